@@ -1,0 +1,1 @@
+//! Steps as pandas, Polars, SQL and Spark code.

@@ -1,0 +1,1 @@
+//! Grouping, sorting, frames and aggregates on typed slices.

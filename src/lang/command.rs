@@ -1,0 +1,160 @@
+//! A bound statement: what the workspace is asked to do.
+
+use std::path::PathBuf;
+
+use crate::io::{LoadOptions, Source};
+use crate::plan::{Distance, Expr, Named, Step};
+use crate::table::Scalar;
+use crate::time::Span;
+use crate::time::iso::Written;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Command {
+    Step {
+        step: Step,
+        into: Option<String>,
+        /// A time window that takes the place of the last one, and is bound to that one's input.
+        replaces_window: bool,
+    },
+    Load {
+        source: Source,
+        options: LoadOptions,
+        name: Option<String>,
+    },
+    /// Each column's values, all of one type.
+    Values {
+        columns: Vec<(String, Vec<Scalar>)>,
+        name: Option<String>,
+    },
+    Append {
+        source: Source,
+        options: LoadOptions,
+    },
+    /// The names are as typed, since they belong to the source and not to today's table.
+    Reload {
+        key: Vec<String>,
+    },
+    Save {
+        path: PathBuf,
+        overwrite: bool,
+    },
+    Tables,
+    /// `table NAME`, with or without a point; `at POINT` alone has no name.
+    Table {
+        name: Option<String>,
+        travel: Option<Travel>,
+        alias: Option<String>,
+    },
+    Into(String),
+    Undo(usize),
+    Redo(usize),
+    Restore(Point),
+    History,
+    Changes {
+        since: Point,
+        until: Option<Point>,
+        append_only: bool,
+    },
+    Stream(StreamCommand),
+    /// The value is the text that was typed, without its quotes.
+    SetOption {
+        key: String,
+        value: String,
+    },
+    Workspace(PathBuf),
+    Prune(Point),
+    /// The workspace keeps the statement's text under this name, and the binder reads it back.
+    Define(String),
+    Steps,
+    Code {
+        target: String,
+        to: Option<PathBuf>,
+        overwrite: bool,
+    },
+    Run(PathBuf),
+    Look(Look),
+    View,
+    /// A lesson's number or name, or the path of a lesson file.
+    Learn(Option<String>),
+    Quit,
+}
+
+/// Commands that only look at the current table.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Look {
+    Show(Option<usize>),
+    Schema,
+    Describe,
+    Freq(Vec<Named>),
+    Gaps {
+        time: String,
+        longer_than: Distance,
+        by: Vec<Named>,
+    },
+    Check(Expr),
+    /// The row counts from 1.
+    Explain {
+        row: usize,
+        column: Option<String>,
+    },
+    Compare(Option<(String, String)>),
+    Timeline,
+    Plot(Plot),
+    /// The finished text.
+    Help(String),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Plot {
+    Lines {
+        y: Vec<Named>,
+        over: Option<Named>,
+        by: Option<Named>,
+    },
+    Histogram {
+        x: Named,
+        bins: Option<usize>,
+    },
+    /// The sum of `y`, or else the count of rows, for each value of `label`.
+    Bars {
+        y: Option<Named>,
+        label: Option<Named>,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Travel {
+    pub mode: TravelMode,
+    pub point: Point,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TravelMode {
+    At,
+    Before,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Point {
+    Statement(u64),
+    /// From now, with the sign that was typed.
+    Offset(Span),
+    Timestamp(Written, Option<TimestampType>),
+    Stream(String),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TimestampType {
+    Ntz,
+    Ltz,
+    Tz,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum StreamCommand {
+    Create { name: String, table: Option<String>, append_only: bool },
+    Show(String),
+    Consume(String),
+    Drop(String),
+    List,
+}

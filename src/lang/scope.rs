@@ -1,0 +1,31 @@
+//! What the binder and completion may know of the workspace: names and schemas, never rows.
+
+use crate::error::Result;
+use crate::plan::TimeWindow;
+use crate::table::Schema;
+use crate::time::Zone;
+
+pub trait Scope {
+    /// The current table's schema, or an error that says how to get a table.
+    fn schema(&self) -> Result<Schema>;
+
+    fn schema_of(&self, table: &str) -> Option<Schema>;
+
+    /// The time window that made the current version, if one did, and the schema of its input.
+    fn last_window(&self) -> Option<(TimeWindow, Schema)>;
+
+    /// Why a column of the current table stayed text when it was loaded, and the `cast` to fix it.
+    fn text_reason(&self, column: &str) -> Option<String>;
+
+    /// The name and the whole `def` statement of each of the user's functions.
+    fn definitions(&self) -> Vec<(String, String)>;
+
+    fn table_names(&self) -> Vec<String>;
+
+    fn stream_names(&self) -> Vec<String>;
+
+    fn local_zone(&self) -> Zone;
+
+    /// Nanoseconds since 1970, UTC.
+    fn now(&self) -> i128;
+}

@@ -1,0 +1,212 @@
+//! Typed expressions. The binder works out each node's type; the engine widens operands to fit it.
+
+use super::{Aggregate, WindowCall};
+use crate::table::{Scalar, Type};
+use crate::time::{Span, Unit, Zone};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Expr {
+    pub kind: ExprKind,
+    pub ty: Type,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum ExprKind {
+    Column(String),
+    Literal(Scalar),
+    Call(Function, Vec<Expr>),
+    /// `when … then …` pairs, and the `else`.
+    Case(Vec<(Expr, Expr)>, Box<Expr>),
+    /// To this node's type.
+    Cast(Box<Expr>, Cast),
+    /// Only in the outputs of `agg`, `pivot` and time windows.
+    Aggregate(Box<Aggregate>),
+    Window(Box<WindowCall>),
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Cast {
+    /// A strftime format for text, or `dayfirst` or `monthfirst`.
+    pub format: Option<String>,
+    /// What a number counts, to or from a timestamp or a duration.
+    pub unit: Option<Unit>,
+    pub or_null: bool,
+    /// The user left the places, the precision or the zone to the data, so the node's type is a
+    /// guess. Allowed only at the top of an output column, where the result's own type is used.
+    pub fit_to_data: bool,
+}
+
+/// Operators and scalar functions. A null argument gives null unless SQL says otherwise.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Function {
+    /// Numbers; durations; a date or timestamp with a duration (as elapsed time).
+    Add,
+    /// As `Add`, and a date or timestamp less another, which gives a duration.
+    Subtract,
+    /// Numbers, or a duration and a number.
+    Multiply,
+    /// A float, except that a duration over a number is a duration. Null for a zero divisor.
+    Divide,
+    /// Takes the sign of the dividend. Null for a zero divisor.
+    Remainder,
+    Negate,
+    /// A date or timestamp moved by a duration literal, by [`Span::added_to`].
+    Shift(Span),
+    Equal,
+    NotEqual,
+    Less,
+    LessOrEqual,
+    Greater,
+    GreaterOrEqual,
+    And,
+    Or,
+    Not,
+    IsNull,
+    /// The first argument among the rest.
+    In,
+    /// `%` and `_` are the wildcards, and there is no escape character.
+    Like {
+        ignore_case: bool,
+    },
+    /// `||` on text.
+    Concat,
+    Abs,
+    Sign,
+    /// To this many places (tens and hundreds if negative), halves away from zero.
+    Round(i8),
+    Floor,
+    Ceil,
+    Sqrt,
+    Ln,
+    Log10,
+    Exp,
+    Pow,
+    Coalesce,
+    NullIf,
+    /// Skips nulls.
+    Least,
+    /// Skips nulls.
+    Greatest,
+    Lower,
+    Upper,
+    Trim,
+    /// In code points.
+    Length,
+    /// Text, a position from 1, and perhaps a length.
+    Substr,
+    Replace,
+    Contains,
+    StartsWith,
+    EndsWith,
+    /// Whether the regular expression matches anywhere.
+    Matches(String),
+    /// This group of the regular expression's first match, or null.
+    Extract(String, usize),
+    Year,
+    IsoYear,
+    Quarter,
+    Month,
+    Week,
+    Day,
+    /// Monday is 1.
+    Weekday,
+    DayOfYear,
+    Hour,
+    Minute,
+    /// Whole seconds.
+    Second,
+    MakeDate,
+    /// `date_trunc` and `date_bin`: the start of the tumbling window that holds the time. The
+    /// origin is a plain date or timestamp.
+    Bin {
+        step: Span,
+        origin: Scalar,
+    },
+    Strftime(String),
+    /// Seconds since 1970, or in a duration: an int for a date, else a decimal with 6 or 9 places.
+    Epoch,
+    /// The `zone` command: reads a plain timestamp as local there, and shows a zoned one there.
+    InZone(Zone),
+}
+
+/// An expression and the column that it makes.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Named {
+    pub name: String,
+    pub expr: Expr,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct SortKey {
+    pub expr: Expr,
+    pub descending: bool,
+    pub nulls_first: bool,
+}
+
+impl Expr {
+    pub fn column(name: impl Into<String>, ty: Type) -> Self {
+        Self { kind: ExprKind::Column(name.into()), ty }
+    }
+
+    pub fn literal(scalar: Scalar) -> Self {
+        Self { ty: scalar.ty.clone(), kind: ExprKind::Literal(scalar) }
+    }
+
+    pub fn call(function: Function, arguments: Vec<Self>, ty: Type) -> Self {
+        Self { kind: ExprKind::Call(function, arguments), ty }
+    }
+
+    pub fn as_column(&self) -> Option<&str> {
+        if let ExprKind::Column(name) = &self.kind { Some(name) } else { None }
+    }
+
+    /// The expressions directly inside this one, a window's keys included.
+    pub fn children(&self) -> Vec<&Self> {
+        match &self.kind {
+            ExprKind::Column(_) | ExprKind::Literal(_) => Vec::new(),
+            ExprKind::Call(_, arguments) => arguments.iter().collect(),
+            ExprKind::Case(arms, otherwise) => {
+                arms.iter().flat_map(|(when, then)| [when, then]).chain([&**otherwise]).collect()
+            }
+            ExprKind::Cast(value, _) => vec![value],
+            ExprKind::Aggregate(aggregate) => aggregate.inputs().collect(),
+            ExprKind::Window(call) => {
+                let keys = call.by.iter().chain(call.order.iter().map(|key| &key.expr));
+                call.function.inputs().into_iter().chain(keys).collect()
+            }
+        }
+    }
+
+    /// What `pick` finds in this expression, each once, left to right. It does not look inside a find.
+    pub fn find_all<'a, T: PartialEq>(&'a self, pick: impl Fn(&'a ExprKind) -> Option<T>) -> Vec<T> {
+        let (mut found, mut pending) = (Vec::new(), vec![self]);
+        while let Some(expr) = pending.pop() {
+            match pick(&expr.kind) {
+                Some(item) if found.contains(&item) => {}
+                Some(item) => found.push(item),
+                None => pending.extend(expr.children().into_iter().rev()),
+            }
+        }
+        found
+    }
+
+    pub fn columns(&self) -> Vec<&str> {
+        self.find_all(|kind| if let ExprKind::Column(name) = kind { Some(name.as_str()) } else { None })
+    }
+
+    pub fn aggregates(&self) -> Vec<&Aggregate> {
+        self.find_all(
+            |kind| if let ExprKind::Aggregate(aggregate) = kind { Some(&**aggregate) } else { None },
+        )
+    }
+
+    pub fn windows(&self) -> Vec<&WindowCall> {
+        self.find_all(|kind| if let ExprKind::Window(call) = kind { Some(&**call) } else { None })
+    }
+}
+
+impl SortKey {
+    pub fn ascending(expr: Expr) -> Self {
+        Self { expr, descending: false, nulls_first: false }
+    }
+}

@@ -1,0 +1,19 @@
+//! What a command means, with every default filled in and every type known.
+//!
+//! Many verbs bind to few steps. The engine, `explain`, `compare` and the code generators see only
+//! these types, never syntax. Columns are referred to by their exact names.
+
+mod aggregate;
+mod expr;
+mod row_window;
+mod step;
+mod time_window;
+
+pub use aggregate::{Aggregate, AggregateFunction};
+pub use expr::{Cast, Expr, ExprKind, Function, Named, SortKey};
+pub use row_window::{
+    Decay, Distance, Exclude, Extent, Fill, Frame, Offset, Pick, RangeBound, Ranking, WindowCall,
+    WindowFunction,
+};
+pub use step::{Asof, Join, Pivot, Step, Top, Unpivot};
+pub use time_window::{Align, Apply, FillWindows, Grid, TimeWindow, WindowOutput, WindowShape};

@@ -1,0 +1,162 @@
+//! Row windows: a value for each row, from other rows of its partition.
+
+use super::{Aggregate, Expr, SortKey};
+use crate::table::Scalar;
+use crate::time::Span;
+
+/// Rows that tie on `order` keep their row order. With no `order` all rows are peers.
+#[derive(Clone, Debug, PartialEq)]
+pub struct WindowCall {
+    pub function: WindowFunction,
+    pub by: Vec<Expr>,
+    pub order: Vec<SortKey>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum WindowFunction {
+    Ranking(Ranking),
+    /// `lag` and `lead`. `diff` and `pct_change` are arithmetic on this. `default` stands in only
+    /// where there is no such row.
+    Shift {
+        value: Expr,
+        offset: Offset,
+        default: Option<Expr>,
+        ignore_nulls: bool,
+    },
+    /// `over`, `rolling` and the `cum…` verbs.
+    Framed {
+        aggregate: Aggregate,
+        frame: Frame,
+        /// Null where the frame has fewer values than this; 0 for no limit.
+        min_values: u64,
+        /// Null where this row's own value is, as the `cum…` verbs are.
+        null_at_null: bool,
+    },
+    /// `first_value`, `last_value` and `nth_value`.
+    Pick {
+        value: Expr,
+        pick: Pick,
+        frame: Frame,
+        ignore_nulls: bool,
+    },
+    /// Weights decay over null rows too (pandas' `ignore_na=False`).
+    Ewm {
+        value: Expr,
+        decay: Decay,
+    },
+    /// `Linear` gives a float, or keeps a duration's or a timestamp's type.
+    Fill {
+        value: Expr,
+        fill: Fill,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ranking {
+    RowNumber,
+    CumCount,
+    Rank,
+    DenseRank,
+    PercentRank,
+    CumeDist,
+    Ntile(u64),
+}
+
+/// A signed length along an order key: a span on a date, timestamp or duration, else a number.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Distance {
+    Time(Span),
+    Number(Scalar),
+}
+
+/// Negative is earlier in the window's order.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Offset {
+    Rows(i64),
+    /// The row whose one order key is exactly this far away; of several, the nearest in the order.
+    Key(Distance),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pick {
+    /// From 1.
+    Nth(u64),
+    Last,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Decay {
+    /// `span` and a `halflife` in rows are turned into this.
+    Alpha(f64),
+    /// Along the one order key.
+    Halflife(Span),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fill {
+    Previous,
+    Next,
+    /// Along the one order key, or by position if there is none.
+    Linear,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Frame {
+    pub extent: Extent,
+    pub exclude: Exclude,
+}
+
+/// `None` is unbounded. Negative precedes, 0 is the current row, and both ends are inside.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Extent {
+    Rows { start: Option<i64>, end: Option<i64> },
+    Groups { start: Option<i64>, end: Option<i64> },
+    Range { start: Option<RangeBound>, end: Option<RangeBound> },
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct RangeBound {
+    /// From this row's one order key; negative precedes. `None` is the row's peers, on any keys,
+    /// and so is any distance from a null key.
+    pub distance: Option<Distance>,
+    /// Always true in SQL. `rolling` leaves out the rows exactly at one end.
+    pub inclusive: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exclude {
+    NoOthers,
+    CurrentRow,
+    Group,
+    Ties,
+}
+
+impl Frame {
+    /// The first row of the partition to this one.
+    pub const RUNNING: Self = Self::rows(None, Some(0));
+
+    pub const fn rows(start: Option<i64>, end: Option<i64>) -> Self {
+        Self { extent: Extent::Rows { start, end }, exclude: Exclude::NoOthers }
+    }
+}
+
+impl WindowFunction {
+    /// The expressions that it reads, its subject first.
+    pub fn inputs(&self) -> Vec<&Expr> {
+        match self {
+            Self::Ranking(_) => Vec::new(),
+            Self::Shift { value, default, .. } => std::iter::once(value).chain(default).collect(),
+            Self::Framed { aggregate, .. } => aggregate.inputs().collect(),
+            Self::Pick { value, .. } | Self::Ewm { value, .. } | Self::Fill { value, .. } => vec![value],
+        }
+    }
+}
+
+impl std::fmt::Display for Distance {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Time(span) => span.fmt(f),
+            Self::Number(number) => number.fmt(f),
+        }
+    }
+}

@@ -1,0 +1,83 @@
+//! The steps: each makes one table from another.
+
+use super::{Distance, Expr, Named, SortKey, TimeWindow};
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Step {
+    /// Adds columns, or replaces them in place. All are computed from the input table.
+    Derive(Vec<Named>),
+    /// `select`, `drop` and `rename`.
+    Select(Vec<Named>),
+    Filter(Expr),
+    Sort(Vec<SortKey>),
+    Reverse,
+    Head(usize),
+    Tail(usize),
+    /// The first row, whole, for each different value of these columns.
+    Distinct(Vec<String>),
+    Top(Top),
+    /// One row for each group, sorted by the keys; exactly one row when there are no keys.
+    /// Outside its aggregates an output may use the keys, by their output names.
+    Aggregate {
+        by: Vec<Named>,
+        outputs: Vec<Named>,
+    },
+    TimeWindow(Box<TimeWindow>),
+    Pivot(Pivot),
+    Unpivot(Unpivot),
+    Join(Join),
+    /// One new last row, of constants; the other columns are null. A column widens to fit.
+    Insert(Vec<Named>),
+    /// A column widens to fit its new values.
+    Update {
+        assignments: Vec<Named>,
+        condition: Option<Expr>,
+    },
+    Delete(Expr),
+}
+
+/// The first rows of each partition, sorted by the keys and then the order.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Top {
+    pub count: usize,
+    pub by: Vec<Expr>,
+    pub order: Vec<SortKey>,
+    pub with_ties: bool,
+}
+
+/// A row for each group, sorted, and a column for each value of `column`, sorted (null is named
+/// `null`). A cell with no rows is the aggregate of nothing: 0 for a count, else null.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Pivot {
+    pub column: Expr,
+    pub value: Expr,
+    pub by: Vec<Named>,
+}
+
+/// The other columns, then the name and the value; row by row, and nulls are kept.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Unpivot {
+    pub columns: Vec<String>,
+    pub name: String,
+    pub value: String,
+}
+
+/// Rows keep their order, and several matches come in the other table's. A null key matches nothing.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Join {
+    pub table: String,
+    /// A column of this table and one of the other.
+    pub keys: Vec<(String, String)>,
+    pub inner: bool,
+    pub asof: Option<Asof>,
+    /// The other table's columns to add: the name there, and the name here.
+    pub columns: Vec<(String, String)>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Asof {
+    /// The time column of this table and that of the other.
+    pub times: (String, String),
+    /// A match may be this much earlier, and no more.
+    pub within: Option<Distance>,
+}

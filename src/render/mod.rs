@@ -1,0 +1,1 @@
+//! Widgets, shared by the REPL, the full screen and batch runs.

@@ -1,0 +1,1 @@
+//! Versions on disk: the workspace folder and spilled columns.

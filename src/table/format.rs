@@ -1,0 +1,124 @@
+//! Values as text, in the spelling of CSV output.
+
+use rayon::prelude::*;
+
+use super::array::PARALLEL_ROWS;
+use super::{Array, Type, Values};
+use crate::time::{Offsets, Precision, iso};
+
+/// Writes one array's values. Clone it for each thread.
+#[derive(Clone, Debug)]
+pub struct Formatter<'a> {
+    array: &'a Array,
+    /// The fraction digits that the whole array needs, so that its times line up.
+    digits: u8,
+    offsets: Option<Offsets>,
+}
+
+/// Whole seconds and the nanoseconds past them.
+#[inline]
+fn split_seconds(ticks: i128, precision: Precision) -> (i64, u32) {
+    match (i64::try_from(ticks), precision) {
+        (Ok(ticks), Precision::Micro) => {
+            (ticks.div_euclid(1_000_000), ticks.rem_euclid(1_000_000) as u32 * 1000)
+        }
+        (Ok(ticks), Precision::Nano) => {
+            (ticks.div_euclid(1_000_000_000), ticks.rem_euclid(1_000_000_000) as u32)
+        }
+        (Err(_), _) => {
+            let per_second = i128::from(precision.per_second());
+            (
+                ticks.div_euclid(per_second) as i64,
+                ticks.rem_euclid(per_second) as u32 * precision.nanos() as u32,
+            )
+        }
+    }
+}
+
+impl<'a> Formatter<'a> {
+    pub(super) fn new(array: &'a Array) -> Self {
+        let mut formatter = Self { array, digits: 0, offsets: array.ty().zone().map(|zone| zone.offsets()) };
+        if let Type::Timestamp(precision, _) | Type::Duration(precision) = *array.ty() {
+            let needed = |row: usize| match array.is_valid(row) {
+                true => iso::digits_needed(split_seconds(formatter.exact(row), precision).1),
+                false => 0,
+            };
+            formatter.digits =
+                (0..array.len()).into_par_iter().with_min_len(PARALLEL_ROWS).map(needed).max().unwrap_or(0);
+        }
+        formatter
+    }
+
+    #[inline]
+    fn exact(&self, row: usize) -> i128 {
+        match self.array.values() {
+            Values::I64(values) => values[row].into(),
+            Values::I128(values) => values[row],
+            _ => 0,
+        }
+    }
+
+    /// `None` for a null.
+    pub fn text(&mut self, row: usize) -> Option<String> {
+        self.array.is_valid(row).then(|| {
+            let mut bytes = Vec::new();
+            self.write(row, &mut bytes);
+            String::from_utf8_lossy(&bytes).into_owned()
+        })
+    }
+
+    /// Appends the value at `row`, which is not null, as UTF-8.
+    #[inline]
+    pub fn write(&mut self, row: usize, out: &mut Vec<u8>) {
+        match (self.array.values(), self.array.ty()) {
+            (Values::Bool(bits), _) => {
+                out.extend_from_slice(if bits.value(row) { b"true" } else { b"false" })
+            }
+            (Values::F64(values), _) => {
+                out.extend_from_slice(zmij::Buffer::new().format(values[row]).as_bytes())
+            }
+            (Values::Text(codes, dictionary), _) => {
+                out.extend_from_slice(dictionary.get(codes[row]).as_bytes())
+            }
+            (_, Type::Date) => iso::write_date(out, self.exact(row) as i64),
+            (_, Type::Duration(precision)) => {
+                iso::write_duration(
+                    out,
+                    self.exact(row).saturating_mul(precision.nanos().into()),
+                    self.digits,
+                );
+            }
+            (_, Type::Timestamp(precision, _)) => {
+                let (seconds, nanos) = split_seconds(self.exact(row), *precision);
+                let offset = self.offsets.as_mut().map(|offsets| offsets.at(seconds));
+                iso::write_timestamp(
+                    out,
+                    seconds.saturating_add(offset.unwrap_or(0).into()),
+                    nanos,
+                    self.digits,
+                );
+                offset.into_iter().for_each(|offset| iso::write_offset(out, offset));
+            }
+            (_, ty) => write_exact(out, self.exact(row), ty.scale().unwrap_or(0).into()),
+        }
+    }
+}
+
+#[inline]
+fn write_exact(out: &mut Vec<u8>, value: i128, places: usize) {
+    let mut buffer = itoa::Buffer::new();
+    let digits = match u64::try_from(value.unsigned_abs()) {
+        Ok(narrow) => buffer.format(narrow),
+        Err(_) => buffer.format(value.unsigned_abs()),
+    };
+    if value < 0 {
+        out.push(b'-');
+    }
+    let (whole, fraction) = digits.as_bytes().split_at(digits.len().saturating_sub(places));
+    out.extend_from_slice(if whole.is_empty() { b"0" } else { whole });
+    if places > 0 {
+        out.push(b'.');
+        out.resize(out.len() + places - fraction.len(), b'0');
+        out.extend_from_slice(fraction);
+    }
+}

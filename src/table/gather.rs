@@ -1,0 +1,144 @@
+//! New arrays from the rows of old ones: take, slice and concatenate.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use arrow_array::builder::LargeStringBuilder;
+use arrow_buffer::{BooleanBuffer, BooleanBufferBuilder, NullBuffer, NullBufferBuilder, ScalarBuffer};
+use rayon::prelude::*;
+
+use super::array::{PARALLEL_ROWS, mapped};
+use super::{Array, Dictionary, Type, Values};
+
+/// A row map: for each new row, the old row that it shows.
+pub type Rows = ScalarBuffer<u32>;
+
+/// In a row map, a row that has no source and is null.
+pub const NO_ROW: u32 = u32::MAX;
+
+fn gather<T: Copy + Default + Send + Sync>(values: &[T], rows: &[u32]) -> Vec<T> {
+    mapped(rows, |row| values.get(row as usize).copied().unwrap_or_default())
+}
+
+fn gather_bits(rows: &[u32], bit: impl Fn(usize) -> bool + Sync) -> BooleanBuffer {
+    let word = |rows: &[u32]| {
+        rows.iter().enumerate().fold(0, |word, (at, row)| word | u64::from(bit(*row as usize)) << at)
+    };
+    let words: Vec<u64> =
+        rows.par_chunks(64).with_min_len(PARALLEL_ROWS / 64).map(|rows| word(rows).to_le()).collect();
+    BooleanBuffer::new(words.into(), 0, rows.len())
+}
+
+impl Array {
+    /// The values at `rows`; null at [`NO_ROW`].
+    pub fn take(&self, rows: &[u32]) -> Self {
+        let len = self.len();
+        let values = match self.values() {
+            Values::Bool(bits) => Values::Bool(gather_bits(rows, |row| row < len && bits.value(row))),
+            Values::I64(values) => Values::I64(gather(values, rows).into()),
+            Values::I128(values) => Values::I128(gather(values, rows).into()),
+            Values::F64(values) => Values::F64(gather(values, rows).into()),
+            Values::Text(codes, dictionary) => Values::Text(gather(codes, rows).into(), dictionary.clone()),
+        };
+        let nulls = match self.nulls() {
+            Some(nulls) => Some(gather_bits(rows, |row| row < len && nulls.is_valid(row))),
+            None => rows.contains(&NO_ROW).then(|| gather_bits(rows, |row| row < len)),
+        };
+        Self::new(self.ty().clone(), values, nulls.map(NullBuffer::new))
+    }
+
+    /// Shares this array's buffers.
+    pub fn slice(&self, rows: Range<usize>) -> Self {
+        let (start, len) = (rows.start, rows.len());
+        let values = match self.values() {
+            _ if len == self.len() => return self.clone(),
+            Values::Bool(bits) => Values::Bool(bits.slice(start, len)),
+            Values::I64(values) => Values::I64(values.slice(start, len)),
+            Values::I128(values) => Values::I128(values.slice(start, len)),
+            Values::F64(values) => Values::F64(values.slice(start, len)),
+            Values::Text(codes, dictionary) => Values::Text(codes.slice(start, len), dictionary.clone()),
+        };
+        Self::new(self.ty().clone(), values, self.nulls().map(|nulls| nulls.slice(start, len)))
+    }
+
+    /// Joins arrays of type `ty` end to end.
+    pub fn concat(ty: &Type, parts: &[Self]) -> Self {
+        let len = parts.iter().map(Self::len).sum();
+        fn joined<T: arrow_buffer::ArrowNativeType>(
+            len: usize,
+            parts: impl Iterator<Item = ScalarBuffer<T>>,
+        ) -> ScalarBuffer<T> {
+            let mut all = Vec::with_capacity(len);
+            parts.for_each(|part| all.extend_from_slice(&part));
+            all.into()
+        }
+        let narrow =
+            |part: &Self| if let Values::I64(values) = part.values() { Some(values.clone()) } else { None };
+        let values = match (ty, parts) {
+            (_, []) => return Self::from_values(ty.clone(), &[]),
+            (_, [only]) => return only.clone(),
+            (Type::Text, _) => concat_text(len, parts),
+            (Type::Float, _) => Values::F64(joined(len, parts.iter().map(Self::to_f64))),
+            (Type::Bool, _) => {
+                let mut bits = BooleanBufferBuilder::new(len);
+                parts.iter().for_each(|part| bits.append_buffer(&part.truths()));
+                Values::Bool(bits.finish())
+            }
+            _ if parts.iter().all(|part| narrow(part).is_some()) => {
+                Values::I64(joined(len, parts.iter().filter_map(narrow)))
+            }
+            _ => Values::I128(joined(len, parts.iter().map(Self::to_i128))),
+        };
+        let mut nulls = NullBufferBuilder::new(len);
+        for part in parts {
+            match part.nulls() {
+                Some(part) => nulls.append_buffer(part),
+                None => nulls.append_n_non_nulls(part.len()),
+            }
+        }
+        Self::new(ty.clone(), values, nulls.finish())
+    }
+
+    /// Text whose dictionary is no longer than the array, for work done once for each entry.
+    pub fn compacted(&self) -> Self {
+        match self.values() {
+            Values::Text(codes, dictionary) if dictionary.len() > codes.len().max(1) => Self::texts(
+                codes.iter().enumerate().map(|(row, code)| self.is_valid(row).then(|| dictionary.get(*code))),
+            ),
+            _ => self.clone(),
+        }
+    }
+}
+
+/// Each dictionary is copied once, however many parts share it, and not at all if all parts do.
+fn concat_text(len: usize, parts: &[Array]) -> Values {
+    let texts = || {
+        parts.iter().filter_map(|part| match part.values() {
+            Values::Text(codes, dictionary) => Some((codes, dictionary)),
+            _ => None,
+        })
+    };
+    let mut uses = hashbrown::HashMap::new();
+    texts().for_each(|(codes, dictionary)| *uses.entry(Arc::as_ptr(dictionary)).or_insert(0) += codes.len());
+    let mut all = Vec::with_capacity(len);
+    if let (1, Some((_, shared))) = (uses.len(), texts().next()) {
+        texts().for_each(|(codes, _)| all.extend_from_slice(codes));
+        return Values::Text(all.into(), shared.clone());
+    }
+    let (mut strings, mut entries, mut starts) = (LargeStringBuilder::new(), 0, hashbrown::HashMap::new());
+    for (codes, dictionary) in texts() {
+        let mut append = |text: &str| {
+            strings.append_value(text);
+            entries += 1;
+            entries - 1
+        };
+        if uses[&Arc::as_ptr(dictionary)] < dictionary.len() {
+            all.extend(codes.iter().map(|code| append(dictionary.get(*code))));
+        } else {
+            let copy = || dictionary.iter().map(append).min().unwrap_or(0);
+            let start: u32 = *starts.entry(Arc::as_ptr(dictionary)).or_insert_with(copy);
+            all.extend(codes.iter().map(|code| code + start));
+        }
+    }
+    Values::Text(all.into(), Dictionary::new(strings.finish()))
+}

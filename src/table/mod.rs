@@ -1,0 +1,131 @@
+//! Tables: named, typed columns on Arrow buffers, with an id for each row.
+//!
+//! An [`Array`] holds values. A [`Column`] is an array or a cheap recipe for one, which is how
+//! versions share what they do not change. Everything here is immutable and cheap to clone.
+
+mod array;
+mod column;
+mod dictionary;
+mod format;
+mod gather;
+mod schema;
+mod types;
+mod value;
+
+use std::sync::Arc;
+
+pub use array::{Array, Values};
+pub use column::{Backing, Column, Piece, Recipe};
+pub use dictionary::Dictionary;
+pub use format::Formatter;
+pub use gather::{NO_ROW, Rows};
+pub use schema::{Field, Schema};
+pub use types::{MAX_DIGITS, MAX_EXACT, Type, pow10};
+pub use value::{Scalar, Value};
+
+use crate::error::{Error, Result};
+
+#[derive(Clone, Debug)]
+pub struct Table {
+    schema: Schema,
+    columns: Arc<[Column]>,
+    row_ids: Column,
+    next_row_id: i64,
+}
+
+impl Table {
+    /// A table whose rows are numbered from 1. Names are unique and columns equally long.
+    pub fn new(columns: impl IntoIterator<Item = (impl Into<Arc<str>>, impl Into<Column>)>) -> Self {
+        let none = Self::from_parts(Vec::new(), Column::sequence(1, 0), 1);
+        none.with_new_rows(columns.into_iter().map(|(name, data)| (name.into(), data.into())).collect())
+    }
+
+    pub fn from_parts(columns: Vec<(Arc<str>, Column)>, row_ids: Column, next_row_id: i64) -> Self {
+        debug_assert!(columns.iter().all(|(_, column)| column.len() == row_ids.len()));
+        let fields =
+            columns.iter().map(|(name, column)| Field { name: name.clone(), ty: column.ty().clone() });
+        let schema = Schema::new(fields.collect());
+        Self {
+            schema,
+            columns: columns.into_iter().map(|(_, column)| column).collect(),
+            row_ids,
+            next_row_id,
+        }
+    }
+
+    pub fn schema(&self) -> &Schema {
+        &self.schema
+    }
+
+    pub fn rows(&self) -> usize {
+        self.row_ids.len()
+    }
+
+    pub fn columns(&self) -> &[Column] {
+        &self.columns
+    }
+
+    pub fn named_columns(&self) -> impl Iterator<Item = (Arc<str>, Column)> + '_ {
+        self.schema.fields().iter().map(|field| field.name.clone()).zip(self.columns.iter().cloned())
+    }
+
+    pub fn column(&self, name: &str) -> Result<&Column> {
+        let index =
+            self.schema.index_of(name).ok_or_else(|| Error::new(format!("no column named `{name}`")))?;
+        Ok(&self.columns[index])
+    }
+
+    /// Ints, never null, and different for every row.
+    pub fn row_ids(&self) -> &Column {
+        &self.row_ids
+    }
+
+    /// The id that the next new row takes.
+    pub fn next_row_id(&self) -> i64 {
+        self.next_row_id
+    }
+
+    /// The same table, with ids below `next` counted as used (by a version that was undone, say).
+    pub fn reserving_ids(&self, next: i64) -> Self {
+        Self { next_row_id: self.next_row_id.max(next), ..self.clone() }
+    }
+
+    /// The same rows with other columns.
+    pub fn with_columns(&self, columns: Vec<(Arc<str>, Column)>) -> Self {
+        Self::from_parts(columns, self.row_ids.clone(), self.next_row_id)
+    }
+
+    /// Replaces the column of this name in place, or else adds it at the end.
+    pub fn with_column(&self, name: &str, column: impl Into<Column>) -> Self {
+        let mut columns: Vec<_> = self.named_columns().collect();
+        match self.schema.index_of(name) {
+            Some(index) => columns[index].1 = column.into(),
+            None => columns.push((name.into(), column.into())),
+        }
+        self.with_columns(columns)
+    }
+
+    /// A successor made of new rows, which take ids never used.
+    pub fn with_new_rows(&self, columns: Vec<(Arc<str>, Column)>) -> Self {
+        let rows = columns.first().map_or(0, |(_, column)| column.len());
+        Self::from_parts(columns, Column::sequence(self.next_row_id, rows), self.next_row_id + rows as i64)
+    }
+
+    /// Picks or reorders rows, with their ids, through one shared row map.
+    pub fn take(&self, rows: &Rows) -> Self {
+        self.map_columns(|column| column.taken(rows.clone()))
+    }
+
+    pub fn slice(&self, rows: std::ops::Range<usize>) -> Self {
+        self.map_columns(|column| column.sliced(rows.clone()))
+    }
+
+    /// Applies the same choice of rows to every column and to the ids.
+    pub fn map_columns(&self, choose: impl Fn(&Column) -> Column) -> Self {
+        Self {
+            columns: self.columns.iter().map(&choose).collect(),
+            row_ids: choose(&self.row_ids),
+            ..self.clone()
+        }
+    }
+}

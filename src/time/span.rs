@@ -1,0 +1,170 @@
+//! A length of time as the user wrote it: months and days stay apart from elapsed time.
+
+use std::fmt;
+
+use super::{NANOS_PER_DAY, NANOS_PER_SECOND, Precision, Zone, calendar};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Unit {
+    Nanosecond,
+    Microsecond,
+    Millisecond,
+    Second,
+    Minute,
+    Hour,
+    Day,
+    Week,
+    Month,
+    Quarter,
+    Year,
+}
+
+/// Each unit's spellings: the short one first, its full name second.
+#[rustfmt::skip]
+const SPELLINGS: [(Unit, &[&str]); 11] = [
+    (Unit::Nanosecond, &["ns", "nanosecond", "nanoseconds", "nsec", "nanosec", "nanosecs", "nsecond", "nseconds"]),
+    (Unit::Microsecond, &["us", "microsecond", "microseconds", "usec", "µs"]),
+    (Unit::Millisecond, &["ms", "millisecond", "milliseconds", "msec"]),
+    (Unit::Second, &["s", "second", "seconds", "sec", "secs"]),
+    (Unit::Minute, &["m", "minute", "minutes", "mi", "min", "mins"]),
+    (Unit::Hour, &["h", "hour", "hours", "hh", "hr", "hrs"]),
+    (Unit::Day, &["d", "day", "days", "dd", "dayofmonth"]),
+    (Unit::Week, &["w", "week", "weeks", "wk", "wks", "weekofyear", "woy", "wy"]),
+    (Unit::Month, &["mo", "month", "months", "mm", "mon", "mons"]),
+    (Unit::Quarter, &["q", "quarter", "quarters", "qtr", "qtrs"]),
+    (Unit::Year, &["y", "year", "years", "yy", "yyy", "yyyy", "yr", "yrs"]),
+];
+
+impl Unit {
+    pub fn all() -> impl Iterator<Item = Self> {
+        SPELLINGS.iter().map(|(unit, _)| *unit)
+    }
+
+    /// The unit spelled `word`, in any case.
+    pub fn named(word: &str) -> Option<Self> {
+        Self::all().find(|unit| unit.spellings().iter().any(|name| name.eq_ignore_ascii_case(word)))
+    }
+
+    /// The short spelling, the full name, then the others.
+    pub fn spellings(self) -> &'static [&'static str] {
+        SPELLINGS[self as usize].1
+    }
+
+    /// One of this unit.
+    pub const fn span(self) -> Span {
+        match self {
+            Self::Nanosecond => Span::elapsed(1),
+            Self::Microsecond => Span::elapsed(1000),
+            Self::Millisecond => Span::elapsed(1_000_000),
+            Self::Second => Span::elapsed(NANOS_PER_SECOND),
+            Self::Minute => Span::elapsed(60 * NANOS_PER_SECOND),
+            Self::Hour => Span::elapsed(3600 * NANOS_PER_SECOND),
+            Self::Day => Span { days: 1, ..Span::ZERO },
+            Self::Week => Span { days: 7, in_weeks: true, ..Span::ZERO },
+            Self::Month => Span { months: 1, ..Span::ZERO },
+            Self::Quarter => Span { months: 3, ..Span::ZERO },
+            Self::Year => Span { months: 12, ..Span::ZERO },
+        }
+    }
+}
+
+/// All parts have the same sign. The parser refuses a span longer than [`Span::MAX_YEARS`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Span {
+    pub months: i64,
+    pub days: i64,
+    pub nanos: i128,
+    /// Written in weeks alone, so that its grid starts on a Monday.
+    pub in_weeks: bool,
+}
+
+impl Span {
+    pub const ZERO: Self = Self::elapsed(0);
+    pub const MAX_YEARS: i64 = 10_000;
+
+    pub const fn elapsed(nanos: i128) -> Self {
+        Self { months: 0, days: 0, nanos, in_weeks: false }
+    }
+
+    /// The length with 24-hour days; `None` if it has months.
+    pub fn fixed_nanos(self) -> Option<i128> {
+        (self.months == 0).then(|| self.rough_nanos())
+    }
+
+    /// The length with average months, for estimates and comparisons.
+    pub fn rough_nanos(self) -> i128 {
+        const MONTH: i128 = 2_629_746 * NANOS_PER_SECOND;
+        i128::from(self.months) * MONTH + i128::from(self.days) * NANOS_PER_DAY + self.nanos
+    }
+
+    pub fn is_whole_days(self) -> bool {
+        self.nanos == 0
+    }
+
+    pub fn precision(self) -> Precision {
+        Precision::needed_for(self.nanos)
+    }
+
+    pub fn times(self, factor: i64) -> Option<Self> {
+        Some(Self {
+            months: self.months.checked_mul(factor)?,
+            days: self.days.checked_mul(factor)?,
+            nanos: self.nanos.checked_mul(factor.into())?,
+            in_weeks: self.in_weeks,
+        })
+    }
+
+    /// Moves a time, in nanoseconds, by this span: months, then days, on the clock of `zone`, then
+    /// the rest as elapsed time. The result may lie outside the years 1 to 9999.
+    pub fn added_to(self, nanos: i128, zone: Option<&Zone>) -> Option<i128> {
+        if self.months == 0 && self.days == 0 {
+            return nanos.checked_add(self.nanos);
+        }
+        let local = zone.map_or(nanos, |zone| zone.local_nanos(nanos));
+        let mut day = i64::try_from(local.div_euclid(NANOS_PER_DAY)).ok()?;
+        if self.months != 0 {
+            day = calendar::add_months(day, self.months)?;
+        }
+        let moved = i128::from(day.checked_add(self.days)?) * NANOS_PER_DAY + local.rem_euclid(NANOS_PER_DAY);
+        zone.map_or(moved, |zone| zone.instant_nanos(moved)).checked_add(self.nanos)
+    }
+}
+
+impl std::ops::Neg for Span {
+    type Output = Self;
+
+    fn neg(self) -> Self {
+        Self { months: -self.months, days: -self.days, nanos: -self.nanos, ..self }
+    }
+}
+
+/// The shortest spelling that the parser reads back, such as `1h30m`.
+impl fmt::Display for Span {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.months == 0 && self.days == 0 && self.nanos == 0 {
+            return f.write_str("0s");
+        }
+        if self.rough_nanos() < 0 {
+            f.write_str("-")?;
+        }
+        let mut part = |amount: u128, unit: Unit| match amount {
+            0 => Ok(()),
+            _ => write!(f, "{amount}{}", unit.spellings()[0]),
+        };
+        match u128::from(self.months.unsigned_abs()) {
+            months if months.is_multiple_of(12) => part(months / 12, Unit::Year)?,
+            months => part(months, Unit::Month)?,
+        }
+        match u128::from(self.days.unsigned_abs()) {
+            days if self.in_weeks && days.is_multiple_of(7) => part(days / 7, Unit::Week)?,
+            days => part(days, Unit::Day)?,
+        }
+        let mut left = self.nanos.unsigned_abs();
+        for (unit, _) in SPELLINGS[..=Unit::Hour as usize].iter().rev() {
+            let size = unit.span().nanos.unsigned_abs();
+            part(left / size, *unit)?;
+            left %= size;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,203 @@
+//! Time zones: the only file that uses jiff. Times are seconds since 1970 unless named `nanos`.
+
+use std::fmt;
+use std::ops::Range;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use jiff::tz::{AmbiguousOffset, Offset, TimeZone};
+
+use super::{NANOS_PER_SECOND, iso};
+use crate::error::{Error, Result};
+use crate::words;
+
+/// A named zone or a fixed offset. Two zones are equal when their names are.
+#[derive(Clone)]
+pub struct Zone {
+    name: Arc<str>,
+    rules: TimeZone,
+}
+
+/// The instants at which a zone's clock shows some reading.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LocalTime {
+    Once(i64),
+    Twice(i64, i64),
+    /// The clock jumped over it at `jump`. `moved` is the reading moved forward by the jump.
+    Skipped {
+        jump: i64,
+        moved: i64,
+    },
+}
+
+impl LocalTime {
+    /// The usual choice: a skipped time moves forward, and a repeated one is the first.
+    pub fn instant(self) -> i64 {
+        match self {
+            Self::Once(instant) | Self::Twice(instant, _) | Self::Skipped { moved: instant, .. } => instant,
+        }
+    }
+}
+
+impl Zone {
+    pub fn utc() -> Self {
+        Self { name: "UTC".into(), rules: TimeZone::UTC }
+    }
+
+    /// A zone that is always `seconds` east of UTC, named like `+01:00`.
+    pub fn fixed(seconds: i32) -> Self {
+        match Offset::from_seconds(seconds) {
+            Ok(offset) if seconds != 0 => {
+                let mut name = Vec::new();
+                iso::write_offset(&mut name, seconds);
+                Self { name: String::from_utf8_lossy(&name).into(), rules: offset.to_time_zone() }
+            }
+            _ => Self::utc(),
+        }
+    }
+
+    /// An IANA name, in any case, or an offset such as `+05:30`.
+    pub fn named(name: &str) -> Result<Self> {
+        if let Some(seconds) = iso::parse_offset(name.as_bytes()) {
+            return Ok(Self::fixed(seconds));
+        }
+        let found = TimeZone::get(name).ok().and_then(Self::from_rules);
+        found.ok_or_else(|| {
+            let names = Self::names();
+            let by_city = names
+                .iter()
+                .find(|full| full.rsplit('/').next().is_some_and(|city| city.eq_ignore_ascii_case(name)));
+            let near = by_city.map(String::as_str);
+            let hint = match near.or_else(|| words::closest(name, names.iter().map(String::as_str))) {
+                Some(near) => format!("did you mean `{near}`?"),
+                None => "a zone looks like `Europe/Madrid`, `UTC` or `+05:30`".into(),
+            };
+            Error::new(format!("no time zone named `{}`", words::excerpt(name))).with_hint(hint)
+        })
+    }
+
+    /// The machine's zone. One without an IANA name counts as its present offset.
+    pub fn system() -> Self {
+        let rules = TimeZone::system();
+        let offset = rules.to_offset(Timestamp::now()).seconds();
+        Self::from_rules(rules).unwrap_or_else(|| Self::fixed(offset))
+    }
+
+    /// Every IANA name, sorted.
+    pub fn names() -> Vec<String> {
+        let mut names: Vec<String> = jiff::tz::db().available().map(|name| name.to_string()).collect();
+        names.sort();
+        names
+    }
+
+    fn from_rules(rules: TimeZone) -> Option<Self> {
+        Some(Self { name: rules.iana_name()?.into(), rules })
+    }
+
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Seconds east of UTC at `instant`.
+    pub fn offset_at(&self, instant: i64) -> i32 {
+        self.rules.to_offset(timestamp(instant)).seconds()
+    }
+
+    /// The instants around `instant` between two of the zone's transitions.
+    pub fn period_at(&self, instant: i64) -> Range<i64> {
+        let start = self.rules.preceding(timestamp(instant.saturating_add(1))).next();
+        let end = self.rules.following(timestamp(instant)).next();
+        start.map_or(i64::MIN, |change| change.timestamp().as_second())
+            ..end.map_or(i64::MAX, |change| change.timestamp().as_second())
+    }
+
+    pub fn resolve(&self, local: i64) -> LocalTime {
+        let reading = Offset::UTC.to_datetime(timestamp(local));
+        let at = |offset: Offset| local.saturating_sub(offset.seconds().into());
+        match self.rules.to_ambiguous_timestamp(reading).offset() {
+            AmbiguousOffset::Unambiguous { offset } => LocalTime::Once(at(offset)),
+            AmbiguousOffset::Fold { before, after } => LocalTime::Twice(at(before), at(after)),
+            AmbiguousOffset::Gap { before, .. } => {
+                LocalTime::Skipped { jump: self.period_at(at(before)).start, moved: at(before) }
+            }
+        }
+    }
+
+    /// What the clock shows at an instant.
+    pub fn local_nanos(&self, instant: i128) -> i128 {
+        instant + i128::from(self.offset_at(whole_seconds(instant))) * NANOS_PER_SECOND
+    }
+
+    /// The instant of a clock reading, by [`LocalTime::instant`].
+    pub fn instant_nanos(&self, local: i128) -> i128 {
+        let seconds = whole_seconds(local);
+        local + i128::from(self.resolve(seconds).instant() - seconds) * NANOS_PER_SECOND
+    }
+
+    pub fn offsets(&self) -> Offsets {
+        Offsets { zone: self.clone(), periods: Vec::new(), last: (0..0, 0) }
+    }
+}
+
+fn whole_seconds(nanos: i128) -> i64 {
+    const FAR: i128 = 1 << 60;
+    nanos.div_euclid(NANOS_PER_SECOND).clamp(-FAR, FAR) as i64
+}
+
+/// Beyond jiff's range a zone keeps the offset that it had at the edge.
+fn timestamp(seconds: i64) -> Timestamp {
+    Timestamp::from_second(seconds).unwrap_or(if seconds < 0 { Timestamp::MIN } else { Timestamp::MAX })
+}
+
+/// Looks up offsets for a whole column, remembering the periods that it has met.
+#[derive(Clone, Debug)]
+pub struct Offsets {
+    zone: Zone,
+    periods: Vec<(Range<i64>, i32)>,
+    last: (Range<i64>, i32),
+}
+
+impl Offsets {
+    #[inline]
+    pub fn at(&mut self, instant: i64) -> i32 {
+        if !self.last.0.contains(&instant) {
+            self.seek(instant);
+        }
+        self.last.1
+    }
+
+    /// [`Zone::resolve`], without a search when no clock change is within two days.
+    #[inline]
+    pub fn resolve(&mut self, local: i64) -> LocalTime {
+        const MARGIN: i64 = 2 * super::SECONDS_PER_DAY;
+        let offset = self.at(local);
+        let period = &self.last.0;
+        if period.contains(&local.saturating_sub(MARGIN)) && period.contains(&local.saturating_add(MARGIN)) {
+            LocalTime::Once(local - i64::from(offset))
+        } else {
+            self.zone.resolve(local)
+        }
+    }
+
+    fn seek(&mut self, instant: i64) {
+        let index = self.periods.partition_point(|(period, _)| period.end <= instant);
+        if !self.periods.get(index).is_some_and(|(period, _)| period.contains(&instant)) {
+            self.periods.insert(index, (self.zone.period_at(instant), self.zone.offset_at(instant)));
+        }
+        self.last = self.periods[index].clone();
+    }
+}
+
+impl PartialEq for Zone {
+    fn eq(&self, other: &Self) -> bool {
+        self.name == other.name
+    }
+}
+
+impl Eq for Zone {}
+
+impl fmt::Debug for Zone {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.name)
+    }
+}

@@ -1,0 +1,1 @@
+//! Tables, their versions and streams: runs statements and gives outcomes.

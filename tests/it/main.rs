@@ -1,0 +1,1 @@
+//! All integration tests, in one binary because each binary links Arrow again.
