@@ -1,0 +1,69 @@
+//! The file formats, and how a file's name tells them apart.
+
+use std::path::Path;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    Csv,
+    Tsv,
+    Json,
+    JsonLines,
+    /// Written only.
+    Markdown,
+    Parquet,
+    Arrow,
+    Xlsx,
+    /// Read only, through a pattern.
+    Log,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Compression {
+    Gzip,
+    Zstd,
+}
+
+/// Each format's endings, the usual one first.
+const ENDINGS: [(Format, &[&str]); 8] = [
+    (Format::Csv, &["csv", "txt"]),
+    (Format::Tsv, &["tsv", "tab"]),
+    (Format::Json, &["json"]),
+    (Format::JsonLines, &["jsonl", "ndjson"]),
+    (Format::Markdown, &["md", "markdown"]),
+    (Format::Parquet, &["parquet", "pq"]),
+    (Format::Arrow, &["arrow", "feather", "ipc"]),
+    (Format::Xlsx, &["xlsx"]),
+];
+
+fn ending(path: &Path) -> String {
+    path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
+}
+
+impl Compression {
+    pub fn of_path(path: &Path) -> Option<Self> {
+        match ending(path).as_str() {
+            "gz" | "gzip" => Some(Self::Gzip),
+            "zst" | "zstd" => Some(Self::Zstd),
+            _ => None,
+        }
+    }
+}
+
+impl Format {
+    /// By the name's ending, looking past `.gz` or `.zst`.
+    pub fn of_path(path: &Path) -> Option<Self> {
+        let ending = match Compression::of_path(path) {
+            Some(_) => ending(&path.with_extension("")),
+            None => ending(path),
+        };
+        ENDINGS.iter().find(|(_, endings)| endings.contains(&ending.as_str())).map(|(format, _)| *format)
+    }
+
+    pub(super) fn usual_endings() -> impl Iterator<Item = &'static str> {
+        ENDINGS.iter().map(|(_, endings)| endings[0])
+    }
+
+    pub fn is_text(self) -> bool {
+        !matches!(self, Self::Parquet | Self::Arrow | Self::Xlsx)
+    }
+}
