@@ -11,6 +11,7 @@ pub mod job;
 pub mod kernel;
 pub mod lang;
 pub mod learn;
+pub mod lineage;
 pub mod plan;
 pub mod render;
 pub mod repl;

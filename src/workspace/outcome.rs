@@ -1,0 +1,79 @@
+//! What a statement gives back. It holds everything that a front end needs to show it.
+
+use std::path::PathBuf;
+
+use crate::error::Error;
+use crate::lang::Statement;
+use crate::plan::Step;
+use crate::table::Table;
+
+#[derive(Clone, Debug)]
+pub enum Outcome {
+    /// A load, a change or `table`: the table that is now current.
+    Table(Box<Current>),
+    /// `show`: the current table, or its first `limit` rows.
+    Show {
+        table: Table,
+        limit: Option<usize>,
+    },
+    /// The answer to `schema`, `describe`, `freq`, `gaps`, `history`, `tables` or `streams`.
+    Report(Table),
+    /// `changes` or a stream. The last three columns are `_action`, `_is_update` and `_row_id`.
+    Changes(Table),
+    /// A `check` that does not hold: why, and the offending rows.
+    Unmet {
+        message: String,
+        offenders: Table,
+    },
+    /// Help, a script or code, to print as it is.
+    Text(String),
+    /// One line that says what was done. It is not data, so a batch run treats it as a note.
+    Done(String),
+    /// Nothing has been done yet. Pass it to [`Workspace::confirm`](super::Workspace::confirm) for a yes.
+    Question(Box<Question>),
+    /// `run PATH`: what its look-only statements gave, then what its last one gave. Never nested.
+    Script(Vec<Outcome>),
+    View,
+    Learn(Option<String>),
+    Quit,
+}
+
+/// A table as some statement left it.
+#[derive(Clone, Debug)]
+pub struct Current {
+    pub name: String,
+    /// The number of the statement that made this version.
+    pub number: u64,
+    pub table: Table,
+    /// The step that was just run; `None` after a load, `table`, `undo` and the like.
+    pub step: Option<Step>,
+    /// That step's input, or else the version that this one took the place of.
+    pub previous: Option<Table>,
+}
+
+/// One line of a table's history, with the table as it then was.
+#[derive(Clone, Debug)]
+pub struct Moment {
+    pub number: u64,
+    /// Nanoseconds since 1970, UTC.
+    pub time: i128,
+    pub text: String,
+    pub table: Table,
+}
+
+/// Whether to replace a file.
+#[derive(Clone, Debug)]
+pub struct Question {
+    /// A whole question, such as `replace sales.csv?`.
+    pub text: String,
+    pub(super) path: PathBuf,
+    pub(super) statement: Statement,
+}
+
+impl Question {
+    /// The error to give where nobody can be asked.
+    pub fn refusal(&self) -> Error {
+        let error = Error::new(format!("{} already exists", self.path.display()));
+        self.statement.locate(error.with_hint("add `overwrite` to replace it"))
+    }
+}
