@@ -6,6 +6,7 @@ pub mod codegen;
 pub mod error;
 pub mod exec;
 pub mod explorer;
+pub mod insight;
 pub mod io;
 pub mod job;
 pub mod kernel;

@@ -1,1 +1,19 @@
-//! Widgets, shared by the REPL, the full screen and batch runs.
+//! Everything that is drawn, for the REPL, batch runs and the full screen alike.
+//!
+//! Users' text reaches a terminal only through [`text`], and only visible rows are formatted.
+
+pub(crate) mod cells;
+pub(crate) mod changes;
+mod fit;
+pub(crate) mod grid;
+pub(crate) mod listing;
+pub(crate) mod message;
+mod outcome;
+pub(crate) mod terminal;
+pub(crate) mod text;
+pub mod theme;
+
+pub use message::{error, note};
+pub use outcome::print;
+pub use terminal::{Paint, Terminal, lines_of};
+pub use text::visible;

@@ -1,0 +1,266 @@
+//! Prints what a statement gave: as a grid with a summary line, or as data in another format.
+
+use std::io::Write;
+use std::sync::Arc;
+use std::time::Duration;
+
+use ratatui::text::Span;
+
+use super::changes::Diff;
+use super::listing::{Headings, Listing, Shown};
+use super::{Terminal, text, theme};
+use crate::error::Result;
+use crate::io::{self, Format};
+use crate::job::Job;
+use crate::plan::{Expr, Step};
+use crate::table::Table;
+use crate::words;
+use crate::workspace::{Current, Outcome};
+
+/// A report this long is still printed whole, since no other command shows the rest of it.
+const LONGEST_REPORT: usize = 2_500;
+/// The lines that a grid leaves for its box, the summary, a note and two prompts.
+const OTHER_LINES: usize = 9;
+
+/// Prints `outcome`, as a grid if `format` is `None`. Unless `full`, a table that a statement
+/// changed shows only its first and last rows.
+///
+/// Other formats get the data alone, so the message of [`Outcome::Unmet`] is for the caller to show.
+pub fn print(
+    outcome: &Outcome,
+    format: Option<Format>,
+    full: bool,
+    elapsed: Option<Duration>,
+    terminal: &Terminal,
+    out: &mut dyn Write,
+    job: &Job,
+) -> Result<()> {
+    Printer { format, full, elapsed, terminal, out, job }.outcome(outcome)
+}
+
+struct Printer<'a> {
+    format: Option<Format>,
+    full: bool,
+    elapsed: Option<Duration>,
+    terminal: &'a Terminal,
+    out: &'a mut dyn Write,
+    job: &'a Job,
+}
+
+impl Printer<'_> {
+    fn outcome(&mut self, outcome: &Outcome) -> Result<()> {
+        if let Some((format, table)) = self.format.zip(data(outcome)) {
+            return self.data(&table, format);
+        }
+        match outcome {
+            Outcome::Table(current) => {
+                let (listing, change) = made(current);
+                self.table(&listing, self.full, size(&listing.table).into_iter().chain(change).collect())
+            }
+            Outcome::Show { table, limit } => {
+                let listing = Listing::plain(limited(table, *limit));
+                let mut summary = size(table);
+                if listing.table.rows() < table.rows() {
+                    summary[0] =
+                        format!("first {} of {}", words::grouped(listing.table.rows() as u128), summary[0]);
+                }
+                self.table(&listing, true, summary)
+            }
+            Outcome::Report(table) => {
+                let whole = self.full || table.rows() <= LONGEST_REPORT;
+                self.table(&Listing::plain(table.clone()), whole, vec![words::count(table.rows(), "row")])
+            }
+            Outcome::Changes(table) => {
+                let diff = Diff::new(table)?;
+                let summary = vec![diff.summary()];
+                match table.rows() {
+                    0 => self.summary(summary),
+                    rows => self.table(&diff.listing()?, self.full || rows <= LONGEST_REPORT, summary),
+                }
+            }
+            Outcome::Unmet { offenders, .. } if offenders.rows() > 0 => {
+                self.table(&Listing::plain(offenders.clone()), self.full, size(offenders))
+            }
+            Outcome::Text(text) | Outcome::Done(text) => self.text(text),
+            Outcome::Script(outcomes) => {
+                let elapsed = self.elapsed.take();
+                outcomes.iter().enumerate().try_for_each(|(index, outcome)| {
+                    self.elapsed = elapsed.filter(|_| index + 1 == outcomes.len());
+                    self.outcome(outcome)
+                })
+            }
+            Outcome::Unmet { .. }
+            | Outcome::Question(_)
+            | Outcome::View
+            | Outcome::Learn(_)
+            | Outcome::Quit => Ok(()),
+        }
+    }
+
+    /// A pipe gets the exact bytes. A terminal gets marks for what would steer it.
+    fn data(&mut self, table: &Table, format: Format) -> Result<()> {
+        if self.terminal.size.is_none() {
+            return io::write(table, format, self.out, self.job);
+        }
+        let mut marking = Marking { out: self.out, pending: Vec::new() };
+        io::write(table, format, &mut marking, self.job)?;
+        let rest = marked(&String::from_utf8_lossy(&marking.pending));
+        Ok(self.out.write_all(rest.as_bytes())?)
+    }
+
+    fn text(&mut self, text: &str) -> Result<()> {
+        let text = text.trim_end_matches('\n');
+        match self.terminal.size {
+            None => Ok(writeln!(self.out, "{text}")?),
+            Some(_) => Ok(writeln!(self.out, "{}", marked(text))?),
+        }
+    }
+
+    fn table(&mut self, listing: &Listing, whole: bool, mut summary: Vec<String>) -> Result<()> {
+        let Shown { rows, columns } = match whole {
+            true => listing.print_all(self.terminal, self.out, self.job)?,
+            false => listing.print_ends(
+                self.terminal.room().1.saturating_sub(OTHER_LINES).clamp(5, 21),
+                self.terminal,
+                self.out,
+            )?,
+        };
+        let hidden = listing.table.columns().len() - columns;
+        if hidden > 0 {
+            summary.push(format!("{} not shown", words::count(hidden, "column")));
+        }
+        summary.extend(self.elapsed.map(duration));
+        let more = hidden > 0 || rows < listing.table.rows();
+        // The way to see the rest is worth a mention only where it costs no line.
+        const HINT: &str = "`view` to explore";
+        if more && text::width(&summary.join(" · ")) + HINT.len() + 3 <= self.terminal.room().0 {
+            summary.push(HINT.into());
+        }
+        self.summary(summary)
+    }
+
+    fn summary(&mut self, parts: Vec<String>) -> Result<()> {
+        let lines = text::paragraph(Span::raw(""), &parts.join(" · "), theme::FAINT, self.terminal.room().0);
+        Ok(self.out.write_all(self.terminal.text(&lines).as_bytes())?)
+    }
+}
+
+/// The rows that stand for an outcome in a data format.
+fn data(outcome: &Outcome) -> Option<Table> {
+    match outcome {
+        Outcome::Table(current) => Some(current.table.clone()),
+        Outcome::Show { table, limit } => Some(limited(table, *limit)),
+        Outcome::Report(table) | Outcome::Changes(table) | Outcome::Unmet { offenders: table, .. } => {
+            Some(table.clone())
+        }
+        _ => None,
+    }
+}
+
+fn limited(table: &Table, limit: Option<usize>) -> Table {
+    limit.map_or_else(|| table.clone(), |limit| table.slice(0..limit.min(table.rows())))
+}
+
+/// `text` with marks for its control characters, but for tabs and line breaks.
+fn marked(text: &str) -> String {
+    let line = |line: &str| line.split('\t').map(text::visible).collect::<Vec<_>>().join("\t");
+    text.split('\n').map(line).collect::<Vec<_>>().join("\n")
+}
+
+/// Passes whole lines on, [`marked`].
+struct Marking<'a> {
+    out: &'a mut dyn Write,
+    pending: Vec<u8>,
+}
+
+impl Write for Marking<'_> {
+    fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
+        let (lines, rest) = bytes.split_at(memchr::memrchr(b'\n', bytes).map_or(0, |end| end + 1));
+        if !lines.is_empty() {
+            self.pending.extend(lines);
+            self.out.write_all(marked(&String::from_utf8_lossy(&self.pending)).as_bytes())?;
+            self.pending.clear();
+        }
+        self.pending.extend(rest);
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> std::io::Result<()> {
+        self.out.flush()
+    }
+}
+
+fn size(table: &Table) -> Vec<String> {
+    vec![words::count(table.rows(), "row"), words::count(table.columns().len(), "column")]
+}
+
+fn duration(elapsed: Duration) -> String {
+    match elapsed.as_secs_f64() * 1e3 {
+        ms if ms < 9.95 => format!("{:.1} ms", ms.max(0.1)),
+        ms if ms < 999.5 => format!("{ms:.0} ms"),
+        ms => format!("{:.1} s", ms / 1e3),
+    }
+}
+
+/// A changed table with its new columns picked out, and the change in a few words.
+fn made(current: &Current) -> (Listing, Option<String>) {
+    let Current { table, step, previous, .. } = current;
+    let (Some(step), Some(previous)) = (step, previous) else { return (Listing::plain(table.clone()), None) };
+    let (made, read) = columns_of(step);
+    let places =
+        |names: &[&str]| names.iter().filter_map(|name| table.schema().index_of(name)).collect::<Vec<_>>();
+    let listing = Listing {
+        table: table.clone(),
+        keep: [places(&made), places(&read)].concat(),
+        marks: Arc::new(Headings(places(&made))),
+    };
+    let named = |verb: &str| match made[..] {
+        [name] => format!("{verb} {}", words::excerpt(name)),
+        [first, second] => format!("{verb} {}, {}", words::excerpt(first), words::excerpt(second)),
+        _ => format!("{verb} {}", words::count(made.len(), "column")),
+    };
+    let change = match step {
+        _ if table.rows() != previous.rows() => {
+            Some(format!("from {}", words::count(previous.rows(), "row")))
+        }
+        Step::Select(_) | Step::Aggregate { .. } => None,
+        _ if made.is_empty() => None,
+        _ if made.iter().all(|name| previous.schema().index_of(name).is_none()) => Some(named("added")),
+        _ => Some(named("set")),
+    };
+    (listing, change)
+}
+
+/// The columns that a step makes, and those that it reads.
+pub(crate) fn columns_of(step: &Step) -> (Vec<&str>, Vec<&str>) {
+    use crate::plan::{Named, WindowOutput};
+    fn names(named: &[Named]) -> Vec<&str> {
+        named.iter().map(|named| named.name.as_str()).collect()
+    }
+    fn read<'a>(exprs: impl IntoIterator<Item = &'a Expr>) -> Vec<&'a str> {
+        exprs.into_iter().flat_map(Expr::columns).collect()
+    }
+    match step {
+        Step::Derive(named) => (names(named), read(named.iter().map(|named| &named.expr))),
+        Step::Update { assignments, condition } => (names(assignments), read(condition)),
+        Step::Filter(condition) | Step::Delete(condition) => (Vec::new(), condition.columns()),
+        Step::Sort(keys) => (Vec::new(), read(keys.iter().map(|key| &key.expr))),
+        Step::Top(top) => (Vec::new(), read(top.order.iter().map(|key| &key.expr).chain(&top.by))),
+        Step::Aggregate { by, outputs } => (names(outputs), names(by)),
+        Step::TimeWindow(window) => {
+            let (bounds, keys) = (vec![window.start_name.as_str(), &window.end_name], names(&window.by));
+            let rest = [&bounds[..1], &keys, &bounds[1..]].concat();
+            match &window.output {
+                WindowOutput::Label => (bounds, [vec![window.time.as_str()], keys].concat()),
+                WindowOutput::Aggregate { outputs, .. } => (names(outputs), rest),
+                WindowOutput::Apply(apply) => (apply.outputs.iter().map(String::as_str).collect(), rest),
+            }
+        }
+        Step::Join(join) => (
+            join.columns.iter().map(|(_, here)| here.as_str()).collect(),
+            join.keys.iter().map(|(here, _)| here.as_str()).collect(),
+        ),
+        Step::Unpivot(unpivot) => (vec![&unpivot.name, &unpivot.value], Vec::new()),
+        _ => (Vec::new(), Vec::new()),
+    }
+}
