@@ -6,9 +6,11 @@
 pub mod calendar;
 pub mod iso;
 mod span;
+mod strftime;
 mod zone;
 
 pub use span::{Span, Unit};
+pub use strftime::Strftime;
 pub use zone::{LocalTime, Offsets, Zone};
 
 pub const NANOS_PER_SECOND: i128 = 1_000_000_000;
