@@ -1,1 +1,159 @@
-//! Runs commands without a prompt.
+//! Runs statements with nobody at the keyboard.
+//!
+//! Standard output gets data alone: what each look gives, and the table if the last statement left
+//! one. Notes, timings and errors go to standard error, and the first failure ends the run.
+
+use std::io::{BufRead, Write};
+use std::time::Instant;
+
+use crate::error::{Error, ErrorKind, Result};
+use crate::io::{Format, Source};
+use crate::job::Job;
+use crate::lang::Statement;
+use crate::render::{self, Terminal};
+use crate::workspace::{Outcome, Workspace};
+
+/// One of the two output streams.
+pub struct Sink<'a> {
+    pub writer: &'a mut dyn Write,
+    pub terminal: Terminal,
+}
+
+/// Why a run ends before its last statement.
+pub enum Stop {
+    Failed(Error),
+    /// A `check` does not hold.
+    Unmet,
+    Quit,
+    /// `learn`, which needs the prompt.
+    Learn(Option<String>),
+}
+
+impl From<Error> for Stop {
+    fn from(error: Error) -> Self {
+        if error.kind == ErrorKind::ClosedPipe { Self::Quit } else { Self::Failed(error) }
+    }
+}
+
+pub struct Batch<'a> {
+    pub workspace: Workspace,
+    pub out: Sink<'a>,
+    pub err: Sink<'a>,
+    /// `None` is the grid.
+    pub format: Option<Format>,
+    pub timing: bool,
+    pub quiet: bool,
+    /// Standard input is data that no command has needed yet.
+    pub piped_data: bool,
+    /// The table that the last statement left, to print if no other statement follows.
+    pub last_table: Option<Outcome>,
+}
+
+impl Batch<'_> {
+    /// Loads each file under a name of its own. The first is current.
+    pub fn open(&mut self, sources: &[Source]) -> Result<()> {
+        let mut names = Vec::new();
+        for source in sources {
+            let (job, started) = (self.workspace.job(), Instant::now());
+            let opened = self.workspace.open(source, &names, &job);
+            self.notes(&job);
+            if let Outcome::Table(current) = opened? {
+                names.push(current.name);
+            }
+            self.time(started, &format!("load {source}"));
+        }
+        self.last_table = names.first().map(|first| self.workspace.switch_to(first)).transpose()?;
+        Ok(())
+    }
+
+    /// `scripted` says that the statement comes from a script file.
+    pub fn run(&mut self, statement: &Statement, scripted: bool) -> Result<(), Stop> {
+        if self.piped_data && self.workspace.needs_table(statement, "stdin") {
+            self.piped_data = false;
+            if !std::io::stdin().lock().fill_buf().map_err(Error::from)?.is_empty() {
+                self.open(&[Source::Stdin])?;
+            }
+        }
+        let (job, started) = (self.workspace.job(), Instant::now());
+        let outcome = match scripted {
+            true => self.workspace.run_scripted(statement, &job),
+            false => self.workspace.run(statement, &job),
+        };
+        self.notes(&job);
+        let outcome = outcome?;
+        if !matches!(outcome, Outcome::Quit) {
+            self.last_table = None;
+        }
+        let shown = self.show(outcome, &job);
+        self.notes(&job);
+        self.time(started, statement.text());
+        shown
+    }
+
+    /// Prints the table that the last statement left, if it left one.
+    pub fn finish(&mut self) -> Result<()> {
+        self.last_table.take().map_or(Ok(()), |table| self.print(&table, &self.workspace.job()))
+    }
+
+    pub fn report(&mut self, error: &Error) {
+        self.tell(&render::error(error, &self.err.terminal));
+    }
+
+    fn show(&mut self, outcome: Outcome, job: &Job) -> Result<(), Stop> {
+        let on_screen = self.out.terminal.size.is_some();
+        match outcome {
+            Outcome::Table(_) => (self.last_table, self.piped_data) = (Some(outcome), false),
+            Outcome::Done(message) => self.note(&message),
+            Outcome::Script(outcomes) => {
+                outcomes.into_iter().try_for_each(|outcome| self.show(outcome, job))?
+            }
+            Outcome::Question(question) => return Err(question.refusal().into()),
+            Outcome::Quit => return Err(Stop::Quit),
+            Outcome::View if on_screen => crate::explorer::run(&mut self.workspace)?,
+            Outcome::Learn(lesson) if on_screen => return Err(Stop::Learn(lesson)),
+            Outcome::View | Outcome::Learn(_) => {
+                return Err(Error::new("`view` and `learn` need a terminal").into());
+            }
+            Outcome::Unmet { ref message, .. } => {
+                // The verdict matters more than whether anyone reads the offenders.
+                let printed = self.print(&outcome, job);
+                printed
+                    .err()
+                    .filter(|error| error.kind != ErrorKind::ClosedPipe)
+                    .inspect(|error| self.report(error));
+                self.report(&Error::new(message));
+                return Err(Stop::Unmet);
+            }
+            _ => self.print(&outcome, job)?,
+        }
+        Ok(())
+    }
+
+    fn print(&mut self, outcome: &Outcome, job: &Job) -> Result<()> {
+        render::print(outcome, self.format, true, None, &self.out.terminal, self.out.writer, job)?;
+        Ok(self.out.writer.flush()?)
+    }
+
+    fn notes(&mut self, job: &Job) {
+        job.take_notes().iter().for_each(|note| self.note(note));
+    }
+
+    fn note(&mut self, note: &str) {
+        if !self.quiet {
+            self.tell(&render::note(note, &self.err.terminal));
+        }
+    }
+
+    fn time(&mut self, started: Instant, statement: &str) {
+        if self.timing {
+            let seconds = started.elapsed().as_secs_f64();
+            let one_line = render::visible(&statement.replace(['\n', '\r', '\t'], " "));
+            self.tell(&format!("timing\t{seconds:.6}\t{one_line}"));
+        }
+    }
+
+    /// There is nowhere to report that standard error has failed.
+    fn tell(&mut self, text: &str) {
+        let _ = writeln!(self.err.writer, "{}", text.trim_end_matches('\n'));
+    }
+}

@@ -64,6 +64,12 @@ impl Error {
         self
     }
 
+    /// Drops a place that lies in text which the user did not type.
+    pub fn unplaced(mut self) -> Self {
+        (self.0.place, self.0.source) = (None, None);
+        self
+    }
+
     pub fn with_hint(mut self, hint: impl Into<String>) -> Self {
         self.0.hint = Some(hint.into());
         self

@@ -1,1 +1,10 @@
-fn main() {}
+//! The `windrow` program.
+
+use std::process::ExitCode;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+fn main() -> ExitCode {
+    ExitCode::from(windrow::cli::main())
+}

@@ -1,6 +1,7 @@
 //! Runs steps on tables, with the kernels.
 
 mod context;
+pub mod edit;
 mod expr;
 mod scalar;
 

@@ -9,7 +9,7 @@ use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
 use super::array::mapped;
-use super::{Array, NO_ROW, Rows, Type};
+use super::{Array, NO_ROW, Rows, Type, Values};
 use crate::error::Result;
 use crate::job::locked;
 
@@ -34,6 +34,8 @@ pub enum Recipe {
     /// Ints counting up from this one.
     Sequence(i64),
     Taken(Column, Rows),
+    /// As `Taken`, with the row map in a column of its own (ints, null for no row), which can be stored.
+    TakenBy(Column, Column),
     Pieces(Arc<[Piece]>),
     Stored(Arc<dyn Backing>),
 }
@@ -45,8 +47,21 @@ pub struct Column(Arc<Inner>);
 struct Inner {
     ty: Type,
     len: usize,
+    depth: usize,
     recipe: Mutex<Recipe>,
     built: Mutex<Option<Array>>,
+}
+
+impl Recipe {
+    /// The columns that this recipe reads.
+    pub fn sources(&self) -> Vec<Column> {
+        match self {
+            Self::Values(_) | Self::Sequence(_) | Self::Stored(_) => Vec::new(),
+            Self::Taken(base, _) => vec![base.clone()],
+            Self::TakenBy(base, map) => vec![base.clone(), map.clone()],
+            Self::Pieces(pieces) => pieces.iter().map(|piece| piece.column.clone()).collect(),
+        }
+    }
 }
 
 impl From<Array> for Column {
@@ -57,7 +72,8 @@ impl From<Array> for Column {
 
 impl Column {
     pub fn new(ty: Type, len: usize, recipe: Recipe) -> Self {
-        Self(Arc::new(Inner { ty, len, recipe: Mutex::new(recipe), built: Mutex::default() }))
+        let depth = recipe.sources().iter().map(|source| source.depth() + 1).max().unwrap_or(0);
+        Self(Arc::new(Inner { ty, len, depth, recipe: Mutex::new(recipe), built: Mutex::default() }))
     }
 
     pub fn sequence(first: i64, len: usize) -> Self {
@@ -96,8 +112,28 @@ impl Column {
         Arc::ptr_eq(&self.0, &other.0)
     }
 
+    /// A key that is equal exactly for columns that are [`Column::same`], while they live.
+    pub fn address(&self) -> usize {
+        Arc::as_ptr(&self.0).addr()
+    }
+
+    /// How many recipes lie between this column and its furthest values.
+    pub fn depth(&self) -> usize {
+        self.0.depth
+    }
+
     pub fn recipe(&self) -> Recipe {
         locked(&self.0.recipe).clone()
+    }
+
+    /// Swaps in a recipe that gives the same values, such as a copy of them on disk.
+    pub fn relocate(&self, recipe: Recipe) {
+        *locked(&self.0.recipe) = recipe;
+    }
+
+    /// The values that were built from the recipe, if they are remembered.
+    pub fn built(&self) -> Option<Array> {
+        locked(&self.0.built).clone()
     }
 
     /// Forgets the values that were built from the recipe.
@@ -106,7 +142,7 @@ impl Column {
     }
 
     fn quickest_recipe(&self) -> Recipe {
-        locked(&self.0.built).clone().map_or_else(|| self.recipe(), Recipe::Values)
+        self.built().map_or_else(|| self.recipe(), Recipe::Values)
     }
 
     /// All the values. Each call gives the [`Array::same`] array until the column is released.
@@ -123,6 +159,7 @@ impl Column {
             Recipe::Values(array) => Ok(array.slice(rows)),
             Recipe::Sequence(first) => Ok(Array::ints(rows.map(|row| first + row as i64).collect())),
             Recipe::Taken(base, map) => base.take(&map[rows]),
+            Recipe::TakenBy(base, map) => base.take(&map.read(rows)?.to_row_map()),
             Recipe::Stored(backing) => backing.read(rows),
             Recipe::Pieces(_) => {
                 let parts = self.pieces_of(rows).into_iter().map(|piece| piece.column.read(piece.rows));
@@ -133,7 +170,6 @@ impl Column {
 
     /// As [`Array::take`].
     pub fn take(&self, rows: &[u32]) -> Result<Array> {
-        // A loop, since a long exploration makes a chain of row maps deeper than the stack.
         let (mut column, mut rows) = (self.clone(), std::borrow::Cow::Borrowed(rows));
         loop {
             match column.quickest_recipe() {
@@ -148,6 +184,10 @@ impl Column {
                     rows = mapped(&rows, |row| map.get(row as usize).copied().unwrap_or(NO_ROW)).into();
                     column = base;
                 }
+                Recipe::TakenBy(base, map) => {
+                    rows = map.take(&rows)?.to_row_map().into();
+                    column = base;
+                }
                 Recipe::Pieces(_) if rows.len() > column.len() / 16 => {
                     return Ok(column.read(0..column.len())?.take(&rows));
                 }
@@ -156,7 +196,8 @@ impl Column {
         }
     }
 
-    fn pieces_of(&self, rows: Range<usize>) -> Vec<Piece> {
+    /// These rows as runs of columns that are not themselves made of pieces.
+    pub fn pieces_of(&self, rows: Range<usize>) -> Vec<Piece> {
         let Recipe::Pieces(pieces) = self.recipe() else {
             return Vec::from_iter((!rows.is_empty()).then(|| Piece { column: self.clone(), rows }));
         };
@@ -169,6 +210,59 @@ impl Column {
         };
         pieces.iter().filter_map(overlap).collect()
     }
+}
+
+impl Array {
+    /// A row map as the column of [`Recipe::TakenBy`].
+    pub fn from_row_map(rows: &[u32]) -> Self {
+        let nulls = rows.contains(&NO_ROW).then(|| rows.iter().map(|row| *row != NO_ROW).collect());
+        Self::exact(Type::Int, mapped(rows, i64::from), nulls)
+    }
+
+    fn to_row_map(&self) -> Vec<u32> {
+        let Values::I64(values) = self.values() else { return vec![NO_ROW; self.len()] };
+        let mut rows = mapped(values, |row| row as u32);
+        if let Some(nulls) = self.nulls() {
+            (!nulls.inner()).set_indices().for_each(|at| rows[at] = NO_ROW);
+        }
+        rows
+    }
+}
+
+/// Keeps a long run of sorts, filters and edits from making reads slow and drops deep.
+///
+/// Past a few levels, two row maps become one. Past a few more, or in too many pieces, a column is
+/// built. One value serves all the columns of a table, since they share their row maps.
+#[derive(Default)]
+pub struct Flattener {
+    composed: hashbrown::HashMap<[(usize, usize); 2], Rows>,
+}
+
+impl Flattener {
+    const MAPS: usize = 3;
+    const DEPTH: usize = 12;
+    const PIECES: usize = 1024;
+
+    pub fn flatten(&mut self, column: &Column) -> Result<Column> {
+        match column.recipe() {
+            Recipe::Pieces(pieces) if pieces.len() > Self::PIECES => return Ok(column.array()?.into()),
+            Recipe::Taken(middle, outer) if column.depth() > Self::MAPS => {
+                if let Recipe::Taken(base, inner) = middle.recipe() {
+                    let compose =
+                        || mapped(&outer, |row| inner.get(row as usize).copied().unwrap_or(NO_ROW)).into();
+                    let key = [map_address(&inner), map_address(&outer)];
+                    return Ok(base.taken(self.composed.entry(key).or_insert_with(compose).clone()));
+                }
+            }
+            _ => {}
+        }
+        Ok(if column.depth() > Self::DEPTH { column.array()?.into() } else { column.clone() })
+    }
+}
+
+/// A key that is equal for clones of one row map, while they live.
+pub fn map_address(rows: &Rows) -> (usize, usize) {
+    (rows.as_ptr().addr(), rows.len())
 }
 
 /// Takes from each piece the rows that lie in it, then puts them in the order asked for.

@@ -15,7 +15,7 @@ mod value;
 use std::sync::Arc;
 
 pub use array::{Array, Values};
-pub use column::{Backing, Column, Piece, Recipe};
+pub use column::{Backing, Column, Flattener, Piece, Recipe, map_address};
 pub use dictionary::Dictionary;
 pub use format::Formatter;
 pub use gather::{NO_ROW, Rows};

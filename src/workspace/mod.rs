@@ -1,104 +1,176 @@
 //! Tables, their versions and streams, and the one way to change them: [`Workspace::run`].
-#![allow(unused)]
+//!
+//! A statement works on a draft, which is a cheap copy of the workspace. The draft is stored and
+//! takes the workspace's place only once the statement has succeeded, so a failure, a Ctrl-C or a
+//! panic changes nothing.
 
+mod append;
+mod changes;
+mod compare;
 mod environment;
+mod folder;
+mod load;
+mod look;
+mod matching;
+mod memory;
+mod options;
 mod outcome;
+mod output;
+mod pending;
+mod prune;
+mod reload;
+mod run;
+mod scope;
+mod script;
+mod step;
+mod streams;
+mod tables;
+mod travel;
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{Arc, Mutex};
 
 pub use environment::{Clock, Environment};
 pub use outcome::{Current, Moment, Outcome, Question};
+pub use run::{read_script, script_text};
 
-use crate::error::{Result, fail};
-use crate::exec::Context;
-use crate::job::Job;
-use crate::lang::{Scope, Statement};
-use crate::lineage::Stage;
-use crate::plan::TimeWindow;
-use crate::table::Schema;
-use crate::time::Zone;
+use crate::error::{Error, Result};
+use crate::exec::{Cache, Context};
+use crate::job::{Job, locked};
+use crate::lang::{self, Statement};
+use crate::store::{Catalog, Store, VersionId};
 
+/// A session's tables and their history, in memory or in a folder.
 pub struct Workspace {
     environment: Environment,
+    catalog: Arc<Catalog>,
+    current: Option<String>,
+    options: options::Options,
+    /// The versions that `save` has written.
+    saved: Vec<VersionId>,
+    cache: Cache,
+    budget: memory::Budget,
+    store: Option<Arc<Mutex<Store>>>,
+    /// How many scripts the running statement is inside.
+    scripts: usize,
+    /// When the running statement began. The clock is read once, so `now()` can be bound again.
+    now: i128,
 }
 
 impl Workspace {
+    /// An empty workspace in memory.
     pub fn new(environment: Environment) -> Self {
-        Self { environment }
+        Self {
+            now: (environment.clock)(),
+            environment,
+            catalog: Arc::default(),
+            current: None,
+            options: options::Options::default(),
+            saved: Vec::new(),
+            cache: Cache::default(),
+            budget: memory::Budget::default(),
+            store: None,
+            scripts: 0,
+        }
     }
+
     pub fn environment(&self) -> &Environment {
         &self.environment
     }
+
     /// A job with this workspace's memory limit.
     pub fn job(&self) -> Job {
         Job::new(self.environment.memory)
     }
+
+    /// A context that shares the groups and orders of recent steps.
     pub fn context(&self, job: &Job) -> Context {
-        Context::new(job.clone())
+        Context { job: job.clone(), cache: self.cache.clone(), local_zone: self.environment.zone.clone() }
     }
+
     /// A cheap copy for another thread. What runs on it reaches neither this one nor any file.
     pub fn snapshot(&self) -> Self {
-        Self::new(self.environment.clone())
+        let environment = Environment { sandbox: true, ..self.environment.clone() };
+        Self { environment, store: None, ..self.draft() }
     }
+
+    /// Runs one statement. Its notes are left in the job.
     pub fn run(&mut self, statement: &Statement, job: &Job) -> Result<Outcome> {
-        fail!("not built yet")
+        self.transact(job, |draft| draft.execute(statement, job))
     }
-    /// Runs every statement of `text`, and gives what the last one gave.
+
+    /// As [`Self::run`], for a statement of a script file, whose loads always start from the file.
+    pub fn run_scripted(&mut self, statement: &Statement, job: &Job) -> Result<Outcome> {
+        self.transact(job, |draft| draft.in_script(|draft| draft.execute(statement, job)))
+    }
+
+    /// Runs each statement of `text` until one fails, and gives what the last one gave. Notes are dropped.
     pub fn run_text(&mut self, text: &str) -> Result<Outcome> {
-        fail!("not built yet")
+        let job = self.job();
+        lang::parse(text)?
+            .iter()
+            .try_fold(Outcome::Script(Vec::new()), |_, statement| self.run(statement, &job))
     }
-    pub fn confirm(&mut self, question: &Question, job: &Job) -> Result<Outcome> {
-        fail!("not built yet")
+
+    fn draft(&self) -> Self {
+        Self {
+            environment: self.environment.clone(),
+            catalog: self.catalog.clone(),
+            current: self.current.clone(),
+            options: self.options.clone(),
+            saved: self.saved.clone(),
+            cache: self.cache.clone(),
+            budget: self.budget.clone(),
+            store: self.store.clone(),
+            scripts: self.scripts,
+            now: (self.environment.clock)(),
+        }
     }
-    /// Runs a step in place of the last one, as one statement.
-    pub fn amend(&mut self, statement: &Statement, job: &Job) -> Result<Outcome> {
-        fail!("not built yet")
+
+    fn transact<T>(&mut self, job: &Job, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let mut draft = self.draft();
+        let result = guarded(|| {
+            let result = work(&mut draft)?;
+            draft.store_catalog(job)?;
+            Ok(result)
+        })?;
+        *self = draft;
+        self.settle_memory(job);
+        Ok(result)
     }
-    pub fn preview(&self, statement: &Statement, job: &Job) -> Result<Option<Vec<Stage>>> {
-        Ok(None)
+
+    fn store_catalog(&self, job: &Job) -> Result<()> {
+        self.store.as_ref().map_or(Ok(()), |store| locked(store).commit(&self.catalog, job))
     }
-    pub fn preview_instead(&self, statement: &Statement, job: &Job) -> Result<Option<Vec<Stage>>> {
-        Ok(None)
-    }
-    pub fn current(&self) -> Option<Current> {
-        None
-    }
-    pub fn lineage(&self) -> Result<Vec<Stage>> {
-        Ok(Vec::new())
-    }
-    pub fn moments(&self) -> Vec<Moment> {
-        Vec::new()
-    }
-    /// The tables with hand edits that no `save` or workspace folder holds.
-    pub fn unsaved_edits(&self) -> Vec<String> {
-        Vec::new()
+
+    fn catalog_mut(&mut self) -> &mut Catalog {
+        Arc::make_mut(&mut self.catalog)
     }
 }
 
-impl Scope for Workspace {
-    fn schema(&self) -> Result<Schema> {
-        fail!("not built yet")
-    }
-    fn schema_of(&self, table: &str) -> Option<Schema> {
-        None
-    }
-    fn last_window(&self) -> Option<(TimeWindow, Schema)> {
-        None
-    }
-    fn text_reason(&self, column: &str) -> Option<String> {
-        None
-    }
-    fn definitions(&self) -> Vec<(String, String)> {
-        Vec::new()
-    }
-    fn table_names(&self) -> Vec<String> {
-        Vec::new()
-    }
-    fn stream_names(&self) -> Vec<String> {
-        Vec::new()
-    }
-    fn local_zone(&self) -> Zone {
-        self.environment.zone.clone()
-    }
-    fn now(&self) -> i128 {
-        (self.environment.clock)()
+/// Turns a panic, which is a fault of windrow's own, into an error.
+pub fn guarded<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
+        let cause =
+            panic.downcast_ref::<String>().map(String::as_str).or_else(|| panic.downcast_ref().copied());
+        let error = Error::new(format!("internal error: {}", cause.unwrap_or("a panic")));
+        Err(error.with_hint("this is a fault in windrow, and your tables are as they were"))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::lang::Scope;
+
+    #[test]
+    fn a_panic_is_an_error_that_changes_nothing() {
+        let mut workspace = Workspace::new(Environment::default());
+        let failed = workspace.transact(&Job::default(), |draft| -> Result<()> {
+            draft.run_text("values (a) (1) as t")?;
+            panic!("halfway");
+        });
+        assert_eq!(failed.unwrap_err().message, "internal error: halfway");
+        assert!(workspace.table_names().is_empty());
     }
 }

@@ -66,6 +66,8 @@ pub struct Moment {
 pub struct Question {
     /// A whole question, such as `replace sales.csv?`.
     pub text: String,
+    /// A sentence on what the file holds that the table does not.
+    pub(super) loss: Option<String>,
     pub(super) path: PathBuf,
     pub(super) statement: Statement,
 }
@@ -74,6 +76,7 @@ impl Question {
     /// The error to give where nobody can be asked.
     pub fn refusal(&self) -> Error {
         let error = Error::new(format!("{} already exists", self.path.display()));
-        self.statement.locate(error.with_hint("add `overwrite` to replace it"))
+        let loss = self.loss.as_ref().map(|loss| format!(". {loss}")).unwrap_or_default();
+        self.statement.locate(error.with_hint(format!("add `overwrite` to replace it{loss}")))
     }
 }

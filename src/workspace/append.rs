@@ -1,0 +1,91 @@
+//! `append`: a file's rows after the table's own, matched by column name.
+
+use std::sync::Arc;
+
+use super::step::flattened;
+use super::{Outcome, Workspace};
+use crate::error::{Error, Result};
+use crate::exec::edit;
+use crate::io::{LoadOptions, Source};
+use crate::job::Job;
+use crate::store::{Origin, Version, VersionId};
+use crate::table::{Field, Table, Type};
+use crate::words;
+
+impl Workspace {
+    pub(super) fn append(
+        &mut self,
+        source: &Source,
+        options: &LoadOptions,
+        text: &str,
+        job: &Job,
+    ) -> Result<Outcome> {
+        let (name, input) = (self.current_name()?, self.head()?.version);
+        let file = self.read_like(input, source, options, text, job)?;
+        let file = self.add_version(file);
+        let table = self.appended(input, file, self.next_row_id(&name), job)?;
+        self.advance(&name, self.new_version(text, Origin::Append { input, file }, table), text)
+    }
+
+    /// Reads a file that may be too short to show what the table's own file did: that its codes are
+    /// text, or that its days come first.
+    fn read_like(
+        &self,
+        id: VersionId,
+        source: &Source,
+        options: &LoadOptions,
+        text: &str,
+        job: &Job,
+    ) -> Result<Version> {
+        let (fingerprint, trial) = (self.fingerprint(source, job)?, job.muted());
+        let first = self.read(source, options, fingerprint, text, &trial)?;
+        let (schema, mut fitted) = (self.version(id).table.schema(), options.clone());
+        for Field { name, ty } in first.table.schema().fields() {
+            match schema.type_of(name) {
+                _ if options.types.iter().any(|(given, _)| **given == **name) => {}
+                Some(Type::Text) if *ty != Type::Text => fitted.types.push((name.to_string(), Type::Text)),
+                Some(wanted) if wanted.is_time() && *ty == Type::Text && options.date_order.is_none() => {
+                    let origin = self.file_read(self.version(self.catalog.source_of(id)))?;
+                    fitted.date_order = origin.and_then(|origin| origin.options.date_order);
+                }
+                _ => {}
+            }
+        }
+        if fitted == *options || *source == Source::Stdin {
+            trial.take_notes().into_iter().for_each(|note| job.note(note));
+            return Ok(first);
+        }
+        self.read(source, &fitted, fingerprint, text, job)
+    }
+
+    pub(super) fn appended(
+        &self,
+        input: VersionId,
+        file: VersionId,
+        next_row_id: i64,
+        job: &Job,
+    ) -> Result<Table> {
+        let (table, more) = (self.rows_of(input)?.reserving_ids(next_row_id), self.rows_of(file)?);
+        let only_in = |one: &Table, other: &Table| -> Vec<Arc<str>> {
+            one.named_columns()
+                .map(|(name, _)| name)
+                .filter(|name| other.schema().index_of(name).is_none())
+                .collect()
+        };
+        let (lacking, extra) = (only_in(&table, more), only_in(more, &table));
+        if lacking.len() == table.columns().len() {
+            let error = Error::new("the file has none of this table's columns");
+            return Err(error.with_hint(format!("its columns are {}", words::excerpt(&extra.join(", ")))));
+        }
+        for (names, side, rows) in [(lacking, "file", "its"), (extra, "table", "the earlier")] {
+            if !names.is_empty() {
+                job.note(format!(
+                    "the {side} lacks {}: null in {rows} rows",
+                    words::excerpt(&names.join(", "))
+                ));
+            }
+        }
+        job.admit("append", (table.rows() + more.rows()) as u128, 0)?;
+        flattened(&edit::append(&table, more)?)
+    }
+}

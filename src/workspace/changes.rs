@@ -1,0 +1,164 @@
+//! `changes`: what happened to a table between two points, as rows.
+
+use std::sync::Arc;
+
+use super::compare::{Difference, comparable, differences, runs_by_id};
+use super::{Outcome, Workspace};
+use crate::error::{Result, fail};
+use crate::job::Job;
+use crate::lang::{Point, TravelMode};
+use crate::store::VersionId;
+use crate::table::{Array, Column, Field, NO_ROW, Scalar, Schema, Table, Type};
+use crate::words;
+
+const MARKS: [&str; 3] = ["_action", "_is_update", "_row_id"];
+
+/// One line of the answer.
+struct Line {
+    id: i64,
+    inserted: bool,
+    updated: bool,
+}
+
+impl Workspace {
+    pub(super) fn changes(
+        &self,
+        since: &Point,
+        until: Option<&Point>,
+        append_only: bool,
+        job: &Job,
+    ) -> Result<Outcome> {
+        let name = self.current_name()?;
+        let number =
+            |point: &Point| Ok::<_, crate::error::Error>(self.locate(&name, TravelMode::At, point)?.0.number);
+        let (since, until) = (number(since)?, until.map_or(Ok(u64::MAX), number)?);
+        if until < since {
+            fail!("`until` is statement {until}, which is before `since`, statement {since}");
+        }
+        self.changes_between(&name, since, until, append_only, job)
+    }
+
+    /// From a table as statement `since` left it to the table as statement `until` did.
+    pub(super) fn changes_between(
+        &self,
+        name: &str,
+        since: u64,
+        until: u64,
+        append_only: bool,
+        job: &Job,
+    ) -> Result<Outcome> {
+        let timeline = self.catalog.timeline(name);
+        let upto = |number: u64| timeline.partition_point(|(entry, _)| entry.number <= number);
+        let versions: Vec<VersionId> = timeline[..upto(until)].iter().map(|(_, id)| *id).collect();
+        let (before, after) = versions.split_at(upto(since));
+        let (Some(old), Some(new)) = (before.last(), versions.last()) else {
+            fail!("`{name}` did not exist then")
+        };
+        let (old, new) = (self.rows_of(*old)?, self.rows_of(*new)?);
+        if append_only {
+            let first_id = before.iter().map(|id| self.version(*id).table.next_row_id()).max().unwrap_or(1);
+            return self.inserted(after, first_id, new.schema(), job).map(Outcome::Changes);
+        }
+        for (one, other, verb) in [(new, old, "added"), (old, new, "dropped")] {
+            let names: Vec<_> =
+                one.schema().names().filter(|name| other.schema().index_of(name).is_none()).collect();
+            if !names.is_empty() {
+                job.note(format!(
+                    "{verb} in between, and not compared: {}",
+                    words::excerpt(&names.join(", "))
+                ));
+            }
+        }
+        net_changes(old, new, job).map(Outcome::Changes)
+    }
+
+    /// Each row with an id from `first_id` on, as it was in the first of `versions` to have it.
+    fn inserted(
+        &self,
+        versions: &[VersionId],
+        mut first_id: i64,
+        schema: &Schema,
+        job: &Job,
+    ) -> Result<Table> {
+        let (mut lines, mut parts) = (Vec::new(), vec![Vec::new(); schema.fields().len()]);
+        for id in versions {
+            job.check()?;
+            let table = self.rows_of(*id)?;
+            if table.next_row_id() <= first_id {
+                continue;
+            }
+            let mut rows = Vec::new();
+            for run in runs_by_id(table)? {
+                for at in (first_id - run.id).clamp(0, run.len.into()) as u32..run.len {
+                    lines.push(Line { id: run.id + i64::from(at), inserted: true, updated: false });
+                    rows.push(run.row + at);
+                }
+            }
+            for (field, parts) in schema.fields().iter().zip(&mut parts) {
+                parts.push(cells(table, field, &rows)?);
+            }
+            first_id = table.next_row_id();
+        }
+        let columns = schema.fields().iter().zip(parts).map(|(field, parts)| joined(&field.ty, parts));
+        Ok(marked(schema, columns.collect::<Result<_>>()?, &lines))
+    }
+}
+
+fn net_changes(old: &Table, new: &Table, job: &Job) -> Result<Table> {
+    let found = differences(old, new, job)?;
+    let (deleted, inserted): (Vec<u32>, Vec<u32>) =
+        (found.iter().filter_map(|row| row.old).collect(), found.iter().filter_map(|row| row.new).collect());
+    job.admit("changes", (deleted.len() + inserted.len()) as u128, 8 * (new.columns().len() + MARKS.len()))?;
+    // Each line's place among the deleted rows followed by the inserted ones.
+    let (mut lines, mut places, mut next) = (Vec::new(), Vec::new(), [0, deleted.len() as u32]);
+    for Difference { id, old, new } in found {
+        for side in (0..2).filter(|side| [old, new][*side].is_some()) {
+            lines.push(Line { id, inserted: side == 1, updated: old.is_some() && new.is_some() });
+            places.push(next[side]);
+            next[side] += 1;
+        }
+    }
+    let column = |field: &Field| {
+        job.check()?;
+        Ok(joined(&field.ty, vec![cells(old, field, &deleted)?, cells(new, field, &inserted)?])?
+            .take(&places))
+    };
+    Ok(marked(new.schema(), new.schema().fields().iter().map(column).collect::<Result<_>>()?, &lines))
+}
+
+/// A column's values in these rows: nulls, if that version lacked it.
+fn cells(table: &Table, field: &Field, rows: &[u32]) -> Result<Array> {
+    match table.column(&field.name) {
+        Ok(column) => column.take(rows),
+        Err(_) => Ok(Scalar::null(field.ty.clone()).to_array().take(&vec![NO_ROW; rows.len()])),
+    }
+}
+
+/// Arrays end to end, in `ty` or else in a type that holds them all.
+fn joined(ty: &Type, parts: Vec<Array>) -> Result<Array> {
+    let mut all = Array::concat(ty, &[]);
+    for alike in parts.chunk_by(|a, b| a.ty() == b.ty()) {
+        let (next, earlier) = comparable(Array::concat(alike[0].ty(), alike), all)?;
+        all = Array::concat(
+            &next.ty().clone(),
+            &Vec::from_iter([earlier, next].into_iter().filter(|part| !part.is_empty())),
+        );
+    }
+    Ok(all)
+}
+
+/// The table's columns, then the marks. A column that has a mark's name gives way.
+fn marked(schema: &Schema, arrays: Vec<Array>, lines: &[Line]) -> Table {
+    let name = |name: &str| match MARKS.contains(&name) {
+        true => Schema::unique_name(name, |name| schema.index_of(name).is_some()).into(),
+        false => Arc::<str>::from(name),
+    };
+    let marks = [
+        Array::texts([Some("DELETE"), Some("INSERT")])
+            .take(&Vec::from_iter(lines.iter().map(|line| u32::from(line.inserted)))),
+        Array::bools(lines.iter().map(|line| line.updated).collect(), None),
+        Array::ints(lines.iter().map(|line| line.id).collect()),
+    ];
+    let names = schema.names().map(name).chain(MARKS.map(Arc::from));
+    Table::new(names.zip(arrays.into_iter().chain(marks).map(Column::from)))
+}

@@ -1,0 +1,59 @@
+//! The commands that only look.
+
+use super::pending as look;
+use super::{Outcome, Workspace};
+use crate::error::Result;
+use crate::job::Job;
+use crate::lang::Look;
+use crate::plan::Expr;
+use crate::table::{Array, Table};
+use crate::words;
+
+impl Workspace {
+    pub(super) fn look(&self, what: Look, job: &Job) -> Result<Outcome> {
+        let (table, context) = (self.table(), &self.context(job));
+        Ok(match what {
+            Look::Help(text) => Outcome::Text(text),
+            Look::Show(limit) => Outcome::Show { table: table?.clone(), limit },
+            Look::Schema => Outcome::Report(look::schema(table?)?),
+            Look::Describe => Outcome::Report(look::describe(table?, context)?),
+            Look::Freq(keys) => Outcome::Report(look::freq(table?, &keys, context)?),
+            Look::Gaps { time, longer_than, by } => {
+                Outcome::Report(look::gaps(table?, &time, &longer_than, &by, context)?)
+            }
+            Look::Check(condition) => self.check(table?, &condition, job)?,
+            Look::Explain { .. } | Look::Compare(_) | Look::Timeline | Look::Plot(_) => {
+                crate::error::fail!("this look is not built yet")
+            }
+        })
+    }
+
+    fn check(&self, table: &Table, condition: &Expr, job: &Job) -> Result<Outcome> {
+        let offenders = look::offenders(table, condition, &self.context(job))?;
+        let all = words::count(table.rows(), "row");
+        let message = match (table.rows(), offenders.rows()) {
+            (0, _) => "the check does not hold, since the table has no rows".into(),
+            (_, 0) => return Ok(Outcome::Done(format!("the check holds for {all}"))),
+            (_, count) => format!("the check does not hold for {} of {all}", words::grouped(count as u128)),
+        };
+        Ok(Outcome::Unmet { message, offenders })
+    }
+
+    pub(super) fn list_tables(&self) -> Outcome {
+        let names = || self.catalog.tables.keys();
+        let versions = || self.catalog.tables.values().map(|head| self.version(head.version));
+        Outcome::Report(Table::new([
+            ("table", Array::texts(names().map(Some))),
+            ("rows", Array::ints(versions().map(|version| version.table.rows() as i64).collect())),
+            (
+                "columns",
+                Array::ints(versions().map(|version| version.table.columns().len() as i64).collect()),
+            ),
+            ("statement", Array::ints(versions().map(|version| version.number as i64).collect())),
+            (
+                "current",
+                Array::bools(names().map(|name| self.current.as_ref() == Some(name)).collect(), None),
+            ),
+        ]))
+    }
+}

@@ -1,0 +1,158 @@
+//! Tells which rows of a table that was read anew are rows that it had before, and gives them their ids.
+//!
+//! Rows match by a key, or else by equal values: the first of some equal rows with the first, and so on.
+
+use super::compare::{comparable, differing, shared_columns};
+use super::pending::Groups;
+use crate::error::{Error, Result, fail};
+use crate::job::Job;
+use crate::table::{Array, Column, NO_ROW, Piece, Rows, Table, Type};
+use crate::words;
+
+/// Ids in more runs than this are kept as values.
+const MOST_RUNS: usize = 256;
+
+#[derive(Clone, Copy)]
+pub enum Identity<'a> {
+    Values,
+    /// Columns of the new table, whose values must not repeat there.
+    Key(&'a [String]),
+}
+
+/// `new` with the ids of its matches in `old`, and ids from `next_row_id` on for its other rows.
+pub fn inherit_ids(
+    new: &Table,
+    old: &Table,
+    identity: Identity,
+    next_row_id: i64,
+    job: &Job,
+) -> Result<Table> {
+    let matched = matches(new, old, identity, job)?;
+    let known = old.row_ids().take(&matched)?;
+    let mut next = next_row_id;
+    let mut fresh = || {
+        next += 1;
+        next - 1
+    };
+    let ids = known.to_i128();
+    let ids =
+        (0..new.rows()).map(|row| if known.is_valid(row) { ids[row] as i64 } else { fresh() }).collect();
+    let mut columns: Vec<_> = new.named_columns().collect();
+    // A file that has only grown shares its old rows, which a workspace then need not store again.
+    if old.rows() > 0 && matched.iter().copied().take(old.rows()).eq(0..old.rows() as u32) {
+        for (name, column) in &mut columns {
+            if let Some(before) = old.column(name).ok().filter(|before| before.ty() == column.ty()) {
+                *column = extension(before, column, matches!(identity, Identity::Values))?;
+            }
+        }
+    }
+    Ok(Table::from_parts(columns, id_column(ids), next))
+}
+
+/// `column` in terms of `before`, if it starts with the same values.
+fn extension(before: &Column, column: &Column, known_equal: bool) -> Result<Column> {
+    let rows = before.len();
+    if !known_equal && differing(&before.array()?, &column.read(0..rows)?).count_set_bits() > 0 {
+        return Ok(column.clone());
+    }
+    if rows == column.len() {
+        return Ok(before.clone());
+    }
+    let added: Column = column.take(&Vec::from_iter(rows as u32..column.len() as u32))?.compacted().into();
+    let whole = |column: &Column| Piece { column: column.clone(), rows: 0..column.len() };
+    Ok(Column::from_pieces(column.ty().clone(), [whole(before), whole(&added)]))
+}
+
+/// For a step that is run again: the rows that it made, whose ids start at the number given with
+/// each table, take the ids of the matching rows that it made before.
+pub fn inherit_made_ids(new: (&Table, i64), old: (&Table, i64), key: &[String], job: &Job) -> Result<Table> {
+    let made = |(table, first): (&Table, i64)| -> Result<Rows> {
+        let ids = table.row_ids().array()?.to_i128();
+        Ok((0..table.rows() as u32).filter(|row| ids[*row as usize] >= first.into()).collect())
+    };
+    let (table, rows) = (new.0, made(new)?);
+    let (made, known) = (table.take(&rows), old.0.take(&made(old)?));
+    // The source's key need not be one after a step, which may have dropped or repeated it.
+    let by_key = (!key.is_empty()).then(|| matches(&made, &known, Identity::Key(key), job).ok());
+    let matched = by_key.flatten().map_or_else(|| matches(&made, &known, Identity::Values, job), Ok)?;
+    let known = known.row_ids().take(&matched)?;
+    let (known_ids, mut ids) =
+        (known.to_i128(), Vec::from_iter(table.row_ids().array()?.to_i128().iter().map(|id| *id as i64)));
+    (0..rows.len())
+        .filter(|at| known.is_valid(*at))
+        .for_each(|at| ids[rows[at] as usize] = known_ids[at] as i64);
+    Ok(Table::from_parts(table.named_columns().collect(), id_column(ids), table.next_row_id()))
+}
+
+/// For each row of `new`, its match in `old`, or [`NO_ROW`].
+fn matches(new: &Table, old: &Table, identity: Identity, job: &Job) -> Result<Vec<u32>> {
+    let names = match identity {
+        Identity::Values => shared_columns(old, new),
+        Identity::Key(key) => key.iter().map(String::as_str).collect(),
+    };
+    if let Some(name) = names.iter().find(|name| old.schema().index_of(name).is_none()) {
+        fail!("the key `{name}` is not a column of the rows that were loaded before");
+    }
+    let pair = |name: &&str| comparable(old.column(name)?.array()?, new.column(name)?.array()?);
+    let pairs = names.iter().map(pair).collect::<Result<Vec<_>>>()?;
+    // Most files only grow, and rows that are equal from the top need no grouping.
+    let mut same =
+        if let (Identity::Values, [_, ..]) = (identity, &pairs[..]) { old.rows().min(new.rows()) } else { 0 };
+    for (old, new) in &pairs {
+        same = differing(&old.slice(0..same), &new.slice(0..same)).set_indices().next().unwrap_or(same);
+    }
+    let mut matched = Vec::from_iter(0..same as u32);
+    if pairs.is_empty() || (same > 0 && same == old.rows().min(new.rows())) {
+        matched.resize(new.rows(), NO_ROW);
+        return Ok(matched);
+    }
+    let rest = |array: &Array| array.slice(same..array.len());
+    let both: Vec<_> =
+        pairs.iter().map(|(old, new)| Array::concat(new.ty(), &[rest(old), rest(new)])).collect();
+    let groups = Groups::new(&both, old.rows() + new.rows() - 2 * same, job)?;
+    let (old_groups, new_groups) = groups.ids.split_at(old.rows() - same);
+    if let Identity::Key(key) = identity {
+        refuse_repeats(new, key, new_groups, groups.count)?;
+    }
+    // Each group's old rows as a list, linked from its first.
+    let (mut first, mut after) = (vec![NO_ROW; groups.count], vec![NO_ROW; old_groups.len()]);
+    for (row, group) in old_groups.iter().enumerate().rev() {
+        after[row] = std::mem::replace(&mut first[*group as usize], row as u32);
+    }
+    matched.extend(new_groups.iter().map(|group| match first[*group as usize] {
+        NO_ROW => NO_ROW,
+        row => {
+            first[*group as usize] = after[row as usize];
+            row + same as u32
+        }
+    }));
+    Ok(matched)
+}
+
+fn refuse_repeats(table: &Table, key: &[String], groups: &[u32], count: usize) -> Result<()> {
+    let mut seen = vec![NO_ROW; count];
+    for (row, group) in (0..).zip(groups) {
+        let earlier = std::mem::replace(&mut seen[*group as usize], row);
+        if earlier != NO_ROW {
+            let cell =
+                |name: &String| Ok(format!("{name} = {}", table.column(name)?.take(&[row])?.scalar(0)));
+            let cells = words::excerpt(&key.iter().map(cell).collect::<Result<Vec<_>>>()?.join(", "));
+            let error = Error::new(format!(
+                "the key repeats: rows {} and {} both have {cells}",
+                earlier + 1,
+                row + 1
+            ));
+            return Err(
+                error.with_hint("add a column to the key, or leave it out to match rows by equal values")
+            );
+        }
+    }
+    Ok(())
+}
+
+/// Ids that mostly count up take no room, in memory or on disk.
+fn id_column(ids: Vec<i64>) -> Column {
+    let run = |run: &[i64]| Piece { column: Column::sequence(run[0], run.len()), rows: 0..run.len() };
+    let runs: Vec<Piece> = ids.chunk_by(|a, b| a + 1 == *b).take(MOST_RUNS + 1).map(run).collect();
+    if runs.len() > MOST_RUNS { Array::ints(ids).into() } else { Column::from_pieces(Type::Int, runs) }
+}

@@ -1,0 +1,169 @@
+//! Keeps what old versions hold in memory within a budget, without losing any of them.
+//!
+//! Values that were built from a recipe are dropped once their version is no longer recent. The
+//! rest, oldest first, moves to disk: to the workspace's own files, or else to a temporary one.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use hashbrown::{HashMap, HashSet};
+
+use super::Workspace;
+use crate::error::Result;
+use crate::job::{Job, locked};
+use crate::store::Spill;
+use crate::table::{Array, Column, Recipe, Table, Values, map_address};
+
+/// Old versions may hold this share of the memory limit.
+const SHARE: u64 = 4;
+/// The current version and those just before it keep their built values, for `undo` and the knobs.
+const RECENT: usize = 3;
+
+#[derive(Clone, Debug, Default)]
+pub struct Budget {
+    recent: VecDeque<Table>,
+    /// A generous guess at what has been added since memory was last counted, which spares small tables the count.
+    grown: u64,
+    spill: Spill,
+}
+
+impl Budget {
+    pub fn count(&mut self, table: &Table) {
+        self.grown += 32 * table.rows() as u64 * (table.columns().len() as u64 + 1);
+    }
+
+    /// Notes the current table, and releases what only a table that is no longer recent has built.
+    fn visit(&mut self, table: &Table) -> bool {
+        let is_same =
+            |other: &Table| columns(other).map(Column::address).eq(columns(table).map(Column::address));
+        if self.recent.back().is_some_and(is_same) {
+            return false;
+        }
+        self.recent.push_back(table.clone());
+        if let Some(old) = (self.recent.len() > RECENT).then(|| self.recent.pop_front()).flatten() {
+            let kept: HashSet<usize> = self.recent.iter().flat_map(columns).map(Column::address).collect();
+            let is_cheap = |column: &&Column| !matches!(column.recipe(), Recipe::Stored(_));
+            columns(&old)
+                .filter(is_cheap)
+                .filter(|column| !kept.contains(&column.address()))
+                .for_each(Column::release);
+        }
+        true
+    }
+}
+
+fn columns(table: &Table) -> impl Iterator<Item = &Column> {
+    table.columns().iter().chain([table.row_ids()])
+}
+
+/// These columns and all that they read, each once and after its sources, leaving out those in `seen`.
+fn reachable<'a>(roots: impl Iterator<Item = &'a Column>, seen: &mut HashSet<usize>) -> Vec<Column> {
+    fn visit(column: &Column, seen: &mut HashSet<usize>, found: &mut Vec<Column>) {
+        if seen.insert(column.address()) {
+            column.recipe().sources().iter().for_each(|source| visit(source, seen, found));
+            found.push(column.clone());
+        }
+    }
+    let mut found = Vec::new();
+    roots.for_each(|column| visit(column, seen, &mut found));
+    found
+}
+
+/// Counts bytes, and each shared array, dictionary and row map once.
+#[derive(Default)]
+struct Scale {
+    counted: HashSet<usize>,
+}
+
+impl Scale {
+    fn once(&mut self, address: usize, bytes: usize) -> u64 {
+        if self.counted.insert(address) { bytes as u64 } else { 0 }
+    }
+
+    fn array(&mut self, array: &Array) -> u64 {
+        let strings = match array.values() {
+            Values::Text(_, dictionary) => self.once(
+                Arc::as_ptr(dictionary).addr(),
+                dictionary.strings().value_data().len() + 8 * dictionary.len(),
+            ),
+            _ => 0,
+        };
+        strings + self.once(std::ptr::from_ref(array.values()).addr(), array.len() * array.row_bytes())
+    }
+
+    fn column(&mut self, column: &Column) -> u64 {
+        let own = match column.recipe() {
+            Recipe::Values(array) => self.array(&array),
+            Recipe::Taken(_, rows) => self.once(map_address(&rows).0, 4 * rows.len()),
+            _ => 0,
+        };
+        own + column.built().map_or(0, |built| self.array(&built))
+    }
+}
+
+impl Workspace {
+    /// The bytes in memory that the current table does not need.
+    pub fn bytes_held_for_the_past(&self) -> u64 {
+        self.old_columns().iter().map(|(_, bytes)| bytes).sum()
+    }
+
+    /// The columns that the current table does not read, newest first, with what each holds in memory.
+    fn old_columns(&self) -> Vec<(Column, u64)> {
+        let (mut seen, mut scale) = (HashSet::new(), Scale::default());
+        for column in reachable(self.table().into_iter().flat_map(columns), &mut seen) {
+            scale.column(&column);
+        }
+        let old = reachable(self.catalog.versions.iter().flat_map(|version| version.columns()), &mut seen);
+        old.into_iter().rev().map(|column| (column.clone(), scale.column(&column))).collect()
+    }
+
+    pub(super) fn settle_memory(&mut self, job: &Job) {
+        let Ok(table) = self.table().cloned() else { return };
+        if self.budget.visit(&table) {
+            self.budget.count(&table);
+        }
+        let budget = self.environment.memory / SHARE;
+        if self.budget.grown < budget / 8 {
+            return;
+        }
+        self.budget.grown = 0;
+        let (mut held, mut maps) = (0, HashMap::new());
+        for (column, bytes) in self.old_columns() {
+            held += bytes;
+            if held > budget
+                && let Err(error) = self.evict(&column, &mut maps, job)
+            {
+                return job.note(format!(
+                    "old versions stay in memory, since they could not move to disk: {error}"
+                ));
+            }
+        }
+    }
+
+    /// `maps` holds the row maps that have been moved already, with the originals that their addresses stand for.
+    fn evict(
+        &mut self,
+        column: &Column,
+        maps: &mut HashMap<(usize, usize), (Recipe, Column)>,
+        job: &Job,
+    ) -> Result<()> {
+        column.release();
+        let stored = self.store.as_ref().and_then(|store| locked(store).stored_recipe(column));
+        let recipe = match (stored, column.recipe()) {
+            (Some(stored), _) => stored,
+            (None, Recipe::Values(array)) => self.budget.spill.write(&array, job)?,
+            (None, Recipe::Taken(base, rows)) => {
+                if !maps.contains_key(&map_address(&rows)) {
+                    let array = Array::from_row_map(&rows);
+                    let map =
+                        Column::new(array.ty().clone(), rows.len(), self.budget.spill.write(&array, job)?);
+                    maps.insert(map_address(&rows), (column.recipe(), map));
+                }
+                Recipe::TakenBy(base, maps[&map_address(&rows)].1.clone())
+            }
+            (None, _) => return Ok(()),
+        };
+        column.relocate(recipe);
+        Ok(())
+    }
+}

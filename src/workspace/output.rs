@@ -1,0 +1,111 @@
+//! The only commands that write the user's files: `save` and `code … to`. Neither replaces one unasked.
+
+use std::path::Path;
+
+use super::{Outcome, Question, Workspace};
+use crate::codegen;
+use crate::error::Result;
+use crate::io::{self, Source};
+use crate::job::Job;
+use crate::lang::{self, Command, Statement};
+use crate::plan::Step;
+use crate::store::VersionId;
+use crate::words;
+
+impl Workspace {
+    /// Does what a question asked about.
+    pub fn confirm(&mut self, question: &Question, job: &Job) -> Result<Outcome> {
+        let statement = &question.statement;
+        self.transact(job, |draft| {
+            let mut command = lang::bind(statement, draft, job)?;
+            if let Command::Save { overwrite, .. } | Command::Code { overwrite, .. } = &mut command {
+                *overwrite = true;
+            }
+            draft.obey(command, statement, job).map_err(|error| statement.locate(error))
+        })
+    }
+
+    /// The tables with hand edits that no `save` or workspace folder holds.
+    pub fn unsaved_edits(&self) -> Vec<String> {
+        let is_edit = |id| {
+            matches!(self.step_of(id), Ok(Some(Step::Insert(_) | Step::Update { .. } | Step::Delete(_))))
+        };
+        let is_saved = |id: &VersionId| {
+            self.saved.iter().any(|saved| self.catalog.ancestors(*saved).any(|held| held == *id))
+        };
+        let has_edits = |head| self.catalog.ancestors(head).take_while(|id| !is_saved(id)).any(is_edit);
+        let tables = self
+            .catalog
+            .tables
+            .iter()
+            .filter(|(name, _)| self.store.is_none() && !self.catalog.is_glance(name));
+        tables.filter(|(_, head)| has_edits(head.version)).map(|(name, _)| name.clone()).collect()
+    }
+
+    pub(super) fn save(
+        &mut self,
+        path: &Path,
+        overwrite: bool,
+        statement: &Statement,
+        job: &Job,
+    ) -> Result<Outcome> {
+        let id = self.head()?.version;
+        if let Some(question) = self.ask_first(path, overwrite, statement)? {
+            return Ok(question);
+        }
+        let table = self.table()?;
+        io::save(table, &self.environment.folder.join(path), job)?;
+        let done = format!("saved {} to {}", words::count(table.rows(), "row"), path.display());
+        self.saved.push(id);
+        Ok(Outcome::Done(done))
+    }
+
+    pub(super) fn code(
+        &self,
+        target: &str,
+        to: Option<&Path>,
+        overwrite: bool,
+        statement: &Statement,
+        job: &Job,
+    ) -> Result<Outcome> {
+        let code = codegen::generate(target, &self.lineage()?, &self.environment.zone, job)?;
+        let Some(path) = to else { return Ok(Outcome::Text(code)) };
+        if let Some(question) = self.ask_first(path, overwrite, statement)? {
+            return Ok(question);
+        }
+        io::replace_file(&self.environment.folder.join(path), |out| Ok(out.write_all(code.as_bytes())?))?;
+        Ok(Outcome::Done(format!("wrote {}", path.display())))
+    }
+
+    fn ask_first(&self, path: &Path, overwrite: bool, statement: &Statement) -> Result<Option<Outcome>> {
+        self.permit("write a file")?;
+        let target = self.environment.folder.join(path);
+        if overwrite || !target.is_file() {
+            return Ok(None);
+        }
+        let loss = self.left_out_of(&target).map(|left_out| format!("That drops {left_out}."));
+        let text =
+            format!("replace {}? {}", path.display(), loss.as_deref().unwrap_or_default()).trim_end().into();
+        Ok(Some(Outcome::Question(Box::new(Question {
+            text,
+            loss,
+            path: path.into(),
+            statement: statement.clone(),
+        }))))
+    }
+
+    /// What the latest load of a file did not take from it.
+    fn left_out_of(&self, file: &Path) -> Option<String> {
+        let file = file.canonicalize().ok()?;
+        let reading = self.catalog.versions.iter().rev().find_map(|version| {
+            let reading = version.reading()?;
+            let Source::Path(path) =
+                self.located(&self.parse_reading(&reading.asked, &version.setting).ok()?.0)
+            else {
+                return None;
+            };
+            (path.canonicalize().ok()? == file).then_some(reading)
+        })?;
+        (!reading.left_out.is_empty()).then(|| reading.left_out.join(" and "))
+    }
+}

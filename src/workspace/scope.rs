@@ -1,0 +1,186 @@
+//! What the binder sees: today's workspace, or the one that an old command was typed in.
+//!
+//! A version keeps its command's text, never the bound step. Binding the text again in its old
+//! setting gives the step, the same way in this process and in a later one.
+
+use std::cell::Cell;
+
+use super::Workspace;
+use crate::error::{Error, Result, fail};
+use crate::job::Job;
+use crate::lang::{self, Command, Look, Scope, Statement, StreamCommand};
+use crate::plan::{Step, TimeWindow};
+use crate::store::{Origin, Setting, VersionId};
+use crate::table::Schema;
+use crate::time::Zone;
+
+/// The workspace with `input` as the current version.
+pub(super) struct Viewpoint<'a> {
+    workspace: &'a Workspace,
+    input: Option<VersionId>,
+    /// For an old command, its setting and the table that it joined.
+    past: Option<(&'a Setting, Option<VersionId>)>,
+    wanted_table: Cell<bool>,
+}
+
+impl Workspace {
+    pub(super) fn viewpoint(&self, input: Option<VersionId>) -> Viewpoint<'_> {
+        Viewpoint { workspace: self, input, past: None, wanted_table: Cell::new(false) }
+    }
+
+    fn present(&self) -> Viewpoint<'_> {
+        self.viewpoint(self.head().ok().map(|head| head.version))
+    }
+
+    /// Binds a step that was typed in `setting`, to these inputs.
+    pub(super) fn rebind(
+        &self,
+        text: &str,
+        setting: &Setting,
+        (input, other): (VersionId, Option<VersionId>),
+        job: &Job,
+    ) -> Result<Step> {
+        match bind_text(
+            text,
+            &Viewpoint { past: Some((setting, other)), ..self.viewpoint(Some(input)) },
+            job,
+        )? {
+            Command::Step { step, .. } => Ok(step),
+            _ => fail!("`{text}` is not a step"),
+        }
+    }
+
+    /// The step that made a version, if one did.
+    pub(super) fn step_of(&self, id: VersionId) -> Result<Option<Step>> {
+        let version = self.version(id);
+        let Origin::Step { input, other } = version.origin else { return Ok(None) };
+        self.rebind(&version.text, &version.setting, (input, other), &self.job()).map(Some)
+    }
+
+    /// Whether a statement acts on the current table, or on the table named `name`.
+    pub fn needs_table(&self, statement: &Statement, name: &str) -> bool {
+        let nowhere = self.viewpoint(None);
+        match lang::bind(statement, &nowhere, &self.job()) {
+            Err(error) => nowhere.wanted_table.get() || error.message.contains(name),
+            Ok(Command::Table { name: named, .. }) => named.is_none_or(|named| named == name),
+            Ok(Command::Stream(StreamCommand::Create { table, .. })) => {
+                table.is_none_or(|named| named == name)
+            }
+            Ok(command) => !matches!(
+                command,
+                Command::Load { .. }
+                    | Command::Values { .. }
+                    | Command::Tables
+                    | Command::History
+                    | Command::Stream(_)
+                    | Command::SetOption { .. }
+                    | Command::Workspace(_)
+                    | Command::Prune(_)
+                    | Command::Define(_)
+                    | Command::Run(_)
+                    | Command::Look(Look::Help(_))
+                    | Command::Learn(_)
+                    | Command::Quit
+            ),
+        }
+    }
+}
+
+/// Binds text that must be exactly one statement.
+pub(super) fn bind_text(text: &str, scope: &dyn Scope, job: &Job) -> Result<Command> {
+    match &lang::parse(text)?[..] {
+        [statement] => lang::bind(statement, scope, job),
+        _ => fail!("`{text}` is not one statement"),
+    }
+}
+
+pub(super) fn no_table() -> Error {
+    Error::new("there is no table yet")
+        .with_hint("`load PATH` opens a file, and `load sample sales` a sample")
+}
+
+impl Scope for Viewpoint<'_> {
+    fn schema(&self) -> Result<Schema> {
+        self.wanted_table.set(true);
+        Ok(self.workspace.version(self.input.ok_or_else(no_table)?).table.schema().clone())
+    }
+
+    fn schema_of(&self, table: &str) -> Option<Schema> {
+        let id = match self.past {
+            Some((_, other)) => other?,
+            None => self.workspace.catalog.tables.get(table)?.version,
+        };
+        Some(self.workspace.version(id).table.schema().clone())
+    }
+
+    fn last_window(&self) -> Option<(TimeWindow, Schema)> {
+        // An old command is bound to the input that it really ran on, so it replaces nothing.
+        let id = self.input.filter(|_| self.past.is_none())?;
+        let Step::TimeWindow(window) = self.workspace.step_of(id).ok()?? else { return None };
+        Some((*window, self.workspace.version(self.workspace.version(id).input()?).table.schema().clone()))
+    }
+
+    fn text_reason(&self, column: &str) -> Option<String> {
+        let reading = self.workspace.version(self.workspace.catalog.source_of(self.input?)).reading()?;
+        reading.text_reasons.iter().find(|why| why.column == column).map(|why| why.reason.clone())
+    }
+
+    fn definitions(&self) -> Vec<(String, String)> {
+        self.past.map_or(&self.workspace.catalog.definitions, |(setting, _)| &setting.definitions).clone()
+    }
+
+    fn table_names(&self) -> Vec<String> {
+        self.workspace.catalog.tables.keys().cloned().collect()
+    }
+
+    fn stream_names(&self) -> Vec<String> {
+        self.workspace.catalog.streams.keys().cloned().collect()
+    }
+
+    fn local_zone(&self) -> Zone {
+        let then = self.past.and_then(|(setting, _)| Zone::named(&setting.zone).ok());
+        then.unwrap_or_else(|| self.workspace.environment.zone.clone())
+    }
+
+    fn now(&self) -> i128 {
+        self.past.map_or(self.workspace.now, |(setting, _)| setting.now)
+    }
+}
+
+impl Scope for Workspace {
+    fn schema(&self) -> Result<Schema> {
+        self.present().schema()
+    }
+
+    fn schema_of(&self, table: &str) -> Option<Schema> {
+        self.present().schema_of(table)
+    }
+
+    fn last_window(&self) -> Option<(TimeWindow, Schema)> {
+        self.present().last_window()
+    }
+
+    fn text_reason(&self, column: &str) -> Option<String> {
+        self.present().text_reason(column)
+    }
+
+    fn definitions(&self) -> Vec<(String, String)> {
+        self.present().definitions()
+    }
+
+    fn table_names(&self) -> Vec<String> {
+        self.present().table_names()
+    }
+
+    fn stream_names(&self) -> Vec<String> {
+        self.present().stream_names()
+    }
+
+    fn local_zone(&self) -> Zone {
+        self.present().local_zone()
+    }
+
+    fn now(&self) -> i128 {
+        self.present().now()
+    }
+}

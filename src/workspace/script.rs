@@ -1,0 +1,154 @@
+//! `steps`: a script that makes the current table again, in an empty workspace or in this one.
+//!
+//! A joined table is made just before its join, as it was then, under the name that the join uses.
+
+use std::fmt::Write;
+
+use hashbrown::{HashMap, HashSet};
+
+use super::Workspace;
+use super::scope::bind_text;
+use crate::error::Result;
+use crate::lang::{Command, quote_path};
+use crate::lineage::FileRead;
+use crate::plan::Step;
+use crate::store::{Origin, Version, VersionId};
+use crate::table::Schema;
+
+struct Script<'a> {
+    workspace: &'a Workspace,
+    text: String,
+    /// What each table holds at this line of the script.
+    tables: HashMap<String, VersionId>,
+    current: String,
+    definitions: HashMap<&'a str, &'a str>,
+}
+
+impl Workspace {
+    pub(super) fn script(&self) -> Result<String> {
+        let (tables, definitions) = (HashMap::new(), HashMap::new());
+        let mut script =
+            Script { workspace: self, text: String::new(), tables, current: String::new(), definitions };
+        script.make(self.head()?.version, &self.history_owner(self.current_name()?), &[])?;
+        Ok(script.text)
+    }
+
+    fn joined_name(&self, id: VersionId) -> Result<Option<String>> {
+        Ok(if let Some(Step::Join(join)) = self.step_of(id)? { Some(join.table) } else { None })
+    }
+
+    /// The names of the tables that a version's steps join, and that those tables' steps do.
+    fn joined_names(&self, id: VersionId) -> Result<HashSet<String>> {
+        let (mut names, mut seen, mut waiting) = (HashSet::new(), HashSet::new(), vec![id]);
+        while let Some(id) = waiting.pop() {
+            if seen.insert(id) {
+                let version = self.version(id);
+                waiting.extend(version.input().into_iter().chain(version.other()));
+                names.extend(version.other().map(|_| self.joined_name(id)).transpose()?.flatten());
+            }
+        }
+        Ok(names)
+    }
+}
+
+impl<'a> Script<'a> {
+    fn line(&mut self, line: std::fmt::Arguments) {
+        let _ = writeln!(self.text, "{line}");
+    }
+
+    /// Leaves version `id` in the table `name`, and the tables in `busy` as they are.
+    fn make(&mut self, id: VersionId, name: &str, busy: &[&str]) -> Result<()> {
+        let workspace = self.workspace;
+        let joined = workspace.joined_names(id)?;
+        let working = Schema::unique_name(name, |name| joined.contains(name) || busy.contains(&name));
+        let chain = workspace.chain(id);
+        // Go on from a table that has already come part of the way.
+        let holder =
+            |id: &VersionId| self.tables.iter().filter(|(_, held)| *held == id).map(|(name, _)| name).min();
+        let start = chain.iter().enumerate().rev().find_map(|(at, id)| Some((at, holder(id)?.clone())));
+        match &start {
+            Some((at, holder)) => {
+                self.switch(holder);
+                self.copy(&working, chain[*at]);
+            }
+            None => self.source(chain[0], &working)?,
+        }
+        for id in &chain[start.map_or(1, |(at, _)| at + 1)..] {
+            let version = workspace.version(*id);
+            if let Some((other, table)) = version.other().zip(workspace.joined_name(*id)?)
+                && self.tables.get(&table) != Some(&other)
+            {
+                self.make(other, &table, &[busy, &[&working]].concat())?;
+                self.switch(&working);
+            }
+            self.define(version, &version.text);
+            match workspace.file_read(version)? {
+                Some(FileRead { source, options, .. }) => self.line(format_args!("append {source}{options}")),
+                None => self.line(format_args!("{}", version.text)),
+            }
+            self.tables.insert(working.clone(), *id);
+        }
+        self.copy(name, id);
+        Ok(())
+    }
+
+    fn source(&mut self, id: VersionId, name: &str) -> Result<()> {
+        let (workspace, alias) = (self.workspace, quote_path(name));
+        let version = workspace.version(id);
+        if let Some(FileRead { source, options, .. }) = workspace.file_read(version)? {
+            self.line(format_args!("load {source} as {alias}{options}"));
+        } else if let Origin::Values = version.origin {
+            self.define(version, &version.text);
+            let bound = bind_text(&version.text, workspace, &workspace.job());
+            // The rows end at the last bracket that leaves a whole statement with no name.
+            let unnamed = |text: &&str| {
+                matches!(bind_text(text, workspace, &workspace.job()), Ok(Command::Values { name: None, .. }))
+            };
+            let mut ends = version.text.rmatch_indices(')').map(|(at, _)| &version.text[..=at]);
+            let rows = bound.ok().and_then(|_| ends.find(unnamed)).unwrap_or(&version.text);
+            self.line(format_args!("{rows} as {alias}"));
+        }
+        self.current = name.into();
+        self.tables.insert(name.into(), id);
+        Ok(())
+    }
+
+    fn switch(&mut self, name: &str) {
+        if self.current != name {
+            self.line(format_args!("table {}", quote_path(name)));
+            self.current = name.into();
+        }
+    }
+
+    /// Goes on in `name`, with the current table, which is version `id`.
+    fn copy(&mut self, name: &str, id: VersionId) {
+        if self.current != name {
+            self.line(format_args!("into {}", quote_path(name)));
+            self.current = name.into();
+            self.tables.insert(name.into(), id);
+        }
+    }
+
+    /// Writes the functions that `text` mentions as they were for `version`, each after those that it mentions.
+    fn define(&mut self, version: &'a Version, text: &str) {
+        let all = &version.setting.definitions;
+        let mentions = |text: &str, name: &str| text.to_lowercase().contains(&name.to_lowercase());
+        let mut wanted: Vec<&'a (String, String)> =
+            all.iter().filter(|(name, _)| mentions(text, name)).collect();
+        while let Some(inner) = all.iter().find(|inner| {
+            !wanted.contains(inner) && wanted.iter().any(|(_, outer)| mentions(outer, &inner.0))
+        }) {
+            wanted.push(inner);
+        }
+        wanted.sort_by_key(|wanted| all.iter().position(|definition| definition == *wanted));
+        while !wanted.is_empty() {
+            let is_ready = |(name, text): &&(String, String)| {
+                wanted.iter().all(|(other, _)| other == name || !mentions(text, other))
+            };
+            let (name, text) = wanted.remove(wanted.iter().position(is_ready).unwrap_or(0));
+            if self.definitions.insert(name, text) != Some(text) {
+                self.line(format_args!("{text}"));
+            }
+        }
+    }
+}

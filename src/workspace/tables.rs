@@ -1,0 +1,183 @@
+//! Named tables and their heads: adding a version, logging a statement, `undo`, `redo` and `into`.
+//!
+//! A table's `next_row_id` never goes down, so no id is used twice, whatever is undone.
+
+use std::sync::Arc;
+
+use super::scope::no_table;
+use super::{Current, Outcome, Workspace};
+use crate::error::{Error, Result, fail};
+use crate::job::Job;
+use crate::store::{Entry, Head, Origin, Setting, Version, VersionId};
+use crate::table::Table;
+use crate::words;
+
+impl Workspace {
+    /// The current table, if there is one.
+    pub fn current(&self) -> Option<Current> {
+        let version = self.version(self.head().ok()?.version);
+        let (name, table) = (self.current.clone()?, version.table.clone());
+        Some(Current { name, number: version.number, table, step: None, previous: None })
+    }
+
+    /// Makes a table current, without a statement.
+    pub fn switch_to(&mut self, name: &str) -> Result<Outcome> {
+        self.current = Some(self.table_named(name)?);
+        self.shown(None)
+    }
+
+    pub(super) fn version(&self, id: VersionId) -> &Version {
+        &self.catalog.versions[id]
+    }
+
+    pub(super) fn current_name(&self) -> Result<String> {
+        self.current.clone().ok_or_else(no_table)
+    }
+
+    pub(super) fn head(&self) -> Result<&Head> {
+        self.current.as_ref().and_then(|name| self.catalog.tables.get(name)).ok_or_else(no_table)
+    }
+
+    pub(super) fn table(&self) -> Result<&Table> {
+        Ok(&self.version(self.head()?.version).table)
+    }
+
+    pub(super) fn table_named(&self, typed: &str) -> Result<String> {
+        find_name("table", typed, self.catalog.tables.keys())
+    }
+
+    /// The id that the next new row of this table takes.
+    pub(super) fn next_row_id(&self, name: &str) -> i64 {
+        self.catalog.tables.get(name).map_or(1, |head| head.next_row_id)
+    }
+
+    /// The current table, as the outcome of a statement that found `previous` in its place.
+    pub(super) fn shown(&self, previous: Option<VersionId>) -> Result<Outcome> {
+        let previous = previous.map(|id| self.version(id).table.clone());
+        Ok(Outcome::Table(Box::new(Current { previous, ..self.current().ok_or_else(no_table)? })))
+    }
+
+    pub(super) fn setting(&self) -> Setting {
+        let folder = &self.environment.folder;
+        Setting {
+            now: self.now,
+            zone: self.environment.zone.name().into(),
+            folder: std::path::absolute(folder.join(".")).unwrap_or_else(|_| folder.clone()),
+            definitions: self.catalog.definitions.clone(),
+        }
+    }
+
+    /// A version made by the running statement, from which `undo` goes to its input.
+    pub(super) fn new_version(&self, text: &str, origin: Origin, table: Table) -> Version {
+        let (number, setting) = (self.catalog.next_number(), self.setting());
+        let version =
+            Version { number, text: text.into(), origin, setting, previous: None, table, pruned: false };
+        Version { previous: version.input(), ..version }
+    }
+
+    pub(super) fn add_version(&mut self, version: Version) -> VersionId {
+        self.budget.count(&version.table);
+        self.catalog_mut().versions.push(Arc::new(version));
+        self.catalog.versions.len() - 1
+    }
+
+    /// Makes `version` the newest of a table, and that table current. `undo` brings back what it was.
+    pub(super) fn advance(&mut self, name: &str, version: Version, text: &str) -> Result<Outcome> {
+        let replaced = self.catalog.tables.get(name).map(|head| head.version);
+        let id = self.add_version(Version { previous: replaced.or(version.previous), ..version });
+        self.move_head(name, id, Vec::new(), text);
+        self.shown(replaced)
+    }
+
+    fn move_head(&mut self, name: &str, version: VersionId, redo: Vec<VersionId>, text: &str) {
+        let next_row_id = self.next_row_id(name).max(self.version(version).table.next_row_id());
+        let old = self.catalog.tables.get(name);
+        let (horizon, opened) = old.map_or((0, None), |old| (old.horizon, old.opened.clone()));
+        self.catalog_mut().tables.insert(name.into(), Head { version, redo, next_row_id, horizon, opened });
+        self.current = Some(name.into());
+        self.log(name, Some(version), text);
+    }
+
+    /// Gives the running statement its number, and a time later than the one before.
+    pub(super) fn log(&mut self, table: &str, version: Option<VersionId>, text: &str) {
+        let now = i64::try_from((self.environment.clock)().div_euclid(1000)).unwrap_or(0);
+        let time = self.catalog.log.last().map_or(now, |last| now.max(last.time + 1));
+        let rows = self.catalog.tables.get(table).map_or(0, |head| self.version(head.version).table.rows());
+        let entry = Entry {
+            number: self.catalog.next_number(),
+            time,
+            table: table.into(),
+            text: text.into(),
+            rows,
+            version,
+        };
+        self.catalog_mut().log.push(Arc::new(entry));
+    }
+
+    pub(super) fn undo(&mut self, steps: usize, text: &str) -> Result<Outcome> {
+        let (name, head) = (self.current_name()?, self.head()?.clone());
+        let earlier = |id: &VersionId| self.version(*id).previous.filter(|id| !self.version(*id).pruned);
+        let mut path: Vec<_> =
+            std::iter::successors(Some(head.version), earlier).take(steps.saturating_add(1)).collect();
+        enough("undo", steps, path.len() - 1)?;
+        let target = path.pop().unwrap_or(head.version);
+        self.move_head(&name, target, [head.redo, path].concat(), text);
+        self.shown(Some(head.version))
+    }
+
+    pub(super) fn redo(&mut self, steps: usize, text: &str) -> Result<Outcome> {
+        let (name, head) = (self.current_name()?, self.head()?.clone());
+        enough("redo", steps, head.redo.len())?;
+        let (left, redone) = head.redo.split_at(head.redo.len() - steps);
+        self.move_head(&name, redone.first().copied().unwrap_or(head.version), left.to_vec(), text);
+        self.shown(Some(head.version))
+    }
+
+    pub(super) fn copy_into(&mut self, name: &str, text: &str, job: &Job) -> Result<Outcome> {
+        let (id, next_row_id) = (self.head()?.version, self.head()?.next_row_id);
+        self.note_replacement(name, job);
+        let copy = self.copy_of(id);
+        self.advance(name, Version { table: copy.table.reserving_ids(next_row_id), ..copy }, text)
+    }
+
+    /// An old version as the running statement's own, with the same steps behind it.
+    pub(super) fn copy_of(&self, id: VersionId) -> Version {
+        Version { number: self.catalog.next_number(), ..self.version(id).clone() }
+    }
+
+    pub(super) fn note_replacement(&self, name: &str, job: &Job) {
+        if self.catalog.tables.contains_key(name) && self.current.as_deref() != Some(name) {
+            job.note(format!("`{name}` was already a table, so this is its next version; `undo` goes back"));
+        }
+    }
+}
+
+fn enough(verb: &str, wanted: usize, possible: usize) -> Result<()> {
+    match possible {
+        _ if wanted <= possible => Ok(()),
+        0 => fail!("there is nothing to {verb}"),
+        _ => fail!("this table has only {} to {verb}", words::count(possible, "step")),
+    }
+}
+
+/// The name that is `typed`, or else the one that differs only in case.
+pub(super) fn find_name<'a>(
+    kind: &str,
+    typed: &str,
+    names: impl Iterator<Item = &'a String>,
+) -> Result<String> {
+    let names: Vec<&str> = names.map(String::as_str).collect();
+    let alike: Vec<_> = names.iter().filter(|name| name.to_lowercase() == typed.to_lowercase()).collect();
+    match alike[..] {
+        _ if names.contains(&typed) => Ok(typed.into()),
+        [only] => Ok((*only).into()),
+        _ => {
+            let hint = match words::closest(typed, names.iter().copied()) {
+                Some(near) => format!("did you mean `{near}`?"),
+                None if names.is_empty() => format!("there is no {kind} yet"),
+                None => format!("`{kind}s` lists them"),
+            };
+            Err(Error::new(format!("no {kind} named `{}`", words::excerpt(typed))).with_hint(hint))
+        }
+    }
+}
