@@ -1,11 +1,12 @@
 //! What a step needs besides its input table.
 
-use crate::job::Job;
-use crate::time::Zone;
+use std::sync::{Arc, Mutex};
 
-/// Groups and orders from recent steps, kept for the next. Clones share their contents.
-#[derive(Clone, Debug, Default)]
-pub struct Cache {}
+use crate::error::Result;
+use crate::job::{Job, locked};
+use crate::kernel::{Arrangement, Groups, SortColumn};
+use crate::table::Array;
+use crate::time::Zone;
 
 #[derive(Clone, Debug)]
 pub struct Context {
@@ -14,8 +15,68 @@ pub struct Context {
     pub local_zone: Zone,
 }
 
+/// Groups and orders from recent steps, kept for the next. Clones share their contents.
+#[derive(Clone, Debug, Default)]
+pub struct Cache(Arc<Mutex<Vec<Entry>>>);
+
+#[derive(Clone, Debug)]
+struct Entry {
+    by: Vec<Array>,
+    /// The groups are in the order of their keys.
+    sorted: bool,
+    arrangement: Arc<Arrangement>,
+}
+
+/// Each entry can hold some twenty bytes a row.
+const ENTRIES: usize = 3;
+
 impl Context {
     pub fn new(job: Job) -> Self {
         Self { job, cache: Cache::default(), local_zone: Zone::utc() }
+    }
+
+    /// The same context for side work, whose notes the user should not see.
+    pub fn muted(&self) -> Self {
+        Self { job: self.job.muted(), ..self.clone() }
+    }
+
+    /// The newest entry with these groups that `accept` takes; it becomes the newest of all.
+    fn recall(&self, by: &[Array], rows: usize, sorted: bool, accept: impl Fn(&Arrangement) -> bool) -> Option<Entry> {
+        let mut entries = locked(&self.cache.0);
+        let index = entries.iter().rposition(|entry| {
+            let same_keys = entry.by.len() == by.len() && entry.by.iter().zip(by).all(|(a, b)| a.same(b));
+            same_keys && entry.sorted >= sorted && entry.arrangement.groups().ids.len() == rows && accept(&entry.arrangement)
+        })?;
+        entries[index..].rotate_left(1);
+        entries.last().cloned()
+    }
+
+    /// Groups `rows` rows by these keys; with `sorted`, ids rise with the keys.
+    pub(super) fn groups(&self, by: &[Array], rows: usize, sorted: bool) -> Result<Groups> {
+        Ok(self.group_entry(by, rows, sorted)?.0)
+    }
+
+    fn group_entry(&self, by: &[Array], rows: usize, sorted: bool) -> Result<(Groups, bool)> {
+        Ok(match self.recall(by, rows, sorted, |_| true) {
+            Some(entry) => (entry.arrangement.groups().clone(), entry.sorted),
+            None if sorted || by.is_empty() => (Groups::sorted(by, rows, &self.job)?, true),
+            None => (Groups::new(by, rows, &self.job)?, false),
+        })
+    }
+
+    pub(super) fn arrange(&self, by: &[Array], order: Vec<SortColumn>, rows: usize, sorted: bool) -> Result<Arc<Arrangement>> {
+        let same = |a: &SortColumn, b: &SortColumn| a.array.same(&b.array) && (a.descending, a.nulls_first) == (b.descending, b.nulls_first);
+        let same_order = |known: &Arrangement| known.order().len() == order.len() && known.order().iter().zip(&order).all(|(a, b)| same(a, b));
+        if let Some(entry) = self.recall(by, rows, sorted, same_order) {
+            return Ok(entry.arrangement);
+        }
+        let (groups, sorted) = self.group_entry(by, rows, sorted)?;
+        let arrangement = Arc::new(Arrangement::new(groups, order, &self.job)?);
+        let mut entries = locked(&self.cache.0);
+        if entries.len() == ENTRIES {
+            entries.remove(0);
+        }
+        entries.push(Entry { by: by.to_vec(), sorted, arrangement: arrangement.clone() });
+        Ok(arrangement)
     }
 }

@@ -1,1 +1,36 @@
 //! Grouping, sorting, frames and aggregates on typed slices.
+//!
+//! Every window goes the same way: [`Groups`] → [`Arrangement`] → [`Frames`] → [`aggregate`] →
+//! scatter. Bounds know nothing of aggregates, and each aggregate is written once. Work is cut
+//! into pieces by the data and the job's grain alone, so results do not depend on the threads.
+
+pub mod aggregate;
+mod arrangement;
+mod axis;
+mod bounds;
+mod fold;
+mod folds;
+mod frames;
+mod groups;
+mod holistic;
+mod keys;
+mod list;
+mod output;
+mod pick;
+mod ranking;
+mod sort;
+mod top;
+mod windows;
+
+pub use aggregate::{Over, Request};
+pub use arrangement::{Arrangement, Layout};
+pub use axis::{Axis, Ruler};
+pub use bounds::RowFrames;
+pub use frames::{Frames, Ranges, Run};
+pub use groups::Groups;
+pub use keys::{Keys, SortColumn, ordered, unordered};
+pub use output::{pieces, set_rows};
+pub use pick::{Nth, pick};
+pub use ranking::ranking;
+pub use top::top_candidates;
+pub use windows::{Found, Timeline};

@@ -152,6 +152,15 @@ impl WindowFunction {
     }
 }
 
+impl Distance {
+    pub fn is_negative(&self) -> bool {
+        match self {
+            Self::Time(span) => span.rough_nanos() < 0,
+            Self::Number(number) => number.as_f64().is_some_and(|number| number < 0.0),
+        }
+    }
+}
+
 impl std::fmt::Display for Distance {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {

@@ -21,6 +21,27 @@ pub struct TimeWindow {
     pub start_name: String,
     pub end_name: String,
     pub output: WindowOutput,
+    /// The most nanoseconds that a time may lie from the origin, as `date_bin_hopping` requires.
+    pub reach: Option<i128>,
+}
+
+impl TimeWindow {
+    /// A window that labels every row, with no keys and no limits.
+    pub fn labelling(time: &str, bounds: Type, shape: WindowShape) -> Self {
+        Self {
+            time: time.into(),
+            bounds,
+            unit: None,
+            shape,
+            from: None,
+            to: None,
+            by: Vec::new(),
+            start_name: "window_start".into(),
+            end_name: "window_end".into(),
+            output: WindowOutput::Label,
+            reach: None,
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]

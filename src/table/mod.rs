@@ -97,12 +97,39 @@ impl Table {
 
     /// Replaces the column of this name in place, or else adds it at the end.
     pub fn with_column(&self, name: &str, column: impl Into<Column>) -> Self {
+        self.with_more_columns(vec![(name.into(), column.into())])
+    }
+
+    /// [`Self::with_column`] for each.
+    pub fn with_more_columns(&self, more: Vec<(Arc<str>, Column)>) -> Self {
         let mut columns: Vec<_> = self.named_columns().collect();
-        match self.schema.index_of(name) {
-            Some(index) => columns[index].1 = column.into(),
-            None => columns.push((name.into(), column.into())),
+        for (name, column) in more {
+            match self.schema.index_of(&name) {
+                Some(index) => columns[index].1 = column,
+                None => columns.push((name, column)),
+            }
         }
         self.with_columns(columns)
+    }
+
+    /// [`Self::take`] for a row map in which rows may stand several times in a run. A row that does
+    /// is new each time, and takes ids never used.
+    pub fn repeat(&self, rows: &Rows) -> Self {
+        let (own, mut fresh) = (self.rows(), 0);
+        let id_rows = rows.chunk_by(|a, b| a == b).flat_map(|run| {
+            let first = if run.len() == 1 { run[0] } else { (own + fresh) as u32 };
+            fresh += if run.len() == 1 { 0 } else { run.len() };
+            first..first + run.len() as u32
+        });
+        let id_rows: Rows = id_rows.collect();
+        let new_ids = Column::sequence(self.next_row_id, fresh);
+        let row_ids = if fresh == rows.len() {
+            new_ids
+        } else {
+            let pieces = [Piece { column: self.row_ids.clone(), rows: 0..own }, Piece { column: new_ids, rows: 0..fresh }];
+            Column::from_pieces(Type::Int, pieces).taken(id_rows)
+        };
+        Self { row_ids, next_row_id: self.next_row_id + fresh as i64, ..self.take(rows) }
     }
 
     /// A successor made of new rows, which take ids never used.

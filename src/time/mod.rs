@@ -4,11 +4,15 @@
 //! chrono (calendars, formats) and jiff (zones) are used only in this folder.
 
 pub mod calendar;
+mod grid;
 pub mod iso;
+mod lattice;
 mod span;
 mod strftime;
 mod zone;
 
+pub use grid::{Grid, Layout};
+pub use lattice::{Lattice, Length};
 pub use span::{Span, Unit};
 pub use strftime::Strftime;
 pub use zone::{LocalTime, Offsets, Zone};
@@ -39,5 +43,14 @@ impl Precision {
     /// The coarsest precision that holds `nanos` exactly.
     pub const fn needed_for(nanos: i128) -> Self {
         if nanos % 1000 == 0 { Self::Micro } else { Self::Nano }
+    }
+}
+
+/// Division that rounds down, by a positive `divisor`, in 64 bits where that will do.
+#[inline]
+pub fn floor_div(amount: i128, divisor: i128) -> i128 {
+    match (i64::try_from(amount), i64::try_from(divisor)) {
+        (Ok(amount), Ok(divisor)) => amount.div_euclid(divisor).into(),
+        _ => amount.div_euclid(divisor),
     }
 }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{NANOS_PER_DAY, NANOS_PER_SECOND, Precision, Zone, calendar};
+use super::{NANOS_PER_DAY, NANOS_PER_SECOND, Offsets, Precision, SECONDS_PER_DAY, Zone, calendar, floor_div};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Unit {
@@ -117,16 +117,24 @@ impl Span {
     /// Moves a time, in nanoseconds, by this span: months, then days, on the clock of `zone`, then
     /// the rest as elapsed time. The result may lie outside the years 1 to 9999.
     pub fn added_to(self, nanos: i128, zone: Option<&Zone>) -> Option<i128> {
+        self.added_with(nanos, zone.map(Zone::offsets).as_mut())
+    }
+
+    /// [`Self::added_to`], for many times in one zone.
+    pub fn added_with(self, nanos: i128, mut offsets: Option<&mut Offsets>) -> Option<i128> {
         if self.months == 0 && self.days == 0 {
             return nanos.checked_add(self.nanos);
         }
-        let local = zone.map_or(nanos, |zone| zone.local_nanos(nanos));
-        let mut day = i64::try_from(local.div_euclid(NANOS_PER_DAY)).ok()?;
+        let second = i64::try_from(floor_div(nanos, NANOS_PER_SECOND)).ok()?;
+        let local = second.checked_add(offsets.as_mut().map_or(0, |offsets| offsets.at(second)).into())?;
+        let mut day = local.div_euclid(SECONDS_PER_DAY);
         if self.months != 0 {
             day = calendar::add_months(day, self.months)?;
         }
-        let moved = i128::from(day.checked_add(self.days)?) * NANOS_PER_DAY + local.rem_euclid(NANOS_PER_DAY);
-        zone.map_or(moved, |zone| zone.instant_nanos(moved)).checked_add(self.nanos)
+        let midnight = day.checked_add(self.days)?.checked_mul(SECONDS_PER_DAY)?;
+        let moved = midnight.checked_add(local.rem_euclid(SECONDS_PER_DAY))?;
+        let moved = offsets.map_or(moved, |offsets| offsets.resolve(moved).instant());
+        (nanos + (i128::from(moved) - i128::from(second)) * NANOS_PER_SECOND).checked_add(self.nanos)
     }
 }
 

@@ -166,6 +166,12 @@ impl Offsets {
         self.last.1
     }
 
+    /// The offset at `instant`, and the instants around it that share it.
+    pub fn period(&mut self, instant: i64) -> (Range<i64>, i32) {
+        self.at(instant);
+        self.last.clone()
+    }
+
     /// [`Zone::resolve`], without a search when no clock change is within two days.
     #[inline]
     pub fn resolve(&mut self, local: i64) -> LocalTime {

@@ -1,6 +1,6 @@
 //! The commands that only look.
 
-use super::pending as look;
+use crate::exec::look;
 use super::{Outcome, Workspace};
 use crate::error::Result;
 use crate::job::Job;
@@ -15,7 +15,7 @@ impl Workspace {
         Ok(match what {
             Look::Help(text) => Outcome::Text(text),
             Look::Show(limit) => Outcome::Show { table: table?.clone(), limit },
-            Look::Schema => Outcome::Report(look::schema(table?)?),
+            Look::Schema => Outcome::Report(look::schema(table?, context)?),
             Look::Describe => Outcome::Report(look::describe(table?, context)?),
             Look::Freq(keys) => Outcome::Report(look::freq(table?, &keys, context)?),
             Look::Gaps { time, longer_than, by } => {

@@ -3,7 +3,7 @@
 //! Rows match by a key, or else by equal values: the first of some equal rows with the first, and so on.
 
 use super::compare::{comparable, differing, shared_columns};
-use super::pending::Groups;
+use crate::kernel::Groups;
 use crate::error::{Error, Result, fail};
 use crate::job::Job;
 use crate::table::{Array, Column, NO_ROW, Piece, Rows, Table, Type};

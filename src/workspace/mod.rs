@@ -16,7 +16,6 @@ mod memory;
 mod options;
 mod outcome;
 mod output;
-mod pending;
 mod prune;
 mod reload;
 mod run;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use hashbrown::HashMap;
 
-use super::pending as exec;
+use crate::exec;
 use super::{Outcome, Workspace, guarded};
 use crate::error::{Error, Result, fail};
 use crate::job::Job;

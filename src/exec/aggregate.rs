@@ -1,0 +1,109 @@
+//! `agg` and `pivot`, and the aggregated outputs that time windows share with them.
+
+use std::sync::Arc;
+
+use super::{Context, Evaluator, keys, notes};
+use crate::error::{Result, fail};
+use crate::kernel::{Groups, Over, Request};
+use crate::plan::{Aggregate, Expr, Named, Pivot};
+use crate::table::{Array, Column, NO_ROW, Schema, Table};
+use crate::words;
+
+/// The most columns that a pivot may make.
+const MAX_PIVOT_COLUMNS: usize = 16_384;
+
+pub(super) fn request(aggregate: &Aggregate, evaluator: &Evaluator) -> Result<Request> {
+    let filter = aggregate.filter.as_ref().map(|filter| evaluator.array(filter)).transpose()?.map(|filter| filter.truths());
+    let argument = |expr: &Expr| filter.as_ref().map_or_else(|| evaluator.array(expr), |rows| evaluator.array_where(expr, rows));
+    let arguments = aggregate.arguments.iter().map(argument).collect::<Result<_>>()?;
+    Ok(Request { distinct: aggregate.distinct, ..Request::new(aggregate.function, arguments, filter) })
+}
+
+/// Evaluates `outputs` for each row of `keys`. `compute` gives an aggregate's value for those rows.
+pub(super) fn outputs<'a>(
+    outputs: impl Iterator<Item = &'a Expr> + Clone,
+    keys: &Table,
+    input: &Evaluator,
+    compute: impl Fn(&Request) -> Result<Array>,
+) -> Result<Vec<Array>> {
+    let mut computed: Vec<(Aggregate, Array)> = Vec::new();
+    for aggregate in outputs.clone().flat_map(Expr::aggregates) {
+        if !computed.iter().any(|(known, _)| known == aggregate) {
+            computed.push((aggregate.clone(), compute(&request(aggregate, input)?)?));
+        }
+    }
+    let evaluator = Evaluator::new(keys, input.context()).with_aggregates(computed);
+    outputs.map(|expr| evaluator.array(expr)).collect()
+}
+
+/// A table of `rows` rows with these columns, perhaps none.
+pub(super) fn key_table(columns: Vec<(Arc<str>, Column)>, rows: usize) -> Table {
+    Table::from_parts(columns, Column::sequence(1, rows), rows as i64 + 1)
+}
+
+/// The groups that have rows, in the order of their keys.
+pub(super) struct Grouping {
+    pub groups: Groups,
+    /// The id of each such group.
+    pub present: Vec<u32>,
+    pub keys: Table,
+}
+
+impl Grouping {
+    pub fn new(by: &[Named], evaluator: &Evaluator) -> Result<Self> {
+        let keys = keys::group_keys(keys::exprs(by), evaluator)?;
+        let groups = evaluator.context().groups(&keys, evaluator.table().rows(), true)?;
+        let occupied = groups.first_rows().into_iter().zip(0..).filter(|(row, _)| *row != NO_ROW || by.is_empty());
+        let (rows, present): (Vec<u32>, Vec<u32>) = occupied.unzip();
+        Ok(Self { groups, present, keys: key_table(keys::key_columns(by, &keys, &rows), rows.len()) })
+    }
+
+    /// For each row, its group's place among those present.
+    pub fn places(&self) -> Vec<u32> {
+        let mut place = vec![0; self.groups.count];
+        self.present.iter().zip(0..).for_each(|(id, at)| place[*id as usize] = at);
+        self.groups.ids.iter().map(|id| place[*id as usize]).collect()
+    }
+}
+
+pub(super) fn aggregate(table: &Table, by: &[Named], named: &[Named], context: &Context) -> Result<Table> {
+    let evaluator = Evaluator::new(table, context);
+    if keys::exprs(named).flat_map(Expr::aggregates).any(|aggregate| aggregate.function.follows_order() && aggregate.arguments.len() == 1) {
+        notes::newest_first(table, &context.job)?;
+    }
+    let Grouping { groups, present, keys } = Grouping::new(by, &evaluator)?;
+    let compute = |request: &Request| Ok(request.compute(Over::Groups(&groups), &context.job)?.take(&present));
+    let arrays = outputs(keys::exprs(named), &keys, &evaluator, compute)?;
+    let made = named.iter().zip(arrays).map(|(named, array)| (named.name.as_str().into(), array.into()));
+    Ok(table.with_new_rows(keys.named_columns().chain(made).collect()))
+}
+
+pub(super) fn pivot(table: &Table, pivot: &Pivot, context: &Context) -> Result<Table> {
+    let evaluator = Evaluator::new(table, context);
+    let down = Grouping::new(&pivot.by, &evaluator)?;
+    let across = Grouping::new(&[Named { name: String::new(), expr: pivot.column.clone() }], &evaluator)?;
+    let (rows, columns) = (down.present.len(), across.present.len());
+    if columns > MAX_PIVOT_COLUMNS {
+        let most = words::grouped(MAX_PIVOT_COLUMNS as u128);
+        fail!("the pivot would make {}, and the limit is {most}", words::count(columns, "column"));
+    }
+    context.job.admit(&format!("the pivot, with {},", words::count(columns, "column")), rows as u128, columns * 48)?;
+    context.job.admit("the pivot's cells", rows as u128 * columns as u128, 0)?;
+
+    let cell = |(row, column): (u32, u32)| column * rows as u32 + row;
+    let cells = Groups { ids: down.places().into_iter().zip(across.places()).map(cell).collect(), count: (rows * columns).max(1) };
+    let keys = down.keys.take(&(0..rows * columns).map(|cell| (cell % rows) as u32).collect());
+    let compute = |request: &Request| Ok(request.compute(Over::Groups(&cells), &context.job)?.slice(0..rows * columns));
+    let values = outputs([&pivot.value].into_iter(), &keys, &evaluator, compute)?.remove(0);
+
+    let labels = across.keys.columns()[0].array()?;
+    let (mut formatter, mut made): (_, Vec<_>) = (labels.formatter(), down.keys.named_columns().collect());
+    let mut taken: hashbrown::HashSet<String> = made.iter().map(|(name, _)| name.to_string()).collect();
+    for column in 0..columns {
+        let label = formatter.text(column).map_or("null".into(), |text| if text.is_empty() { "empty".into() } else { text });
+        let name = Schema::unique_name(&label, |name| taken.contains(name));
+        made.push((name.as_str().into(), values.slice(column * rows..(column + 1) * rows).into()));
+        taken.insert(name);
+    }
+    Ok(table.with_new_rows(made))
+}

@@ -1,0 +1,93 @@
+//! The notes that tell the user when the data touched an edge of the rules.
+
+use super::Evaluator;
+use crate::error::Result;
+use crate::job::Job;
+use crate::kernel::{Arrangement, Axis};
+use crate::plan::{Expr, Extent, Fill, Offset, Ranking, WindowCall, WindowFunction};
+use crate::table::{Array, Table, Values};
+use crate::words::{count, count_with, excerpt};
+
+pub(super) fn label(expr: &Expr) -> String {
+    match expr.columns()[..] {
+        [name] => format!("`{name}`"),
+        _ => "the expression".into(),
+    }
+}
+
+/// Whether rows that tie on the order keys get different answers, by their row order.
+fn goes_row_by_row(function: &WindowFunction) -> bool {
+    let counts_rows = |extent: &Extent| matches!(extent, Extent::Rows { start, end } if start.is_some() || end.is_some());
+    match function {
+        WindowFunction::Ranking(kind) => matches!(kind, Ranking::RowNumber | Ranking::CumCount | Ranking::Ntile(_)),
+        WindowFunction::Shift { offset, .. } => matches!(offset, Offset::Rows(_)),
+        WindowFunction::Framed { aggregate, frame, .. } => counts_rows(&frame.extent) || aggregate.function.follows_order(),
+        WindowFunction::Fill { fill, .. } => *fill != Fill::Linear,
+        WindowFunction::Pick { .. } | WindowFunction::Ewm { .. } => true,
+    }
+}
+
+pub(super) fn row_window(call: &WindowCall, arrangement: &Arrangement, evaluator: &Evaluator) -> Result<()> {
+    let job = &evaluator.context().job;
+    let keys = || call.order.iter().map(|key| label(&key.expr)).collect::<Vec<_>>().join(", ");
+    let ties = || format!("{} with an earlier one on {}", count_with(arrangement.ties(), "row", "ties", "tie"), keys());
+    let ends_at_peers = |extent: &Extent| matches!(extent, Extent::Range { start: None, end: Some(end) } if end.distance.is_none());
+    match &call.function {
+        function if call.order.is_empty() && goes_row_by_row(function) => newest_first(evaluator.table(), job)?,
+        _ if arrangement.ties() == 0 => {}
+        function if goes_row_by_row(function) => job.note(format!("{}; ties go in row order", ties())),
+        WindowFunction::Framed { frame, .. } if ends_at_peers(&frame.extent) => {
+            job.note(format!("{}; ties share one value (`rows unbounded preceding` goes row by row)", ties()));
+        }
+        _ => {}
+    }
+    for (key, column) in call.order.iter().zip(arrangement.order()) {
+        nulls(&key.expr, &column.array, if key.nulls_first { "null sorts first" } else { "null sorts last" }, job);
+    }
+    for key in call.by.iter().filter(|key| key.as_column().is_some()) {
+        nulls(key, &evaluator.array(key)?, "null is a partition of its own", job);
+    }
+    Ok(())
+}
+
+pub(super) fn nulls(expr: &Expr, array: &Array, consequence: &str, job: &Job) {
+    if array.null_count() > 0 {
+        job.note(format!("{} is null in {}; {consequence}", label(expr), count(array.null_count(), "row")));
+    }
+}
+
+/// For a step that follows the row order, when the table's first time column runs backwards.
+pub(super) fn newest_first(table: &Table, job: &Job) -> Result<()> {
+    let Some((name, column)) = table.named_columns().find(|(_, column)| column.ty().is_time()) else { return Ok(()) };
+    let falls = |times: &Array| {
+        let axis = Axis::new(times, false);
+        let values = || (0..times.len()).filter(|row| times.is_valid(*row)).map(|row| axis.get(row));
+        values().is_sorted_by(|a, b| a >= b) && values().next() > values().next_back()
+    };
+    let rows = table.rows();
+    let sample: Vec<u32> = (0..16).filter(|_| rows > 1).map(|part| ((rows - 1) * part / 15) as u32).collect();
+    if falls(&column.take(&sample)?) && falls(&column.array()?) {
+        job.note(format!("the {} run newest first, and this follows the row order; order or sort by `{name}` to start with the oldest", count(rows, "row")));
+    }
+    Ok(())
+}
+
+pub(super) fn keys_differing_in_case(expr: &Expr, key: &Array, job: &Job) {
+    let key = key.compacted();
+    let Values::Text(codes, dictionary) = key.values() else { return };
+    let twins = dictionary.case_twins();
+    if twins.is_empty() {
+        return;
+    }
+    let mut used = vec![false; dictionary.len()];
+    codes.iter().enumerate().filter(|(row, _)| key.is_valid(*row)).for_each(|(_, code)| used[*code as usize] = true);
+    let pairs = twins.iter().filter_map(|codes| {
+        let mut texts = codes.iter().filter(|code| used[**code as usize]).map(|code| dictionary.get(*code));
+        let first = texts.next()?;
+        Some((first, texts.find(|other| *other != first)?))
+    });
+    if let Some((a, b)) = pairs.clone().min() {
+        let keys = count_with(pairs.count(), "key", "is", "are");
+        job.note(format!("in {}, {keys} also written in another case ('{}', '{}'); they are different groups", label(expr), excerpt(a), excerpt(b)));
+    }
+}

@@ -1,0 +1,109 @@
+//! Time windows: finds the windows, then labels the rows or aggregates them.
+
+mod apply;
+mod notes;
+mod scale;
+mod search;
+
+use arrow_buffer::BooleanBuffer;
+use rayon::prelude::*;
+
+pub(super) use search::Windows;
+
+use super::{Context, Evaluator, aggregate, keys, row_window, scalar};
+use crate::error::Result;
+use crate::kernel::{Over, Ranges, Request};
+use crate::plan::{AggregateFunction, Align, Distance, Fill, FillWindows, Grid, Named, TimeWindow, WindowOutput, WindowShape};
+use crate::table::{Array, Scalar, Table, Type, Values};
+use crate::time::Span;
+
+pub(super) fn run(table: &Table, window: &TimeWindow, context: &Context) -> Result<Table> {
+    let evaluator = Evaluator::new(table, context);
+    search::check_reach(window, table)?;
+    if window.output == WindowOutput::Label {
+        return label(window, &evaluator);
+    }
+    let windows = Windows::find(window, &evaluator)?;
+    let mut columns = keys::key_columns(&window.by, &windows.keys, &windows.group_rows(&context.job)?);
+    columns.push((window.start_name.as_str().into(), windows.starts.clone().into()));
+    columns.push((window.end_name.as_str().into(), windows.ends.clone().into()));
+    let frames = Ranges { rows: &windows.arrangement.layout(&context.job)?.rows, runs: &windows.found.runs };
+    let (names, arrays): (Vec<&String>, _) = match &window.output {
+        WindowOutput::Aggregate { outputs, fill } => {
+            let keys = aggregate::key_table(columns.clone(), frames.runs.len());
+            let compute = |request: &Request| request.compute(Over::Frames(&frames), &context.job);
+            let mut arrays = aggregate::outputs(keys::exprs(outputs), &keys, &evaluator, compute)?;
+            if let Some(fill) = fill {
+                fill_empty(&mut arrays, outputs, fill, &windows, context)?;
+            }
+            (outputs.iter().map(|output| &output.name).collect(), arrays)
+        }
+        WindowOutput::Apply(apply) => (apply.outputs.iter().collect(), apply::run(apply, table, &frames, context)?),
+        WindowOutput::Label => Default::default(),
+    };
+    columns.extend(names.into_iter().zip(arrays).map(|(name, array)| (name.as_str().into(), array.into())));
+    Ok(table.with_new_rows(columns))
+}
+
+fn label(window: &TimeWindow, evaluator: &Evaluator) -> Result<Table> {
+    let (table, job) = (evaluator.table(), &evaluator.context().job);
+    let (labelled, starts, ends) = match label_evenly(window, evaluator)? {
+        Some((starts, ends)) => (table.clone(), starts, ends),
+        None => {
+            let windows = Windows::find(window, evaluator)?;
+            let (of_row, rows) = windows.found.by_row(windows.arrangement.layout(job)?, job)?;
+            (rows.map_or_else(|| table.clone(), |rows| table.repeat(&rows.into())), windows.starts.take(&of_row), windows.ends.take(&of_row))
+        }
+    };
+    Ok(labelled.with_column(&window.start_name, starts).with_column(&window.end_name, ends))
+}
+
+/// Tumbling windows of one size need no order: each row's bounds follow from its own time.
+fn label_evenly(window: &TimeWindow, evaluator: &Evaluator) -> Result<Option<(Array, Array)>> {
+    let (scale, job) = (scale::Scale::new(window)?, &evaluator.context().job);
+    let even = scale.grid(window)?.and_then(|grid| grid.even_tumbling());
+    let (Some((origin, size)), None, None) = (even, &window.from, &window.to) else { return Ok(None) };
+    let times = scale.ticks(&scale.finite(&evaluator.table().column(&window.time)?.array()?), window)?;
+    let Some((least, greatest)) = times.exact_range() else { return Ok(None) };
+    let first = origin + (least - origin).div_euclid(size) * size;
+    let (Values::I64(values), Ok(first), Ok(size), Ok(_)) = (times.values(), i64::try_from(first), i64::try_from(size), i64::try_from(greatest + size)) else {
+        return Ok(None);
+    };
+    let start = |time: &i64| time.wrapping_sub((time.abs_diff(first) % size as u64) as i64);
+    let starts: Vec<i64> = values.par_iter().with_min_len(job.grain()).map(start).collect();
+    let ends: Vec<i64> = starts.par_iter().with_min_len(job.grain()).map(|start| start.wrapping_add(size)).collect();
+    notes::left_out(window, times.null_count(), 0, job);
+    let bounds = |ticks: Vec<i64>| scale.bounds(&Array::exact(Type::Int, ticks, times.nulls().cloned()));
+    Ok(Some((bounds(starts)?, bounds(ends)?)))
+}
+
+/// The start of the tumbling window that holds each time, as type `ty`.
+pub(super) fn bin(times: &Array, step: Span, origin: &Scalar, ty: &Type, context: &Context) -> Result<Array> {
+    let step = Distance::Time(step);
+    let grid = Grid { size: step.clone(), step, origin: origin.clone(), offset: None, align: Align::Start };
+    let window = TimeWindow::labelling("time", ty.clone(), WindowShape::Grid(grid));
+    let table = Table::new([("time", times.clone())]);
+    label(&window, &Evaluator::new(&table, &context.muted()))?.column(&window.start_name)?.array()
+}
+
+/// Changes the outputs of the empty windows, and of no others.
+fn fill_empty(arrays: &mut [Array], outputs: &[Named], fill: &FillWindows, windows: &Windows, context: &Context) -> Result<()> {
+    let runs = &windows.found.runs;
+    let empty = BooleanBuffer::collect_bool(runs.len(), |window| runs[window].size() == 0);
+    let (occupied, job) = (arrow_buffer::NullBuffer::new(!&empty), &context.job);
+    for (array, output) in arrays.iter_mut().zip(outputs) {
+        if output.expr.aggregates().iter().all(|aggregate| aggregate.function == AggregateFunction::Count) {
+            continue;
+        }
+        let known = array.masked(Some(&occupied));
+        let interpolates = array.ty().is_number() || matches!(array.ty(), Type::Duration(_) | Type::Timestamp(..));
+        let filler = match fill {
+            FillWindows::Previous => row_window::fill(&known, Fill::Previous, &windows.in_time_order(job)?, job)?,
+            FillWindows::Linear if interpolates => row_window::fill(&known, Fill::Linear, &windows.in_time_order(job)?, job)?,
+            FillWindows::Value(value) if let Some(ty) = array.ty().common(&value.ty) => value.to_array().widened(&ty)?,
+            _ => continue,
+        };
+        *array = scalar::choose(&empty, &filler, &array.widened(filler.ty())?);
+    }
+    Ok(())
+}

@@ -1,0 +1,387 @@
+//! Each combinable aggregate, written once.
+
+use arrow_buffer::{BooleanBuffer, i256};
+
+use super::fold::Fold;
+use super::keys::ordered;
+use crate::table::{MAX_EXACT, NO_ROW};
+
+pub(super) struct Count;
+
+impl Fold for Count {
+    type Item = ();
+    type State = ();
+    type Out = i64;
+    const EMPTY: () = ();
+
+    fn item(&self, _: usize) {}
+    fn lift(&self, (): ()) {}
+    fn merge(&self, (): (), (): ()) {}
+
+    #[inline(always)]
+    fn finish(&self, (): (), count: u32) -> Option<i64> {
+        Some(count.into())
+    }
+
+    fn of_nothing(&self) -> Option<i64> {
+        Some(0)
+    }
+}
+
+/// A number, with a type in which its sums cannot wrap.
+pub(super) trait Summand: bytemuck::Pod + Send + Sync {
+    type Total: Copy + Send + Sync + std::ops::Add<Output = Self::Total>;
+    const ZERO: Self::Total;
+
+    fn widen(self) -> Self::Total;
+    fn narrow(total: Self::Total) -> Self;
+    fn to_f64(total: Self::Total) -> f64;
+}
+
+macro_rules! sums_in_itself {
+    ($number:ty, $zero:expr) => {
+        impl Summand for $number {
+            type Total = Self;
+            const ZERO: Self = $zero;
+
+            #[inline(always)]
+            fn widen(self) -> Self {
+                self
+            }
+
+            #[inline(always)]
+            fn narrow(total: Self) -> Self {
+                total
+            }
+
+            #[inline(always)]
+            fn to_f64(total: Self) -> f64 {
+                total as f64
+            }
+        }
+    };
+}
+// The caller has checked from the column's range that no sum of these can overflow.
+sums_in_itself!(i64, 0);
+sums_in_itself!(f64, 0.0);
+
+impl Summand for i128 {
+    type Total = i256;
+    const ZERO: i256 = i256::ZERO;
+
+    fn widen(self) -> i256 {
+        i256::from_i128(self)
+    }
+
+    /// A total that is too long stays too long, for the caller to find.
+    fn narrow(total: i256) -> Self {
+        total.to_i128().unwrap_or(MAX_EXACT + 1)
+    }
+
+    fn to_f64(total: i256) -> f64 {
+        let (low, high) = total.to_parts();
+        total.to_i128().map_or(high as f64 * 2f64.powi(128) + low as f64, |total| total as f64)
+    }
+}
+
+/// The sum, finished by `finish(total, count)`.
+pub(super) struct Sum<'a, T, Finish>(pub &'a [T], pub Finish);
+
+impl<T: Summand, Out: bytemuck::Pod, Finish: Fn(T::Total, u32) -> Out + Sync> Fold for Sum<'_, T, Finish> {
+    type Item = T;
+    type State = T::Total;
+    type Out = Out;
+    const EMPTY: T::Total = T::ZERO;
+
+    #[inline(always)]
+    fn item(&self, row: usize) -> T {
+        self.0[row]
+    }
+
+    #[inline(always)]
+    fn lift(&self, item: T) -> T::Total {
+        item.widen()
+    }
+
+    #[inline(always)]
+    fn merge(&self, earlier: T::Total, later: T::Total) -> T::Total {
+        earlier + later
+    }
+
+    #[inline(always)]
+    fn finish(&self, total: T::Total, count: u32) -> Option<Out> {
+        Some(self.1(total, count))
+    }
+}
+
+pub(super) struct Product<'a>(pub &'a [f64]);
+
+impl Fold for Product<'_> {
+    type Item = f64;
+    type State = f64;
+    type Out = f64;
+    const EMPTY: f64 = 1.0;
+
+    fn item(&self, row: usize) -> f64 {
+        self.0[row]
+    }
+
+    fn lift(&self, item: f64) -> f64 {
+        item
+    }
+
+    fn merge(&self, earlier: f64, later: f64) -> f64 {
+        earlier * later
+    }
+
+    fn finish(&self, product: f64, _: u32) -> Option<f64> {
+        Some(product)
+    }
+}
+
+/// A value with an integer that sorts as it does.
+pub(super) trait Ranked: bytemuck::Pod + Send + Sync {
+    fn key(self) -> i64;
+    fn from_key(key: i64) -> Self;
+}
+
+impl Ranked for i64 {
+    #[inline(always)]
+    fn key(self) -> i64 {
+        self
+    }
+
+    #[inline(always)]
+    fn from_key(key: i64) -> Self {
+        key
+    }
+}
+
+impl Ranked for f64 {
+    #[inline(always)]
+    fn key(self) -> i64 {
+        ordered(self)
+    }
+
+    #[inline(always)]
+    fn from_key(key: i64) -> Self {
+        super::keys::unordered(key)
+    }
+}
+
+/// The least value or, with every bit of `flip` set, the greatest.
+pub(super) struct Extreme<'a, T> {
+    pub values: &'a [T],
+    pub flip: i64,
+}
+
+impl<T: Ranked> Fold for Extreme<'_, T> {
+    type Item = i64;
+    type State = i64;
+    type Out = T;
+    const EMPTY: i64 = i64::MAX;
+
+    #[inline(always)]
+    fn item(&self, row: usize) -> i64 {
+        self.values[row].key() ^ self.flip
+    }
+
+    #[inline(always)]
+    fn lift(&self, item: i64) -> i64 {
+        item
+    }
+
+    #[inline(always)]
+    fn merge(&self, earlier: i64, later: i64) -> i64 {
+        earlier.min(later)
+    }
+
+    #[inline(always)]
+    fn finish(&self, key: i64, _: u32) -> Option<T> {
+        Some(T::from_key(key ^ self.flip))
+    }
+}
+
+/// The row with the least key; of several the first or, if `LAST`, the last. Aggregates that give
+/// one of their values, of whatever type, are this and a gather.
+pub(super) struct Choose<Key, const LAST: bool>(pub Key);
+
+impl<Key: Fn(usize) -> i64 + Sync, const LAST: bool> Fold for Choose<Key, LAST> {
+    type Item = (i64, u32);
+    type State = (i64, u32);
+    type Out = u32;
+    const EMPTY: (i64, u32) = (i64::MAX, NO_ROW);
+
+    #[inline(always)]
+    fn item(&self, row: usize) -> (i64, u32) {
+        (self.0(row), row as u32)
+    }
+
+    #[inline(always)]
+    fn lift(&self, item: (i64, u32)) -> (i64, u32) {
+        item
+    }
+
+    #[inline(always)]
+    fn merge(&self, earlier: (i64, u32), later: (i64, u32)) -> (i64, u32) {
+        let wins_tie = if LAST { later.1 != NO_ROW } else { earlier.1 == NO_ROW };
+        if later.0 < earlier.0 || (later.0 == earlier.0 && wins_tie) { later } else { earlier }
+    }
+
+    #[inline(always)]
+    fn finish(&self, (_, row): (i64, u32), _: u32) -> Option<u32> {
+        Some(row)
+    }
+}
+
+/// Sums of `N` variables and of their products, taken about a centre near their mean. That keeps
+/// the digits that plain sums of squares lose, and unlike Welford's method needs no division for
+/// each row. Equal values give exactly zero.
+#[derive(Clone, Copy)]
+pub(super) struct Moments<const N: usize> {
+    count: u32,
+    centre: [f64; N],
+    sums: [f64; N],
+    products: [[f64; N]; N],
+}
+
+impl<const N: usize> Moments<N> {
+    #[inline(always)]
+    fn about(mut self, centre: [f64; N]) -> Self {
+        let (count, by) = (f64::from(self.count), std::array::from_fn::<_, N, _>(|i| self.centre[i] - centre[i]));
+        for i in 0..N {
+            for j in 0..N {
+                self.products[i][j] += by[i] * self.sums[j] + by[j] * (self.sums[i] + count * by[i]);
+            }
+        }
+        Self { centre, sums: std::array::from_fn(|i| self.sums[i] + count * by[i]), ..self }
+    }
+
+    #[cold]
+    fn recentred(self) -> Self {
+        self.about(std::array::from_fn(|i| self.centre[i] + self.sums[i] / f64::from(self.count)))
+    }
+
+    /// The count times the sum of products of deviations from the mean.
+    #[inline(always)]
+    pub fn spread(&self, i: usize, j: usize) -> f64 {
+        let spread = f64::from(self.count) * self.products[i][j] - self.sums[i] * self.sums[j];
+        if i == j && spread < 0.0 { 0.0 } else { spread }
+    }
+}
+
+/// Variance, covariance and their kin, finished by `finish(moments, count)`.
+pub(super) struct Spread<'a, const N: usize, Finish>(pub [&'a [f64]; N], pub Finish);
+
+impl<const N: usize, Finish: Fn(&Moments<N>, f64) -> Option<f64> + Sync> Fold for Spread<'_, N, Finish> {
+    type Item = [f64; N];
+    type State = Moments<N>;
+    type Out = f64;
+    const EMPTY: Moments<N> = Moments { count: 0, centre: [0.0; N], sums: [0.0; N], products: [[0.0; N]; N] };
+
+    #[inline(always)]
+    fn item(&self, row: usize) -> [f64; N] {
+        self.0.map(|values| values[row])
+    }
+
+    fn lift(&self, item: [f64; N]) -> Moments<N> {
+        self.append(Self::EMPTY, item)
+    }
+
+    #[inline(always)]
+    fn append(&self, mut state: Moments<N>, item: [f64; N]) -> Moments<N> {
+        if state.count & state.count.wrapping_sub(1) == 0 {
+            state = if state.count == 0 { Moments { centre: item, ..state } } else { state.recentred() };
+        }
+        let away: [f64; N] = std::array::from_fn(|i| item[i] - state.centre[i]);
+        for i in 0..N {
+            state.sums[i] += away[i];
+            for j in 0..N {
+                state.products[i][j] += away[i] * away[j];
+            }
+        }
+        Moments { count: state.count + 1, ..state }
+    }
+
+    #[inline(always)]
+    fn prepend(&self, item: [f64; N], state: Moments<N>) -> Moments<N> {
+        self.append(state, item)
+    }
+
+    #[inline(always)]
+    fn merge(&self, earlier: Moments<N>, later: Moments<N>) -> Moments<N> {
+        let (mut major, minor) = if earlier.count >= later.count { (earlier, later) } else { (later, earlier) };
+        if minor.count > 0 {
+            let minor = minor.about(major.centre);
+            major.count += minor.count;
+            for i in 0..N {
+                major.sums[i] += minor.sums[i];
+                for j in 0..N {
+                    major.products[i][j] += minor.products[i][j];
+                }
+            }
+        }
+        major
+    }
+
+    #[inline(always)]
+    fn finish(&self, state: Moments<N>, count: u32) -> Option<f64> {
+        self.1(&state, count.into())
+    }
+}
+
+/// The exponential mean. It sees null rows too, since weights decay over them.
+pub(super) struct Ewm<'a> {
+    pub values: &'a [f64],
+    pub valid: Option<&'a BooleanBuffer>,
+    /// What each row multiplies the earlier weights by: one for all rows, or one for each.
+    pub decays: &'a [f64],
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Weighted {
+    mean: f64,
+    weight: f64,
+    /// The product of these rows' decays.
+    decay: f64,
+}
+
+impl Fold for Ewm<'_> {
+    type Item = Weighted;
+    type State = Weighted;
+    type Out = f64;
+    const EMPTY: Weighted = Weighted { mean: 0.0, weight: 0.0, decay: 1.0 };
+
+    #[inline(always)]
+    fn item(&self, row: usize) -> Weighted {
+        let weight = if self.valid.is_none_or(|valid| valid.value(row)) { 1.0 } else { 0.0 };
+        Weighted { mean: self.values[row], weight, decay: self.decays[row.min(self.decays.len() - 1)] }
+    }
+
+    #[inline(always)]
+    fn lift(&self, item: Weighted) -> Weighted {
+        item
+    }
+
+    #[inline(always)]
+    fn merge(&self, earlier: Weighted, later: Weighted) -> Weighted {
+        let (kept, decay) = (earlier.weight * later.decay, earlier.decay * later.decay);
+        let weight = kept + later.weight;
+        // Written as a step from one mean to the other, so that equal values stay exactly equal.
+        let mut mean = later.mean + (earlier.mean - later.mean) * (kept / weight);
+        if !mean.is_finite() || later.weight == 0.0 {
+            mean = match (later.weight == 0.0, earlier.weight == 0.0 || later.decay == 0.0) {
+                (true, _) => earlier.mean,
+                (_, true) => later.mean,
+                _ => earlier.mean + later.mean,
+            };
+        }
+        // A decay never fades to zero, which would drop an infinity, nor to a slow subnormal.
+        Weighted { mean, weight, decay: if decay == 0.0 { 0.0 } else { decay.max(1e-150) } }
+    }
+
+    #[inline(always)]
+    fn finish(&self, state: Weighted, _: u32) -> Option<f64> {
+        Some(state.mean)
+    }
+}
