@@ -13,8 +13,15 @@ use crate::words;
 const MAX_PIVOT_COLUMNS: usize = 16_384;
 
 pub(super) fn request(aggregate: &Aggregate, evaluator: &Evaluator) -> Result<Request> {
-    let filter = aggregate.filter.as_ref().map(|filter| evaluator.array(filter)).transpose()?.map(|filter| filter.truths());
-    let argument = |expr: &Expr| filter.as_ref().map_or_else(|| evaluator.array(expr), |rows| evaluator.array_where(expr, rows));
+    let filter = aggregate
+        .filter
+        .as_ref()
+        .map(|filter| evaluator.array(filter))
+        .transpose()?
+        .map(|filter| filter.truths());
+    let argument = |expr: &Expr| {
+        filter.as_ref().map_or_else(|| evaluator.array(expr), |rows| evaluator.array_where(expr, rows))
+    };
     let arguments = aggregate.arguments.iter().map(argument).collect::<Result<_>>()?;
     Ok(Request { distinct: aggregate.distinct, ..Request::new(aggregate.function, arguments, filter) })
 }
@@ -53,7 +60,8 @@ impl Grouping {
     pub fn new(by: &[Named], evaluator: &Evaluator) -> Result<Self> {
         let keys = keys::group_keys(keys::exprs(by), evaluator)?;
         let groups = evaluator.context().groups(&keys, evaluator.table().rows(), true)?;
-        let occupied = groups.first_rows().into_iter().zip(0..).filter(|(row, _)| *row != NO_ROW || by.is_empty());
+        let occupied =
+            groups.first_rows().into_iter().zip(0..).filter(|(row, _)| *row != NO_ROW || by.is_empty());
         let (rows, present): (Vec<u32>, Vec<u32>) = occupied.unzip();
         Ok(Self { groups, present, keys: key_table(keys::key_columns(by, &keys, &rows), rows.len()) })
     }
@@ -68,11 +76,15 @@ impl Grouping {
 
 pub(super) fn aggregate(table: &Table, by: &[Named], named: &[Named], context: &Context) -> Result<Table> {
     let evaluator = Evaluator::new(table, context);
-    if keys::exprs(named).flat_map(Expr::aggregates).any(|aggregate| aggregate.function.follows_order() && aggregate.arguments.len() == 1) {
+    if keys::exprs(named)
+        .flat_map(Expr::aggregates)
+        .any(|aggregate| aggregate.function.follows_order() && aggregate.arguments.len() == 1)
+    {
         notes::newest_first(table, &context.job)?;
     }
     let Grouping { groups, present, keys } = Grouping::new(by, &evaluator)?;
-    let compute = |request: &Request| Ok(request.compute(Over::Groups(&groups), &context.job)?.take(&present));
+    let compute =
+        |request: &Request| Ok(request.compute(Over::Groups(&groups), &context.job)?.take(&present));
     let arrays = outputs(keys::exprs(named), &keys, &evaluator, compute)?;
     let made = named.iter().zip(arrays).map(|(named, array)| (named.name.as_str().into(), array.into()));
     Ok(table.with_new_rows(keys.named_columns().chain(made).collect()))
@@ -87,20 +99,30 @@ pub(super) fn pivot(table: &Table, pivot: &Pivot, context: &Context) -> Result<T
         let most = words::grouped(MAX_PIVOT_COLUMNS as u128);
         fail!("the pivot would make {}, and the limit is {most}", words::count(columns, "column"));
     }
-    context.job.admit(&format!("the pivot, with {},", words::count(columns, "column")), rows as u128, columns * 48)?;
+    context.job.admit(
+        &format!("the pivot, with {},", words::count(columns, "column")),
+        rows as u128,
+        columns * 48,
+    )?;
     context.job.admit("the pivot's cells", rows as u128 * columns as u128, 0)?;
 
     let cell = |(row, column): (u32, u32)| column * rows as u32 + row;
-    let cells = Groups { ids: down.places().into_iter().zip(across.places()).map(cell).collect(), count: (rows * columns).max(1) };
+    let cells = Groups {
+        ids: down.places().into_iter().zip(across.places()).map(cell).collect(),
+        count: (rows * columns).max(1),
+    };
     let keys = down.keys.take(&(0..rows * columns).map(|cell| (cell % rows) as u32).collect());
-    let compute = |request: &Request| Ok(request.compute(Over::Groups(&cells), &context.job)?.slice(0..rows * columns));
+    let compute =
+        |request: &Request| Ok(request.compute(Over::Groups(&cells), &context.job)?.slice(0..rows * columns));
     let values = outputs([&pivot.value].into_iter(), &keys, &evaluator, compute)?.remove(0);
 
     let labels = across.keys.columns()[0].array()?;
     let (mut formatter, mut made): (_, Vec<_>) = (labels.formatter(), down.keys.named_columns().collect());
     let mut taken: hashbrown::HashSet<String> = made.iter().map(|(name, _)| name.to_string()).collect();
     for column in 0..columns {
-        let label = formatter.text(column).map_or("null".into(), |text| if text.is_empty() { "empty".into() } else { text });
+        let label = formatter
+            .text(column)
+            .map_or("null".into(), |text| if text.is_empty() { "empty".into() } else { text });
         let name = Schema::unique_name(&label, |name| taken.contains(name));
         made.push((name.as_str().into(), values.slice(column * rows..(column + 1) * rows).into()));
         taken.insert(name);

@@ -41,11 +41,20 @@ impl Context {
     }
 
     /// The newest entry with these groups that `accept` takes; it becomes the newest of all.
-    fn recall(&self, by: &[Array], rows: usize, sorted: bool, accept: impl Fn(&Arrangement) -> bool) -> Option<Entry> {
+    fn recall(
+        &self,
+        by: &[Array],
+        rows: usize,
+        sorted: bool,
+        accept: impl Fn(&Arrangement) -> bool,
+    ) -> Option<Entry> {
         let mut entries = locked(&self.cache.0);
         let index = entries.iter().rposition(|entry| {
             let same_keys = entry.by.len() == by.len() && entry.by.iter().zip(by).all(|(a, b)| a.same(b));
-            same_keys && entry.sorted >= sorted && entry.arrangement.groups().ids.len() == rows && accept(&entry.arrangement)
+            same_keys
+                && entry.sorted >= sorted
+                && entry.arrangement.groups().ids.len() == rows
+                && accept(&entry.arrangement)
         })?;
         entries[index..].rotate_left(1);
         entries.last().cloned()
@@ -64,9 +73,19 @@ impl Context {
         })
     }
 
-    pub(super) fn arrange(&self, by: &[Array], order: Vec<SortColumn>, rows: usize, sorted: bool) -> Result<Arc<Arrangement>> {
-        let same = |a: &SortColumn, b: &SortColumn| a.array.same(&b.array) && (a.descending, a.nulls_first) == (b.descending, b.nulls_first);
-        let same_order = |known: &Arrangement| known.order().len() == order.len() && known.order().iter().zip(&order).all(|(a, b)| same(a, b));
+    pub(super) fn arrange(
+        &self,
+        by: &[Array],
+        order: Vec<SortColumn>,
+        rows: usize,
+        sorted: bool,
+    ) -> Result<Arc<Arrangement>> {
+        let same = |a: &SortColumn, b: &SortColumn| {
+            a.array.same(&b.array) && (a.descending, a.nulls_first) == (b.descending, b.nulls_first)
+        };
+        let same_order = |known: &Arrangement| {
+            known.order().len() == order.len() && known.order().iter().zip(&order).all(|(a, b)| same(a, b))
+        };
         if let Some(entry) = self.recall(by, rows, sorted, same_order) {
             return Ok(entry.arrangement);
         }

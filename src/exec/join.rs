@@ -38,13 +38,23 @@ pub(super) fn join(table: &Table, other: &Table, join: &Join, context: &Context)
     let missed = matches.other.par_iter().filter(|row| **row == NO_ROW).count();
     if missed > 0 {
         let fate = if join.inner { "dropped" } else { "kept, with nulls" };
-        job.note(format!("{} no match in `{}`: {fate}", count_with(missed, "row", "has", "have"), join.table));
+        job.note(format!(
+            "{} no match in `{}`: {fate}",
+            count_with(missed, "row", "has", "have"),
+            join.table
+        ));
     }
     let repeats = matches.own.is_some();
     if missed > 0 && join.inner {
-        let kept = kernel::set_rows(&BooleanBuffer::collect_bool(matches.other.len(), |at| matches.other[at] != NO_ROW), job)?;
+        let kept = kernel::set_rows(
+            &BooleanBuffer::collect_bool(matches.other.len(), |at| matches.other[at] != NO_ROW),
+            job,
+        )?;
         let keep = |rows: &[u32]| kept.par_iter().map(|at| rows[*at as usize]).collect();
-        matches = Matches { other: keep(&matches.other), own: Some(matches.own.as_deref().map_or_else(|| kept.clone(), keep)) };
+        matches = Matches {
+            other: keep(&matches.other),
+            own: Some(matches.own.as_deref().map_or_else(|| kept.clone(), keep)),
+        };
     }
     let own = match matches.own {
         Some(rows) if repeats => table.repeat(&rows.into()),
@@ -52,12 +62,22 @@ pub(super) fn join(table: &Table, other: &Table, join: &Join, context: &Context)
         None => table.clone(),
     };
     let rows = Rows::from(matches.other);
-    let added = join.columns.iter().map(|(there, here)| Ok((here.as_str().into(), other.column(there)?.taken(rows.clone()))));
+    let added = join
+        .columns
+        .iter()
+        .map(|(there, here)| Ok((here.as_str().into(), other.column(there)?.taken(rows.clone()))));
     Ok(own.with_more_columns(added.collect::<Result<_>>()?))
 }
 
-fn equal(groups: &Groups, keyed: Option<&NullBuffer>, theirs: usize, join: &Join, job: &Job) -> Result<Matches> {
-    let candidates = Arrangement::new(Groups { ids: groups.ids.slice(0, theirs), count: groups.count }, Vec::new(), job)?;
+fn equal(
+    groups: &Groups,
+    keyed: Option<&NullBuffer>,
+    theirs: usize,
+    join: &Join,
+    job: &Job,
+) -> Result<Matches> {
+    let candidates =
+        Arrangement::new(Groups { ids: groups.ids.slice(0, theirs), count: groups.count }, Vec::new(), job)?;
     let layout = candidates.layout(job)?;
     let mut runs = vec![Run::default(); groups.count];
     for partition in layout.partitions() {
@@ -68,14 +88,22 @@ fn equal(groups: &Groups, keyed: Option<&NullBuffer>, theirs: usize, join: &Join
     }
     let own = || groups.ids[theirs..].par_iter().with_min_len(job.grain());
     let extra = |id: &u32| runs[*id as usize].size().saturating_sub(1);
-    let multiplied = if runs.iter().any(|run| run.size() > 1) { own().filter(|id| extra(id) > 0).count() } else { 0 };
+    let multiplied =
+        if runs.iter().any(|run| run.size() > 1) { own().filter(|id| extra(id) > 0).count() } else { 0 };
     if multiplied == 0 {
-        let only: Vec<u32> = runs.iter().map(|run| if run.size() == 0 { NO_ROW } else { layout.rows[run.start as usize] }).collect();
+        let only: Vec<u32> = runs
+            .iter()
+            .map(|run| if run.size() == 0 { NO_ROW } else { layout.rows[run.start as usize] })
+            .collect();
         return Ok(Matches { own: None, other: own().map(|id| only[*id as usize]).collect() });
     }
     let total: u128 = own().map(|id| u128::from(extra(id)) + 1).sum();
     job.admit("the join", total, 32)?;
-    job.note(format!("{} several rows of `{}`, and repeated", count_with(multiplied, "row", "is matched by", "are matched by"), join.table));
+    job.note(format!(
+        "{} several rows of `{}`, and repeated",
+        count_with(multiplied, "row", "is matched by", "are matched by"),
+        join.table
+    ));
     let (mut own, mut other) = (Vec::with_capacity(total as usize), Vec::with_capacity(total as usize));
     for (id, row) in groups.ids[theirs..].iter().zip(0..) {
         job.check()?;
@@ -90,22 +118,36 @@ fn equal(groups: &Groups, keyed: Option<&NullBuffer>, theirs: usize, join: &Join
 
 /// In time order the other table's rows come first among equals, so a row's match is the last of
 /// them before it.
-fn latest(groups: Groups, times: Array, keyed: Option<NullBuffer>, theirs: usize, asof: &Asof, job: &Job) -> Result<Matches> {
+fn latest(
+    groups: Groups,
+    times: Array,
+    keyed: Option<NullBuffer>,
+    theirs: usize,
+    asof: &Asof,
+    job: &Job,
+) -> Result<Matches> {
     let usable = NullBuffer::union(keyed.as_ref(), times.nulls());
     let is_usable = |row: usize| usable.as_ref().is_none_or(|usable| usable.is_valid(row));
     let candidates = BooleanBuffer::collect_bool(times.len(), |row| row < theirs && is_usable(row));
     let arrangement = Arrangement::new(groups, vec![SortColumn::ascending(times.clone())], job)?.into();
-    let mut other = kernel::pick(&arrangement, &Frame::RUNNING, Nth::FromEnd(0), Some(&candidates), job)?.split_off(theirs);
+    let mut other = kernel::pick(&arrangement, &Frame::RUNNING, Nth::FromEnd(0), Some(&candidates), job)?
+        .split_off(theirs);
 
     // Backwards in time is forwards along the descending axis.
     let within = asof.within.as_ref().map(|within| Ruler::new(times.ty(), within, true)).transpose()?;
     let axis = within.as_ref().map(|_| Axis::new(&times, true));
-    other.par_iter_mut().enumerate().with_min_len(job.grain()).for_each_with(within, |within, (row, found)| {
-        let (row, matched) = (theirs + row, *found as usize);
-        let too_old = |(within, axis): (&mut Ruler, &Axis)| axis.get(matched) >= within.target(axis.get(row), true);
-        if *found != NO_ROW && (!is_usable(row) || within.as_mut().zip(axis.as_ref()).is_some_and(too_old)) {
-            *found = NO_ROW;
-        }
-    });
+    other.par_iter_mut().enumerate().with_min_len(job.grain()).for_each_with(
+        within,
+        |within, (row, found)| {
+            let (row, matched) = (theirs + row, *found as usize);
+            let too_old =
+                |(within, axis): (&mut Ruler, &Axis)| axis.get(matched) >= within.target(axis.get(row), true);
+            if *found != NO_ROW
+                && (!is_usable(row) || within.as_mut().zip(axis.as_ref()).is_some_and(too_old))
+            {
+                *found = NO_ROW;
+            }
+        },
+    );
     Ok(Matches { own: None, other })
 }

@@ -5,7 +5,9 @@ use super::time_window::Windows;
 use super::{Context, Evaluator, keys};
 use crate::error::{Result, fail};
 use crate::kernel::{self, Arrangement, Groups, Over, Request, SortColumn};
-use crate::plan::{AggregateFunction, Distance, Expr, Function, Named, TimeWindow, WindowOutput, WindowShape};
+use crate::plan::{
+    AggregateFunction, Distance, Expr, Function, Named, TimeWindow, WindowOutput, WindowShape,
+};
 use crate::table::{Array, Column, Schema, Table, Type, Value};
 use crate::time::Precision;
 
@@ -19,7 +21,9 @@ fn names_and_types(table: &Table) -> [(&'static str, Array); 2] {
 }
 
 pub fn schema(table: &Table, context: &Context) -> Result<Table> {
-    let nulls = |column: &Column| context.job.check().and_then(|()| Ok(column.read(0..column.len())?.null_count() as i64));
+    let nulls = |column: &Column| {
+        context.job.check().and_then(|()| Ok(column.read(0..column.len())?.null_count() as i64))
+    };
     let nulls = Array::ints(table.columns().iter().map(nulls).collect::<Result<_>>()?);
     Ok(Table::new(names_and_types(table).into_iter().chain([("nulls", nulls)])))
 }
@@ -32,12 +36,30 @@ pub fn describe(table: &Table, context: &Context) -> Result<Table> {
     job.begin("describing", table.columns().len() as u64);
     for column in table.columns() {
         let array = column.array()?;
-        let compute = |function: AggregateFunction, array: &Array| Request::new(function, vec![array.clone()], None).compute(Over::Groups(&whole), job);
-        let text = |function| Ok::<_, crate::error::Error>(compute(function, &array)?.formatter().text(0).map_or(Value::Null, |text| Value::Text(text.into())));
+        let compute = |function: AggregateFunction, array: &Array| {
+            Request::new(function, vec![array.clone()], None).compute(Over::Groups(&whole), job)
+        };
+        let text = |function| {
+            Ok::<_, crate::error::Error>(
+                compute(function, &array)?
+                    .formatter()
+                    .text(0)
+                    .map_or(Value::Null, |text| Value::Text(text.into())),
+            )
+        };
         let floats = array.ty().is_number().then(|| array.widened(&Type::Float)).transpose()?;
-        let number = |function| floats.as_ref().map_or(Ok(Value::Null), |floats| compute(function, floats).map(|result| result.value(0)));
-        let counts = Request { valid: array.nulls().map(|nulls| nulls.inner().clone()), ..Request::new(AggregateFunction::Count, Vec::new(), None) };
-        let counts = counts.compute(Over::Groups(&Groups::new(std::slice::from_ref(&array), array.len(), job)?), job)?.to_f64();
+        let number = |function| {
+            floats
+                .as_ref()
+                .map_or(Ok(Value::Null), |floats| compute(function, floats).map(|result| result.value(0)))
+        };
+        let counts = Request {
+            valid: array.nulls().map(|nulls| nulls.inner().clone()),
+            ..Request::new(AggregateFunction::Count, Vec::new(), None)
+        };
+        let counts = counts
+            .compute(Over::Groups(&Groups::new(std::slice::from_ref(&array), array.len(), job)?), job)?
+            .to_f64();
         let row = [
             Value::Exact(array.null_count() as i128),
             Value::Exact(counts.iter().filter(|count| **count > 0.0).count() as i128),
@@ -52,8 +74,20 @@ pub fn describe(table: &Table, context: &Context) -> Result<Table> {
         job.advance(1);
     }
     let (int, text, float) = (Type::Int, Type::Text, Type::Float);
-    let heads = [("nulls", &int), ("distinct", &int), ("min", &text), ("max", &text), ("mean", &float), ("median", &float), ("stddev", &float), ("shape", &text)];
-    let made = heads.into_iter().zip(&cells).map(|((name, ty), values)| (name, Array::from_values(ty.clone(), values)));
+    let heads = [
+        ("nulls", &int),
+        ("distinct", &int),
+        ("min", &text),
+        ("max", &text),
+        ("mean", &float),
+        ("median", &float),
+        ("stddev", &float),
+        ("shape", &text),
+    ];
+    let made = heads
+        .into_iter()
+        .zip(&cells)
+        .map(|((name, ty), values)| (name, Array::from_values(ty.clone(), values)));
     Ok(Table::new(names_and_types(table).into_iter().chain(made)))
 }
 
@@ -65,16 +99,25 @@ fn heights(array: &Array, counts: &[f64]) -> Vec<f64> {
         return counts;
     }
     let floats = array.to_f64();
-    let finite = || floats.iter().enumerate().filter(|(row, value)| value.is_finite() && array.is_valid(*row)).map(|(_, value)| value / 2.0);
-    let (least, greatest) = finite().fold((f64::MAX, f64::MIN), |(least, greatest), value| (least.min(value), greatest.max(value)));
-    let (mut bins, per_unit) = (vec![0u32; if least < greatest { BINS } else { 1 }], BINS as f64 / (greatest - least));
+    let finite = || {
+        floats
+            .iter()
+            .enumerate()
+            .filter(|(row, value)| value.is_finite() && array.is_valid(*row))
+            .map(|(_, value)| value / 2.0)
+    };
+    let (least, greatest) = finite()
+        .fold((f64::MAX, f64::MIN), |(least, greatest), value| (least.min(value), greatest.max(value)));
+    let (mut bins, per_unit) =
+        (vec![0u32; if least < greatest { BINS } else { 1 }], BINS as f64 / (greatest - least));
     finite().for_each(|value| bins[(((value - least) * per_unit) as usize).min(BINS - 1)] += 1);
     bins.into_iter().map(f64::from).collect()
 }
 
 fn sparkline(heights: &[f64]) -> String {
     let tallest = heights.iter().copied().fold(0.0, f64::max);
-    let bar = |height: &f64| if *height == 0.0 { ' ' } else { BARS[(height / tallest * 8.0).ceil() as usize - 1] };
+    let bar =
+        |height: &f64| if *height == 0.0 { ' ' } else { BARS[(height / tallest * 8.0).ceil() as usize - 1] };
     heights.iter().map(bar).collect()
 }
 
@@ -82,22 +125,37 @@ fn sparkline(heights: &[f64]) -> String {
 pub fn freq(table: &Table, columns: &[Named], context: &Context) -> Result<Table> {
     let job = &context.job;
     let Grouping { groups, present, keys } = Grouping::new(columns, &Evaluator::new(table, context))?;
-    let counts = Request::new(AggregateFunction::Count, Vec::new(), None).compute(Over::Groups(&groups), job)?.take(&present);
-    let shares = Array::floats(counts.to_f64().iter().map(|count| count * 100.0 / table.rows() as f64).collect(), None);
+    let counts = Request::new(AggregateFunction::Count, Vec::new(), None)
+        .compute(Over::Groups(&groups), job)?
+        .take(&present);
+    let shares = Array::floats(
+        counts.to_f64().iter().map(|count| count * 100.0 / table.rows() as f64).collect(),
+        None,
+    );
     let name = |name: &str| Schema::unique_name(name, |name| keys.schema().index_of(name).is_some());
     let counted = keys.with_column(&name("count"), counts.clone()).with_column(&name("percent"), shares);
     let commonest = SortColumn { array: counts, descending: true, nulls_first: false };
-    Ok(counted.take(&Arrangement::new(Groups::new(&[], present.len(), job)?, vec![commonest], job)?.layout(job)?.rows))
+    Ok(counted.take(
+        &Arrangement::new(Groups::new(&[], present.len(), job)?, vec![commonest], job)?.layout(job)?.rows,
+    ))
 }
 
 /// The stretches between one group's sessions.
-pub fn gaps(table: &Table, time: &str, longer_than: &Distance, by: &[Named], context: &Context) -> Result<Table> {
+pub fn gaps(
+    table: &Table,
+    time: &str,
+    longer_than: &Distance,
+    by: &[Named],
+    context: &Context,
+) -> Result<Table> {
     let (times, job) = (table.column(time)?.array()?, &context.job);
     let distance_type = match longer_than {
         Distance::Number(number) => number.ty.clone(),
         Distance::Time(_) => times.ty().clone(),
     };
-    let Some(bounds) = times.ty().common(&distance_type) else { fail!("`{longer_than}` cannot be measured along `{time}`") };
+    let Some(bounds) = times.ty().common(&distance_type) else {
+        fail!("`{longer_than}` cannot be measured along `{time}`")
+    };
     let sessions = TimeWindow {
         by: by.to_vec(),
         output: WindowOutput::Aggregate { outputs: Vec::new(), fill: None },
@@ -105,8 +163,13 @@ pub fn gaps(table: &Table, time: &str, longer_than: &Distance, by: &[Named], con
     };
     let windows = Windows::find(&sessions, &Evaluator::new(table, &context.muted()))?;
     let (rows, ids) = (&windows.arrangement.layout(job)?.rows, &windows.arrangement.groups().ids);
-    let between = windows.found.runs.windows(2).map(|pair| (rows[pair[0].end as usize - 1], rows[pair[1].start as usize]));
-    let (before, after): (Vec<u32>, Vec<u32>) = between.filter(|(before, after)| ids[*before as usize] == ids[*after as usize]).unzip();
+    let between = windows
+        .found
+        .runs
+        .windows(2)
+        .map(|pair| (rows[pair[0].end as usize - 1], rows[pair[1].start as usize]));
+    let (before, after): (Vec<u32>, Vec<u32>) =
+        between.filter(|(before, after)| ids[*before as usize] == ids[*after as usize]).unzip();
 
     let edges = Table::new([("start", times.take(&before)), ("end", times.take(&after))]);
     let length = match times.ty() {
@@ -114,11 +177,20 @@ pub fn gaps(table: &Table, time: &str, longer_than: &Distance, by: &[Named], con
         Type::Timestamp(precision, _) => Type::Duration(*precision),
         other => other.clone(),
     };
-    let difference = Expr::call(Function::Subtract, ["end", "start"].map(|name| Expr::column(name, times.ty().clone())).into(), length);
-    let made = [edges.columns()[0].clone(), edges.columns()[1].clone(), Evaluator::new(&edges, context).array(&difference)?.into()];
+    let difference = Expr::call(
+        Function::Subtract,
+        ["end", "start"].map(|name| Expr::column(name, times.ty().clone())).into(),
+        length,
+    );
+    let made = [
+        edges.columns()[0].clone(),
+        edges.columns()[1].clone(),
+        Evaluator::new(&edges, context).array(&difference)?.into(),
+    ];
     let mut columns = keys::key_columns(by, &windows.keys, &before);
     for (name, column) in ["gap_start", "gap_end", "gap"].into_iter().zip(made) {
-        columns.push((Schema::unique_name(name, |name| by.iter().any(|key| key.name == name)).into(), column));
+        columns
+            .push((Schema::unique_name(name, |name| by.iter().any(|key| key.name == name)).into(), column));
     }
     Ok(Table::new(columns))
 }

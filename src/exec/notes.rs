@@ -17,11 +17,16 @@ pub(super) fn label(expr: &Expr) -> String {
 
 /// Whether rows that tie on the order keys get different answers, by their row order.
 fn goes_row_by_row(function: &WindowFunction) -> bool {
-    let counts_rows = |extent: &Extent| matches!(extent, Extent::Rows { start, end } if start.is_some() || end.is_some());
+    let counts_rows =
+        |extent: &Extent| matches!(extent, Extent::Rows { start, end } if start.is_some() || end.is_some());
     match function {
-        WindowFunction::Ranking(kind) => matches!(kind, Ranking::RowNumber | Ranking::CumCount | Ranking::Ntile(_)),
+        WindowFunction::Ranking(kind) => {
+            matches!(kind, Ranking::RowNumber | Ranking::CumCount | Ranking::Ntile(_))
+        }
         WindowFunction::Shift { offset, .. } => matches!(offset, Offset::Rows(_)),
-        WindowFunction::Framed { aggregate, frame, .. } => counts_rows(&frame.extent) || aggregate.function.follows_order(),
+        WindowFunction::Framed { aggregate, frame, .. } => {
+            counts_rows(&frame.extent) || aggregate.function.follows_order()
+        }
         WindowFunction::Fill { fill, .. } => *fill != Fill::Linear,
         WindowFunction::Pick { .. } | WindowFunction::Ewm { .. } => true,
     }
@@ -30,19 +35,31 @@ fn goes_row_by_row(function: &WindowFunction) -> bool {
 pub(super) fn row_window(call: &WindowCall, arrangement: &Arrangement, evaluator: &Evaluator) -> Result<()> {
     let job = &evaluator.context().job;
     let keys = || call.order.iter().map(|key| label(&key.expr)).collect::<Vec<_>>().join(", ");
-    let ties = || format!("{} with an earlier one on {}", count_with(arrangement.ties(), "row", "ties", "tie"), keys());
+    let ties = || {
+        format!("{} with an earlier one on {}", count_with(arrangement.ties(), "row", "ties", "tie"), keys())
+    };
     let ends_at_peers = |extent: &Extent| matches!(extent, Extent::Range { start: None, end: Some(end) } if end.distance.is_none());
     match &call.function {
-        function if call.order.is_empty() && goes_row_by_row(function) => newest_first(evaluator.table(), job)?,
+        function if call.order.is_empty() && goes_row_by_row(function) => {
+            newest_first(evaluator.table(), job)?
+        }
         _ if arrangement.ties() == 0 => {}
         function if goes_row_by_row(function) => job.note(format!("{}; ties go in row order", ties())),
         WindowFunction::Framed { frame, .. } if ends_at_peers(&frame.extent) => {
-            job.note(format!("{}; ties share one value (`rows unbounded preceding` goes row by row)", ties()));
+            job.note(format!(
+                "{}; ties share one value (`rows unbounded preceding` goes row by row)",
+                ties()
+            ));
         }
         _ => {}
     }
     for (key, column) in call.order.iter().zip(arrangement.order()) {
-        nulls(&key.expr, &column.array, if key.nulls_first { "null sorts first" } else { "null sorts last" }, job);
+        nulls(
+            &key.expr,
+            &column.array,
+            if key.nulls_first { "null sorts first" } else { "null sorts last" },
+            job,
+        );
     }
     for key in call.by.iter().filter(|key| key.as_column().is_some()) {
         nulls(key, &evaluator.array(key)?, "null is a partition of its own", job);
@@ -58,7 +75,9 @@ pub(super) fn nulls(expr: &Expr, array: &Array, consequence: &str, job: &Job) {
 
 /// For a step that follows the row order, when the table's first time column runs backwards.
 pub(super) fn newest_first(table: &Table, job: &Job) -> Result<()> {
-    let Some((name, column)) = table.named_columns().find(|(_, column)| column.ty().is_time()) else { return Ok(()) };
+    let Some((name, column)) = table.named_columns().find(|(_, column)| column.ty().is_time()) else {
+        return Ok(());
+    };
     let falls = |times: &Array| {
         let axis = Axis::new(times, false);
         let values = || (0..times.len()).filter(|row| times.is_valid(*row)).map(|row| axis.get(row));
@@ -80,7 +99,11 @@ pub(super) fn keys_differing_in_case(expr: &Expr, key: &Array, job: &Job) {
         return;
     }
     let mut used = vec![false; dictionary.len()];
-    codes.iter().enumerate().filter(|(row, _)| key.is_valid(*row)).for_each(|(_, code)| used[*code as usize] = true);
+    codes
+        .iter()
+        .enumerate()
+        .filter(|(row, _)| key.is_valid(*row))
+        .for_each(|(_, code)| used[*code as usize] = true);
     let pairs = twins.iter().filter_map(|codes| {
         let mut texts = codes.iter().filter(|code| used[**code as usize]).map(|code| dictionary.get(*code));
         let first = texts.next()?;
@@ -88,6 +111,11 @@ pub(super) fn keys_differing_in_case(expr: &Expr, key: &Array, job: &Job) {
     });
     if let Some((a, b)) = pairs.clone().min() {
         let keys = count_with(pairs.count(), "key", "is", "are");
-        job.note(format!("in {}, {keys} also written in another case ('{}', '{}'); they are different groups", label(expr), excerpt(a), excerpt(b)));
+        job.note(format!(
+            "in {}, {keys} also written in another case ('{}', '{}'); they are different groups",
+            label(expr),
+            excerpt(a),
+            excerpt(b)
+        ));
     }
 }

@@ -9,7 +9,9 @@ use super::{Evaluator, aggregate, keys, notes, scalar};
 use crate::error::{Result, fail};
 use crate::job::Job;
 use crate::kernel::{self, Arrangement, Axis, Nth, Over, RowFrames};
-use crate::plan::{Decay, Exclude, Extent, Fill, Frame, Offset, Pick, RangeBound, WindowCall, WindowFunction};
+use crate::plan::{
+    Decay, Exclude, Extent, Fill, Frame, Offset, Pick, RangeBound, WindowCall, WindowFunction,
+};
 use crate::table::{Array, NO_ROW, Type};
 
 pub fn evaluate(call: &WindowCall, evaluator: &Evaluator) -> Result<Array> {
@@ -28,20 +30,39 @@ pub fn evaluate(call: &WindowCall, evaluator: &Evaluator) -> Result<Array> {
                 }
                 _ => request.compute(Over::Frames(&RowFrames::new(arrangement.clone(), frame, job)?), job)?,
             };
-            let Some((expr, value)) = aggregate.arguments.first().zip(request.arguments.first()) else { return Ok(result) };
-            notes::nulls(expr, value, if *null_at_null { "the result is null there, and then carries on" } else { "frames skip nulls" }, job);
+            let Some((expr, value)) = aggregate.arguments.first().zip(request.arguments.first()) else {
+                return Ok(result);
+            };
+            notes::nulls(
+                expr,
+                value,
+                if *null_at_null {
+                    "the result is null there, and then carries on"
+                } else {
+                    "frames skip nulls"
+                },
+                job,
+            );
             Ok(result.masked(value.nulls().filter(|_| *null_at_null)))
         }
         WindowFunction::Shift { value, offset, default, ignore_nulls } => {
             let values = evaluator.array(value)?;
             let mut rows = Choice::shift(offset, *ignore_nulls).rows(&values, &arrangement, job)?;
-            if let (Offset::Key(_), Some(nulls)) = (offset, arrangement.order().first().and_then(|key| key.array.nulls())) {
+            if let (Offset::Key(_), Some(nulls)) =
+                (offset, arrangement.order().first().and_then(|key| key.array.nulls()))
+            {
                 (!nulls.inner()).set_indices().for_each(|row| rows[row] = NO_ROW);
             }
             let Some(default) = default else { return Ok(values.take(&rows)) };
-            let Some(ty) = value.ty.common(&default.ty) else { fail!("the default is {}, not {}", default.ty, value.ty) };
+            let Some(ty) = value.ty.common(&default.ty) else {
+                fail!("the default is {}, not {}", default.ty, value.ty)
+            };
             let missing = BooleanBuffer::collect_bool(rows.len(), |row| rows[row] == NO_ROW);
-            Ok(scalar::choose(&missing, &evaluator.array(default)?.widened(&ty)?, &values.take(&rows).widened(&ty)?))
+            Ok(scalar::choose(
+                &missing,
+                &evaluator.array(default)?.widened(&ty)?,
+                &values.take(&rows).widened(&ty)?,
+            ))
         }
         WindowFunction::Pick { value, pick, frame, ignore_nulls } => {
             let values = evaluator.array(value)?;
@@ -67,7 +88,9 @@ fn frame_kind(frame: &Frame, arrangement: &Arrangement) -> FrameKind {
     let to_peers = match &frame.extent {
         _ if frame.exclude != Exclude::NoOthers => return FrameKind::Sliding,
         Extent::Rows { start: None, end: Some(0) } => return FrameKind::Running,
-        Extent::Rows { start: None, end: None } | Extent::Groups { start: None, end: None } | Extent::Range { start: None, end: None } => {
+        Extent::Rows { start: None, end: None }
+        | Extent::Groups { start: None, end: None }
+        | Extent::Range { start: None, end: None } => {
             return FrameKind::Partition;
         }
         Extent::Groups { start: None, end: Some(0) } => true,
@@ -91,12 +114,21 @@ pub(super) struct Choice {
 impl Choice {
     pub fn shift(offset: &Offset, skips_nulls: bool) -> Self {
         let (frame, nth) = match offset {
-            &Offset::Rows(by) if !skips_nulls || by == 0 => return Self { frame: Frame::rows(Some(by), Some(by)), nth: Nth::FromStart(0), skips_nulls: false },
+            &Offset::Rows(by) if !skips_nulls || by == 0 => {
+                return Self {
+                    frame: Frame::rows(Some(by), Some(by)),
+                    nth: Nth::FromStart(0),
+                    skips_nulls: false,
+                };
+            }
             &Offset::Rows(by) if by < 0 => (Frame::rows(None, Some(-1)), Nth::FromEnd(by.unsigned_abs() - 1)),
             &Offset::Rows(by) => (Frame::rows(Some(1), None), Nth::FromStart(by.unsigned_abs() - 1)),
             Offset::Key(distance) => {
                 let bound = Some(RangeBound { distance: Some(distance.clone()), inclusive: true });
-                let frame = Frame { extent: Extent::Range { start: bound.clone(), end: bound }, exclude: Exclude::NoOthers };
+                let frame = Frame {
+                    extent: Extent::Range { start: bound.clone(), end: bound },
+                    exclude: Exclude::NoOthers,
+                };
                 (frame, if distance.is_negative() { Nth::FromEnd(0) } else { Nth::FromStart(0) })
             }
         };
@@ -131,24 +163,40 @@ fn ewm(values: &Array, decay: &Decay, arrangement: &Arc<Arrangement>, job: &Job)
         Decay::Alpha(alpha) => return kernel::aggregate::ewm(values, &[1.0 - alpha], arrangement, job),
         Decay::Halflife(halflife) => halflife,
     };
-    let Some((key, tick)) = arrangement.order().first().and_then(|key| Some((&key.array, key.array.ty().tick_nanos()?))) else {
+    let Some((key, tick)) =
+        arrangement.order().first().and_then(|key| Some((&key.array, key.array.ty().tick_nanos()?)))
+    else {
         fail!("a half-life of `{halflife}` needs a date or a timestamp to order by");
     };
     // A row with no time has no age, so it has no weight either.
     let values = values.masked(key.nulls());
     let (times, ticks) = (Axis::new(key, false), halflife.rough_nanos() as f64 / tick as f64);
     let earlier = Choice::shift(&Offset::Rows(-1), false).rows(key, arrangement, job)?;
-    let decay = |(row, earlier): (usize, &u32)| match *earlier != NO_ROW && key.is_valid(row) && key.is_valid(*earlier as usize) {
-        true => (-(times.get(row).abs_diff(times.get(*earlier as usize)) as f64) / ticks).exp2().max(f64::MIN_POSITIVE),
+    let decay = |(row, earlier): (usize, &u32)| match *earlier != NO_ROW
+        && key.is_valid(row)
+        && key.is_valid(*earlier as usize)
+    {
+        true => (-(times.get(row).abs_diff(times.get(*earlier as usize)) as f64) / ticks)
+            .exp2()
+            .max(f64::MIN_POSITIVE),
         false => 1.0,
     };
-    kernel::aggregate::ewm(&values, &earlier.par_iter().enumerate().map(decay).collect::<Vec<_>>(), arrangement, job)
+    kernel::aggregate::ewm(
+        &values,
+        &earlier.par_iter().enumerate().map(decay).collect::<Vec<_>>(),
+        arrangement,
+        job,
+    )
 }
 
 pub(super) fn fill(values: &Array, how: Fill, arrangement: &Arc<Arrangement>, job: &Job) -> Result<Array> {
     let nearest = |values: &Array, earlier: bool| Choice::nearest(earlier).rows(values, arrangement, job);
     if how != Fill::Linear {
-        return if values.nulls().is_none() { Ok(values.clone()) } else { Ok(values.take(&nearest(values, how == Fill::Previous)?)) };
+        return if values.nulls().is_none() {
+            Ok(values.clone())
+        } else {
+            Ok(values.take(&nearest(values, how == Fill::Previous)?))
+        };
     }
     let values = if values.ty().is_number() { &values.widened(&Type::Float)? } else { values };
     let Some(nulls) = values.nulls() else { return Ok(values.clone()) };
@@ -159,22 +207,36 @@ pub(super) fn fill(values: &Array, how: Fill, arrangement: &Arc<Arrangement>, jo
     let anchors = values.masked(places.nulls());
     let (before, after) = (nearest(&anchors, true)?, nearest(&anchors, false)?);
     let (axis, floats) = (Axis::new(&places, false), (*places.ty() == Type::Float).then(|| places.to_f64()));
-    let between = |from: usize, to: usize| floats.as_ref().map_or_else(|| (axis.get(to) - axis.get(from)) as f64, |floats| floats[to] - floats[from]);
+    let between = |from: usize, to: usize| {
+        floats
+            .as_ref()
+            .map_or_else(|| (axis.get(to) - axis.get(from)) as f64, |floats| floats[to] - floats[from])
+    };
     // For each missing value: its neighbours, and how far along it lies between them.
     let gap = |row: usize| {
-        let inside = nulls.is_null(row) && places.is_valid(row) && before[row] != NO_ROW && after[row] != NO_ROW;
+        let inside =
+            nulls.is_null(row) && places.is_valid(row) && before[row] != NO_ROW && after[row] != NO_ROW;
         let (low, high) = (before[row] as usize, after[row] as usize);
-        inside.then(|| (low, high, if between(low, high) == 0.0 { 0.0 } else { between(low, row) / between(low, high) }))
+        inside.then(|| {
+            (low, high, if between(low, high) == 0.0 { 0.0 } else { between(low, row) / between(low, high) })
+        })
     };
     let known = BooleanBuffer::collect_bool(values.len(), |row| nulls.is_valid(row) || gap(row).is_some());
     let (rows, known) = ((0..values.len()).into_par_iter(), Some(NullBuffer::new(known)));
     Ok(if *values.ty() == Type::Float {
         let values = values.to_f64();
-        let value = |row: usize| gap(row).map_or(values[row], |(low, high, part)| values[low] + (values[high] - values[low]) * part);
+        let value = |row: usize| {
+            gap(row)
+                .map_or(values[row], |(low, high, part)| values[low] + (values[high] - values[low]) * part)
+        };
         Array::floats(rows.map(value).collect(), known)
     } else {
         let (ty, values) = (values.ty().clone(), values.to_i128());
-        let value = |row: usize| gap(row).map_or(values[row], |(low, high, part)| values[low] + ((values[high] - values[low]) as f64 * part).round() as i128);
+        let value = |row: usize| {
+            gap(row).map_or(values[row], |(low, high, part)| {
+                values[low] + ((values[high] - values[low]) as f64 * part).round() as i128
+            })
+        };
         Array::wide(ty, rows.map(value).collect(), known)
     })
 }

@@ -13,7 +13,10 @@ use crate::words::{count, count_with};
 pub(super) fn filter(table: &Table, condition: &Expr, context: &Context) -> Result<Table> {
     let holds = Evaluator::new(table, context).array(condition)?;
     if holds.null_count() > 0 {
-        context.job.note(format!("the condition is null for {}, and null is not kept", count(holds.null_count(), "row")));
+        context.job.note(format!(
+            "the condition is null for {}, and null is not kept",
+            count(holds.null_count(), "row")
+        ));
     }
     let rows = kernel::set_rows(&holds.truths(), &context.job)?;
     Ok(if rows.len() == table.rows() { table.clone() } else { table.take(&rows.into()) })
@@ -21,7 +24,11 @@ pub(super) fn filter(table: &Table, condition: &Expr, context: &Context) -> Resu
 
 pub(super) fn sort(table: &Table, order: &[SortKey], context: &Context) -> Result<Table> {
     let arrangement = keys::arrange(&[], order, &Evaluator::new(table, context))?;
-    Ok(if arrangement.in_row_order() { table.clone() } else { table.take(&arrangement.layout(&context.job)?.rows) })
+    Ok(if arrangement.in_row_order() {
+        table.clone()
+    } else {
+        table.take(&arrangement.layout(&context.job)?.rows)
+    })
 }
 
 pub(super) fn distinct(table: &Table, names: &[String], context: &Context) -> Result<Table> {
@@ -35,25 +42,35 @@ pub(super) fn distinct(table: &Table, names: &[String], context: &Context) -> Re
 
 pub(super) fn top(table: &Table, top: &Top, context: &Context) -> Result<Table> {
     let (evaluator, job) = (Evaluator::new(table, context), &context.job);
-    let (mut by, mut order) = (keys::group_keys(&top.by, &evaluator)?, keys::sort_columns(&top.order, &evaluator)?);
+    let (mut by, mut order) =
+        (keys::group_keys(&top.by, &evaluator)?, keys::sort_columns(&top.order, &evaluator)?);
     let groups = context.groups(&by, table.rows(), false)?;
     let candidates = kernel::top_candidates(&groups, &Keys::sorting(&order), top.count, job)?;
     if let Some(rows) = &candidates {
         by = by.iter().map(|key| key.take(rows)).collect();
         order = order.into_iter().map(|key| SortColumn { array: key.array.take(rows), ..key }).collect();
     }
-    let arrangement = Arrangement::new(Groups::sorted(&by, candidates.as_ref().map_or(table.rows(), Vec::len), job)?, order, job)?;
+    let arrangement = Arrangement::new(
+        Groups::sorted(&by, candidates.as_ref().map_or(table.rows(), Vec::len), job)?,
+        order,
+        job,
+    )?;
     let layout = arrangement.layout(job)?;
     let peers = if arrangement.ties() > 0 { arrangement.peers(job)? } else { &[] };
     let (mut rows, mut cut) = (Vec::new(), 0);
     for partition in layout.partitions() {
         let end = partition.start + top.count.min(partition.len());
-        let tied_end = peers.get(peers.partition_point(|start| (*start as usize) < end)).map_or(end, |end| *end as usize);
+        let tied_end = peers
+            .get(peers.partition_point(|start| (*start as usize) < end))
+            .map_or(end, |end| *end as usize);
         cut += tied_end - end;
         rows.extend_from_slice(&layout.rows[partition.start..if top.with_ties { tied_end } else { end }]);
     }
     if cut > 0 && !top.with_ties {
-        job.note(format!("{} with the last one kept; `ties` keeps them too", count_with(cut, "more row", "ties", "tie")));
+        job.note(format!(
+            "{} with the last one kept; `ties` keeps them too",
+            count_with(cut, "more row", "ties", "tie")
+        ));
     }
     if let Some(candidates) = candidates {
         rows.iter_mut().for_each(|row| *row = candidates[*row as usize]);
@@ -64,21 +81,33 @@ pub(super) fn top(table: &Table, top: &Top, context: &Context) -> Result<Table> 
 pub(super) fn unpivot(table: &Table, unpivot: &Unpivot, context: &Context) -> Result<Table> {
     let (height, width) = (table.rows(), unpivot.columns.len());
     context.job.admit("`unpivot`", height as u128 * width as u128, 48)?;
-    let arrays = unpivot.columns.iter().map(|name| table.column(name)?.array()).collect::<Result<Vec<_>>>()?;
-    let typed = || arrays.iter().filter(|array| array.null_count() < height || height == 0).chain(&arrays[..1]);
+    let arrays =
+        unpivot.columns.iter().map(|name| table.column(name)?.array()).collect::<Result<Vec<_>>>()?;
+    let typed =
+        || arrays.iter().filter(|array| array.null_count() < height || height == 0).chain(&arrays[..1]);
     let first = typed().next().unwrap_or(&arrays[0]).ty().clone();
-    let Some(ty) = typed().filter(|array| array.null_count() < height).try_fold(first, |ty, array| ty.common(array.ty())) else {
+    let Some(ty) = typed()
+        .filter(|array| array.null_count() < height)
+        .try_fold(first, |ty, array| ty.common(array.ty()))
+    else {
         fail!("these columns have no type in common; `cast` them first");
     };
-    let stacked = Array::concat(&ty, &arrays.iter().map(|array| array.widened(&ty)).collect::<Result<Vec<_>>>()?);
+    let stacked =
+        Array::concat(&ty, &arrays.iter().map(|array| array.widened(&ty)).collect::<Result<Vec<_>>>()?);
     let map = |pick: &(dyn Fn(u32, u32) -> u32 + Sync)| -> Rows {
         let cells = (0..(height * width) as u32).into_par_iter().with_min_len(context.job.grain());
         cells.map(|cell| pick(cell / width as u32, cell % width as u32)).collect::<Vec<_>>().into()
     };
     let repeated = table.take(&map(&|row, _| row));
-    let mut columns: Vec<_> = repeated.named_columns().filter(|(name, _)| !unpivot.columns.iter().any(|moved| **moved == **name)).collect();
+    let mut columns: Vec<_> = repeated
+        .named_columns()
+        .filter(|(name, _)| !unpivot.columns.iter().any(|moved| **moved == **name))
+        .collect();
     let names = Array::texts(unpivot.columns.iter().map(Some)).take(&map(&|_, column| column));
     columns.push((unpivot.name.as_str().into(), names.into()));
-    columns.push((unpivot.value.as_str().into(), stacked.take(&map(&|row, column| column * height as u32 + row)).into()));
+    columns.push((
+        unpivot.value.as_str().into(),
+        stacked.take(&map(&|row, column| column * height as u32 + row)).into(),
+    ));
     Ok(table.with_new_rows(columns))
 }

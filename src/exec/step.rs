@@ -29,7 +29,9 @@ pub fn run(step: &Step, table: &Table, other: Option<&Table>, context: &Context)
             None => fail!("no table named `{}`", spec.table),
         },
         Step::Insert(values) => edit::insert(table, values, context),
-        Step::Update { assignments, condition } => edit::update(table, assignments, condition.as_ref(), context),
+        Step::Update { assignments, condition } => {
+            edit::update(table, assignments, condition.as_ref(), context)
+        }
         Step::Delete(condition) => edit::delete(table, condition, context),
     }
 }

@@ -12,7 +12,9 @@ use super::time_window::Windows;
 use super::{Context, Evaluator, keys};
 use crate::error::Result;
 use crate::kernel::{self, Arrangement, Frames, Nth, RowFrames, Run};
-use crate::plan::{Exclude, Extent, Fill, Frame, Offset, Ranking, Step, WindowCall, WindowFunction, WindowOutput};
+use crate::plan::{
+    Exclude, Extent, Fill, Frame, Offset, Ranking, Step, WindowCall, WindowFunction, WindowOutput,
+};
 use crate::table::{Array, NO_ROW, Rows, Table};
 
 /// Built once for a column; [`Self::trace`] then takes a few binary searches.
@@ -59,7 +61,10 @@ impl std::fmt::Debug for Sources {
 /// The rows that a ranking counts: those ahead for `cumcount`, `rank`, `dense_rank` and
 /// `percent_rank`, and this one too for `row_number`; its ties too for `cume_dist`; all for `ntile`.
 fn counted_by(ranking: Ranking) -> Frame {
-    let groups = |end: i64| Frame { extent: Extent::Groups { start: None, end: Some(end) }, exclude: Exclude::NoOthers };
+    let groups = |end: i64| Frame {
+        extent: Extent::Groups { start: None, end: Some(end) },
+        exclude: Exclude::NoOthers,
+    };
     match ranking {
         Ranking::RowNumber => Frame::RUNNING,
         Ranking::CumCount => Frame::rows(None, Some(-1)),
@@ -85,22 +90,33 @@ impl Tracer {
             WindowFunction::Ranking(ranking) => vec![(counted_by(*ranking), None)],
             WindowFunction::Ewm { .. } => vec![(Frame::RUNNING, None)],
             WindowFunction::Framed { aggregate, frame, .. } => {
-                eligible = aggregate.filter.as_ref().map(|filter| evaluator.array(filter)).transpose()?.map(|filter| filter.truths());
+                eligible = aggregate
+                    .filter
+                    .as_ref()
+                    .map(|filter| evaluator.array(filter))
+                    .transpose()?
+                    .map(|filter| filter.truths());
                 vec![(frame.clone(), None)]
             }
             WindowFunction::Shift { value, offset, ignore_nulls, .. } => {
                 unless_null = first_key.filter(|_| matches!(offset, Offset::Key(_)));
                 choose(evaluator.array(value)?, vec![Choice::shift(offset, *ignore_nulls)])
             }
-            WindowFunction::Pick { value, pick, frame, ignore_nulls } => choose(evaluator.array(value)?, vec![Choice::pick(*pick, frame, *ignore_nulls)]),
+            WindowFunction::Pick { value, pick, frame, ignore_nulls } => {
+                choose(evaluator.array(value)?, vec![Choice::pick(*pick, frame, *ignore_nulls)])
+            }
             WindowFunction::Fill { value, fill: Fill::Linear } => {
                 let anchors = evaluator.array(value)?.masked(first_key.as_ref().and_then(Array::nulls));
                 unless_null = first_key;
                 choose(anchors, vec![Choice::nearest(true), Choice::nearest(false)])
             }
-            WindowFunction::Fill { value, fill } => choose(evaluator.array(value)?, vec![Choice::nearest(*fill == Fill::Previous)]),
+            WindowFunction::Fill { value, fill } => {
+                choose(evaluator.array(value)?, vec![Choice::nearest(*fill == Fill::Previous)])
+            }
         };
-        let frames = frames.iter().map(|(frame, nth)| Ok((RowFrames::new(arrangement.clone(), frame, &context.job)?, *nth)));
+        let frames = frames
+            .iter()
+            .map(|(frame, nth)| Ok((RowFrames::new(arrangement.clone(), frame, &context.job)?, *nth)));
         let rule = Rule::Frames { frames: frames.collect::<Result<_>>()?, unless_null };
         Self::new(arrangement, eligible, rule, context)
     }
@@ -113,12 +129,18 @@ impl Tracer {
         let (arrangement, runs, of_row) = match step {
             Step::TimeWindow(window) => {
                 let Windows { arrangement, found, .. } = Windows::find(window, &evaluator)?;
-                let labels = (window.output == WindowOutput::Label).then(|| found.by_row(arrangement.layout(job)?, job));
+                let labels = (window.output == WindowOutput::Label)
+                    .then(|| found.by_row(arrangement.layout(job)?, job));
                 (arrangement, found.runs, labels.transpose()?.map(|(of_row, _)| of_row))
             }
             Step::Aggregate { by, .. } | Step::Pivot(crate::plan::Pivot { by, .. }) => {
-                let arrangement = Arc::new(Arrangement::new(Grouping::new(by, &evaluator)?.groups, Vec::new(), job)?);
-                let runs = arrangement.layout(job)?.partitions().map(|rows| Run::new(rows.start, rows.end)).collect();
+                let arrangement =
+                    Arc::new(Arrangement::new(Grouping::new(by, &evaluator)?.groups, Vec::new(), job)?);
+                let runs = arrangement
+                    .layout(job)?
+                    .partitions()
+                    .map(|rows| Run::new(rows.start, rows.end))
+                    .collect();
                 (arrangement, runs, None)
             }
             _ => return Ok(None),
@@ -126,9 +148,17 @@ impl Tracer {
         Self::new(arrangement, None, Rule::Windows { runs, of_row }, context).map(Some)
     }
 
-    fn new(arrangement: Arc<Arrangement>, eligible: Option<BooleanBuffer>, rule: Rule, context: &Context) -> Result<Self> {
-        let (rows, positions) = (arrangement.layout(&context.job)?.rows.clone(), arrangement.positions(&context.job)?);
-        let by_position = |eligible: BooleanBuffer| kernel::set_rows(&Array::bools(eligible, None).take(&rows).truths(), &context.job);
+    fn new(
+        arrangement: Arc<Arrangement>,
+        eligible: Option<BooleanBuffer>,
+        rule: Rule,
+        context: &Context,
+    ) -> Result<Self> {
+        let (rows, positions) =
+            (arrangement.layout(&context.job)?.rows.clone(), arrangement.positions(&context.job)?);
+        let by_position = |eligible: BooleanBuffer| {
+            kernel::set_rows(&Array::bools(eligible, None).take(&rows).truths(), &context.job)
+        };
         let eligible = eligible.map(by_position).transpose()?;
         Ok(Self(Arc::new(Inner { arrangement, rows, positions, eligible, rule })))
     }
@@ -145,10 +175,14 @@ impl Tracer {
             Rule::Frames { frames, unless_null } => {
                 let position = inner.positions[output_row] as usize;
                 own = Some(output_row);
-                for (frames, nth) in frames.iter().filter(|_| unless_null.as_ref().is_none_or(|key| key.is_valid(output_row))) {
+                for (frames, nth) in
+                    frames.iter().filter(|_| unless_null.as_ref().is_none_or(|key| key.is_valid(output_row)))
+                {
                     let mut parts = Vec::new();
                     frames.runs(position..position + 1, &mut parts);
-                    parts.iter_mut().for_each(|run| *run = Run::new(inner.index_of(run.start), inner.index_of(run.end)));
+                    parts
+                        .iter_mut()
+                        .for_each(|run| *run = Run::new(inner.index_of(run.start), inner.index_of(run.end)));
                     match nth {
                         Some(nth) => runs.extend(nth.among(&parts).map(|index| Run::new(index, index + 1))),
                         None => runs.extend(parts),
@@ -157,7 +191,9 @@ impl Tracer {
                 runs.dedup();
             }
             Rule::Windows { runs: windows, of_row } => {
-                let window = of_row.as_ref().map_or(output_row, |of_row| of_row.get(output_row).copied().unwrap_or(NO_ROW) as usize);
+                let window = of_row
+                    .as_ref()
+                    .map_or(output_row, |of_row| of_row.get(output_row).copied().unwrap_or(NO_ROW) as usize);
                 runs.extend(windows.get(window).filter(|run| run.size() > 0));
                 own = runs.first().map(|run| inner.rows[run.start as usize] as usize).or(own);
             }
@@ -169,7 +205,9 @@ impl Tracer {
 impl Inner {
     /// How many eligible positions lie before `position`.
     fn index_of(&self, position: u32) -> usize {
-        self.eligible.as_ref().map_or(position as usize, |eligible| eligible.partition_point(|other| *other < position))
+        self.eligible
+            .as_ref()
+            .map_or(position as usize, |eligible| eligible.partition_point(|other| *other < position))
     }
 
     fn position_at(&self, index: usize) -> usize {
@@ -189,7 +227,9 @@ impl Sources {
     /// The `nth` source in the window's order, as an input row.
     pub fn row(&self, nth: usize) -> u32 {
         let inner = &self.tracer.0;
-        Nth::FromStart(nth as u64).among(&self.runs).map_or(NO_ROW, |index| inner.rows[inner.position_at(index)])
+        Nth::FromStart(nth as u64)
+            .among(&self.runs)
+            .map_or(NO_ROW, |index| inner.rows[inner.position_at(index)])
     }
 
     pub fn rows(&self, range: Range<usize>) -> Vec<u32> {
@@ -200,7 +240,8 @@ impl Sources {
         let inner = &self.tracer.0;
         let position = inner.positions[input_row];
         let index = inner.index_of(position);
-        self.runs.iter().any(|run| run.range().contains(&index)) && inner.position_at(index) == position as usize
+        self.runs.iter().any(|run| run.range().contains(&index))
+            && inner.position_at(index) == position as usize
     }
 
     pub fn in_partition(&self, input_row: usize) -> bool {

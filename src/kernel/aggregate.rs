@@ -39,7 +39,8 @@ pub enum Over<'a> {
 
 impl Request {
     pub fn new(function: AggregateFunction, arguments: Vec<Array>, filter: Option<BooleanBuffer>) -> Self {
-        let masks = arguments.iter().filter_map(|argument| argument.nulls().map(|nulls| nulls.inner().clone()));
+        let masks =
+            arguments.iter().filter_map(|argument| argument.nulls().map(|nulls| nulls.inner().clone()));
         let valid = masks.chain(filter).reduce(|a, b| &a & &b);
         Self { function, arguments, valid, distinct: false, min_values: 0 }
     }
@@ -47,7 +48,9 @@ impl Request {
     pub fn compute(&self, over: Over, job: &Job) -> Result<Array> {
         use AggregateFunction::*;
         let types: Vec<&Type> = self.arguments.iter().map(Array::ty).collect();
-        let Some(ty) = self.function.result_type(&types) else { fail!("this aggregate does not take such arguments") };
+        let Some(ty) = self.function.result_type(&types) else {
+            fail!("this aggregate does not take such arguments")
+        };
         let task = Task { request: self, over, job };
         let floats = |(values, nulls): Filled<f64>| match ty {
             Type::Float => Array::floats(values, nulls),
@@ -74,7 +77,8 @@ impl Request {
             }
             Corr | Covar => {
                 let finish = |moments: &Moments<2>, count: f64| {
-                    let scale = (moments.spread(0, 0).sqrt() * moments.spread(1, 1).sqrt(), count * (count - 1.0));
+                    let scale =
+                        (moments.spread(0, 0).sqrt() * moments.spread(1, 1).sqrt(), count * (count - 1.0));
                     match self.function {
                         Corr => (scale.0 != 0.0).then(|| (moments.spread(0, 1) / scale.0).clamp(-1.0, 1.0)),
                         _ => (scale.1 != 0.0).then(|| moments.spread(0, 1) / scale.1),
@@ -82,9 +86,12 @@ impl Request {
                 };
                 floats(task.fold_values(Spread([&centred(value), &centred(&self.arguments[1])], finish))?)
             }
-            AggregateFunction::Quantile(_) if self.distinct => fail!("a median or a quantile cannot be `distinct`"),
+            AggregateFunction::Quantile(_) if self.distinct => {
+                fail!("a median or a quantile cannot be `distinct`")
+            }
             AggregateFunction::Quantile(fraction) => {
-                let quantile = self::Quantile { values: &value.to_f64(), fraction, min_values: self.min_values };
+                let quantile =
+                    self::Quantile { values: &value.to_f64(), fraction, min_values: self.min_values };
                 floats(task.with_frames(|frames| frames::reduce(&quantile, frames, task.valid(), job))?)
             }
             AggregateFunction::Mode => {
@@ -94,7 +101,9 @@ impl Request {
             }
             List => {
                 let ids = task.distinct_ids()?;
-                task.with_frames(|frames| super::list::list(value, ids.as_deref(), frames, task.valid(), self.min_values, job))?
+                task.with_frames(|frames| {
+                    super::list::list(value, ids.as_deref(), frames, task.valid(), self.min_values, job)
+                })?
             }
         })
     }
@@ -166,13 +175,18 @@ impl Task<'_> {
     fn with_frames<T>(&self, compute: impl FnOnce(&dyn Frames) -> Result<T>) -> Result<T> {
         match self.over {
             Over::Frames(frames) => compute(frames),
-            Over::Running(arrangement) => compute(&RowFrames::new(arrangement.clone(), &Frame::RUNNING, self.job)?),
+            Over::Running(arrangement) => {
+                compute(&RowFrames::new(arrangement.clone(), &Frame::RUNNING, self.job)?)
+            }
             Over::Groups(groups) => {
                 let arrangement = Arrangement::new(groups.clone(), Vec::new(), self.job)?;
                 let layout = arrangement.layout(self.job)?;
                 let mut runs = Vec::with_capacity(groups.count);
                 for partition in layout.partitions() {
-                    runs.resize(groups.ids[layout.rows[partition.start] as usize] as usize, Run::new(partition.start, partition.start));
+                    runs.resize(
+                        groups.ids[layout.rows[partition.start] as usize] as usize,
+                        Run::new(partition.start, partition.start),
+                    );
                     runs.push(Run::new(partition.start, partition.end));
                 }
                 runs.resize(groups.count, Run::new(layout.rows.len(), 0));
@@ -198,13 +212,19 @@ impl Task<'_> {
         let wide = |(totals, nulls): Filled<i128>| {
             let totals = Array::wide(ty.clone(), totals, nulls);
             match totals.exact_range() {
-                Some((least, greatest)) if least < -MAX_EXACT || greatest > MAX_EXACT => fail!("a sum needs more than {MAX_DIGITS} digits"),
+                Some((least, greatest)) if least < -MAX_EXACT || greatest > MAX_EXACT => {
+                    fail!("a sum needs more than {MAX_DIGITS} digits")
+                }
                 _ => Ok(totals),
             }
         };
         match (self.request.function == AggregateFunction::Sum, value.values()) {
-            (true, Values::F64(values)) => self.total(values).map(|(totals, nulls)| Array::floats(totals, nulls)),
-            (true, Values::I64(values)) if narrow => self.total(values).map(|(totals, nulls)| Array::exact(ty.clone(), totals, nulls)),
+            (true, Values::F64(values)) => {
+                self.total(values).map(|(totals, nulls)| Array::floats(totals, nulls))
+            }
+            (true, Values::I64(values)) if narrow => {
+                self.total(values).map(|(totals, nulls)| Array::exact(ty.clone(), totals, nulls))
+            }
             (true, _) => wide(self.total(&value.to_i128())?),
             (false, _) if ty != Type::Float => {
                 // A duration's mean is rounded to its own unit, halves away from zero.
@@ -225,7 +245,8 @@ impl Task<'_> {
     }
 
     fn mean<T: Summand>(&self, values: &[T], divisor: f64) -> Result<Array> {
-        let (means, nulls) = self.fold_values(Sum(values, move |total, count| T::to_f64(total) / (f64::from(count) * divisor)))?;
+        let (means, nulls) = self
+            .fold_values(Sum(values, move |total, count| T::to_f64(total) / (f64::from(count) * divisor)))?;
         Ok(Array::floats(means, nulls))
     }
 

@@ -119,14 +119,19 @@ impl Arrangement {
     fn compare_neighbours(&self, layout: &Layout, job: &Job) -> Result<Vec<u8>> {
         let mut marks = vec![0; layout.rows.len()];
         let pairs = layout.rows.len().saturating_sub(1);
-        marks.par_chunks_mut(job.grain()).zip(pieces(pairs, job.grain())).try_for_each(|(marks, piece)| {
-            let mut block = Vec::new();
-            for word in self.keys.words() {
-                self.keys.read(&Selection::Rows(&layout.rows[piece.start..=piece.end]), word, &mut block);
-                marks.iter_mut().zip(block.windows(2)).for_each(|(mark, pair)| *mark |= u8::from(pair[0] != pair[1]));
-            }
-            job.check()
-        })?;
+        marks.par_chunks_mut(job.grain()).zip(pieces(pairs, job.grain())).try_for_each(
+            |(marks, piece)| {
+                let mut block = Vec::new();
+                for word in self.keys.words() {
+                    self.keys.read(&Selection::Rows(&layout.rows[piece.start..=piece.end]), word, &mut block);
+                    marks
+                        .iter_mut()
+                        .zip(block.windows(2))
+                        .for_each(|(mark, pair)| *mark |= u8::from(pair[0] != pair[1]));
+                }
+                job.check()
+            },
+        )?;
         marks.rotate_right(pairs.min(1));
         layout.starts[..layout.starts.len() - 1].iter().for_each(|start| marks[*start as usize] = NEW_PREFIX);
         Ok(marks)
@@ -166,7 +171,10 @@ impl Layout {
     }
 
     /// Each partition that `positions` reaches into, and the part of `positions` inside it.
-    pub fn segments(&self, positions: Range<usize>) -> impl Iterator<Item = (Range<usize>, Range<usize>)> + '_ {
+    pub fn segments(
+        &self,
+        positions: Range<usize>,
+    ) -> impl Iterator<Item = (Range<usize>, Range<usize>)> + '_ {
         let first = self.starts.partition_point(|start| *start as usize <= positions.start) - 1;
         self.starts[first..].windows(2).map_while(move |pair| {
             let (start, end) = (pair[0] as usize, pair[1] as usize);
@@ -180,7 +188,10 @@ fn deal(groups: &Groups, job: &Job) -> Result<Layout> {
     let len = groups.ids.len();
     if groups.count == 1 {
         let rows: Vec<u32> = (0..len as u32).into_par_iter().with_min_len(job.grain()).collect();
-        return Ok(Layout { rows: rows.into(), starts: if len == 0 { vec![0] } else { vec![0, len as u32] } });
+        return Ok(Layout {
+            rows: rows.into(),
+            starts: if len == 0 { vec![0] } else { vec![0, len as u32] },
+        });
     }
     let size = groups.part_size(job).min(len.div_ceil(2).max(job.grain()));
     let count = |ids: &[u32]| {
@@ -224,7 +235,10 @@ fn ties_if_in_order(groups: &Groups, keys: &Keys, job: &Job) -> Result<Option<us
     let (mut ties, mut block) = (0, vec![Vec::new(); words.len()]);
     for rows in blocks(0..len) {
         job.check()?;
-        words.iter().zip(&mut block).for_each(|(word, out)| keys.read(&Selection::Range(rows.clone()), word.clone(), out));
+        words
+            .iter()
+            .zip(&mut block)
+            .for_each(|(word, out)| keys.read(&Selection::Range(rows.clone()), word.clone(), out));
         for (at, id) in groups.ids[rows].iter().enumerate() {
             let (mut tied, mut falls) = (std::mem::replace(&mut seen[*id as usize], true), false);
             for (latest, word) in latest[*id as usize * words.len()..].iter_mut().zip(&block) {

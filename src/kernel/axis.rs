@@ -23,9 +23,15 @@ impl Axis {
         let flip = -i64::from(descending);
         match key.values() {
             Values::I64(values) if !descending => Self::Narrow(values.clone()),
-            Values::I64(values) => Self::Narrow(values.par_iter().map(|value| !value).collect::<Vec<_>>().into()),
-            Values::F64(values) => Self::Narrow(values.par_iter().map(|value| ordered(*value) ^ flip).collect::<Vec<_>>().into()),
-            _ => Self::Wide(key.to_i128().par_iter().map(|value| value ^ i128::from(flip)).collect::<Vec<_>>().into()),
+            Values::I64(values) => {
+                Self::Narrow(values.par_iter().map(|value| !value).collect::<Vec<_>>().into())
+            }
+            Values::F64(values) => {
+                Self::Narrow(values.par_iter().map(|value| ordered(*value) ^ flip).collect::<Vec<_>>().into())
+            }
+            _ => Self::Wide(
+                key.to_i128().par_iter().map(|value| value ^ i128::from(flip)).collect::<Vec<_>>().into(),
+            ),
         }
     }
 
@@ -41,10 +47,11 @@ impl Axis {
     #[inline]
     pub fn seek(&self, within: std::ops::Range<usize>, near: usize, target: i128) -> usize {
         let (start, near) = (within.start, near.clamp(within.start, within.end) - within.start);
-        start + match self {
-            Self::Narrow(keys) => gallop(&keys[within], near, |key| i128::from(*key) < target),
-            Self::Wide(keys) => gallop(&keys[within], near, |key| *key < target),
-        }
+        start
+            + match self {
+                Self::Narrow(keys) => gallop(&keys[within], near, |key| i128::from(*key) < target),
+                Self::Wide(keys) => gallop(&keys[within], near, |key| *key < target),
+            }
     }
 }
 
@@ -65,20 +72,35 @@ pub(super) fn gallop<T>(items: &[T], near: usize, before: impl Fn(&T) -> bool) -
 #[derive(Clone, Debug)]
 pub enum Ruler {
     /// In stored units, rounded down and up; the two differ when the distance is finer than the key.
-    Fixed { floor: i128, ceiling: i128 },
-    Float { distance: f64, descending: bool },
-    Calendar { span: Span, tick: i128, offsets: Option<Offsets>, descending: bool },
+    Fixed {
+        floor: i128,
+        ceiling: i128,
+    },
+    Float {
+        distance: f64,
+        descending: bool,
+    },
+    Calendar {
+        span: Span,
+        tick: i128,
+        offsets: Option<Offsets>,
+        descending: bool,
+    },
 }
 
 impl Ruler {
     /// `distance` counts along the order, so with `descending` a positive one leads to lesser keys.
     pub fn new(key: &Type, distance: &Distance, descending: bool) -> Result<Self> {
-        let fixed = |amount: i128, per_unit: i128| Self::Fixed { floor: amount.div_euclid(per_unit), ceiling: -(-amount).div_euclid(per_unit) };
+        let fixed = |amount: i128, per_unit: i128| Self::Fixed {
+            floor: amount.div_euclid(per_unit),
+            ceiling: -(-amount).div_euclid(per_unit),
+        };
         Ok(match (distance, key.tick_nanos(), key.scale()) {
             (Distance::Time(span), Some(tick), _) => match span.fixed_nanos() {
                 Some(nanos) if span.days == 0 || key.zone().is_none() => fixed(nanos, tick),
                 _ if key.is_time() => {
-                    let (span, offsets) = (if descending { -*span } else { *span }, key.zone().map(|zone| zone.offsets()));
+                    let (span, offsets) =
+                        (if descending { -*span } else { *span }, key.zone().map(|zone| zone.offsets()));
                     Self::Calendar { span, tick, offsets, descending }
                 }
                 _ => fail!("`{span}` has no fixed length, so it cannot be measured along a {key}"),
@@ -88,8 +110,12 @@ impl Ruler {
                 Self::Float { distance: if descending { -distance } else { distance }, descending }
             }
             (Distance::Number(number), _, Some(scale)) => match (&number.value, number.ty.scale()) {
-                (Value::Exact(amount), Some(places)) if places > scale => fixed(*amount, pow10(places - scale)),
-                (Value::Exact(amount), Some(places)) => fixed(amount.saturating_mul(pow10(scale - places)).max(-i128::MAX), 1),
+                (Value::Exact(amount), Some(places)) if places > scale => {
+                    fixed(*amount, pow10(places - scale))
+                }
+                (Value::Exact(amount), Some(places)) => {
+                    fixed(amount.saturating_mul(pow10(scale - places)).max(-i128::MAX), 1)
+                }
                 _ => {
                     let units = number.as_f64().unwrap_or(0.0) * pow10(scale) as f64;
                     Self::Fixed { floor: units.floor() as i128, ceiling: units.ceil() as i128 }

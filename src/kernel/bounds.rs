@@ -22,7 +22,10 @@ enum Edge {
     /// The start of the run of peers this many on.
     Peers(i64),
     /// The first key at a distance, or with `after` the first past it.
-    Key { ruler: Ruler, after: bool },
+    Key {
+        ruler: Ruler,
+        after: bool,
+    },
 }
 
 pub struct RowFrames {
@@ -40,12 +43,18 @@ impl RowFrames {
         let no_peers = arrangement.ties() == 0 && !arrangement.order().is_empty();
         let peers = |offset: i64| if no_peers { Edge::Row(offset) } else { Edge::Peers(offset) };
         let range = |bound: &RangeBound, after: bool| match (&bound.distance, arrangement.order().first()) {
-            (Some(distance), Some(key)) => Ruler::new(key.array.ty(), distance, key.descending).map(|ruler| Edge::Key { ruler, after }),
+            (Some(distance), Some(key)) => {
+                Ruler::new(key.array.ty(), distance, key.descending).map(|ruler| Edge::Key { ruler, after })
+            }
             _ => Ok(peers(after.into())),
         };
         let (start, end) = match &frame.extent {
-            Extent::Rows { start, end } => (start.map(|by| Edge::Row(limited(by))), end.map(|by| Edge::Row(limited(by) + 1))),
-            Extent::Groups { start, end } => (start.map(|by| peers(limited(by))), end.map(|by| peers(limited(by) + 1))),
+            Extent::Rows { start, end } => {
+                (start.map(|by| Edge::Row(limited(by))), end.map(|by| Edge::Row(limited(by) + 1)))
+            }
+            Extent::Groups { start, end } => {
+                (start.map(|by| peers(limited(by))), end.map(|by| peers(limited(by) + 1)))
+            }
             Extent::Range { start, end } => (
                 start.as_ref().map(|bound| range(bound, !bound.inclusive)).transpose()?,
                 end.as_ref().map(|bound| range(bound, bound.inclusive)).transpose()?,
@@ -59,7 +68,10 @@ impl RowFrames {
         }
         let frames = Self { arrangement, start, end, exclude: frame.exclude, axis };
         frames.arrangement.layout(job)?;
-        if matches!(frames.start, Edge::Peers(_)) || matches!(frames.end, Edge::Peers(_)) || matches!(frame.exclude, Exclude::Group | Exclude::Ties) {
+        if matches!(frames.start, Edge::Peers(_))
+            || matches!(frames.end, Edge::Peers(_))
+            || matches!(frame.exclude, Exclude::Group | Exclude::Ties)
+        {
             frames.arrangement.peers(job)?;
         }
         Ok(frames)
@@ -71,7 +83,14 @@ impl RowFrames {
 
     /// Sets one side of `runs`, which stand for the positions `segment` of `partition`.
     #[inline(always)]
-    fn place(&self, edge: &mut Edge, partition: &Range<usize>, segment: Range<usize>, runs: &mut [Run], set: impl Fn(&mut Run, u32)) {
+    fn place(
+        &self,
+        edge: &mut Edge,
+        partition: &Range<usize>,
+        segment: Range<usize>,
+        runs: &mut [Run],
+        set: impl Fn(&mut Run, u32),
+    ) {
         let (first, last) = (partition.start as i64, partition.end as i64);
         match edge {
             Edge::PartitionStart => runs.iter_mut().for_each(|run| set(run, first as u32)),
@@ -92,11 +111,22 @@ impl RowFrames {
             }
             Edge::Key { ruler, after } => {
                 let Some((axis, nulls)) = &self.axis else { return };
-                let keyed = nulls.as_ref().map_or(partition.clone(), |nulls| non_null(nulls, partition.clone()));
-                let inside = segment.start.clamp(keyed.start, keyed.end)..segment.end.clamp(keyed.start, keyed.end);
-                for position in (segment.start..keyed.start.min(segment.end)).chain(keyed.end.max(segment.start)..segment.end) {
-                    let peers = if position < keyed.start { partition.start..keyed.start } else { keyed.end..partition.end };
-                    set(&mut runs[position - segment.start], if *after { peers.end } else { peers.start } as u32);
+                let keyed =
+                    nulls.as_ref().map_or(partition.clone(), |nulls| non_null(nulls, partition.clone()));
+                let inside =
+                    segment.start.clamp(keyed.start, keyed.end)..segment.end.clamp(keyed.start, keyed.end);
+                for position in (segment.start..keyed.start.min(segment.end))
+                    .chain(keyed.end.max(segment.start)..segment.end)
+                {
+                    let peers = if position < keyed.start {
+                        partition.start..keyed.start
+                    } else {
+                        keyed.end..partition.end
+                    };
+                    set(
+                        &mut runs[position - segment.start],
+                        if *after { peers.end } else { peers.start } as u32,
+                    );
                 }
                 if !inside.is_empty() {
                     let runs = &mut runs[inside.start - segment.start..inside.end - segment.start];
@@ -128,7 +158,15 @@ pub(super) fn non_null(nulls: &NullBuffer, partition: Range<usize>) -> Range<usi
 }
 
 #[inline(always)]
-fn seek_all(axis: &Axis, ruler: &mut Ruler, after: bool, keyed: Range<usize>, positions: Range<usize>, runs: &mut [Run], set: impl Fn(&mut Run, u32)) {
+fn seek_all(
+    axis: &Axis,
+    ruler: &mut Ruler,
+    after: bool,
+    keyed: Range<usize>,
+    positions: Range<usize>,
+    runs: &mut [Run],
+    set: impl Fn(&mut Run, u32),
+) {
     let mut at = axis.seek(keyed.clone(), positions.start, ruler.target(axis.get(positions.start), after));
     let shift = ruler.target(0, after);
     let fits = |position: usize| i64::try_from(axis.get(position).saturating_add(shift)).is_ok();
@@ -140,7 +178,8 @@ fn seek_all(axis: &Axis, ruler: &mut Ruler, after: bool, keyed: Range<usize>, po
         let keys = &keys[..keyed.end];
         for (run, key) in runs.iter_mut().zip(&keys[positions]) {
             let target = key + shift;
-            let passed = keys[at..].first_chunk::<4>().map(|next| next.iter().filter(|key| **key < target).count());
+            let passed =
+                keys[at..].first_chunk::<4>().map(|next| next.iter().filter(|key| **key < target).count());
             at = match passed {
                 Some(passed @ 0..4) => at + passed,
                 _ => at + gallop(&keys[at..], 0, |key| *key < target),
@@ -175,12 +214,16 @@ impl Frames for RowFrames {
         if self.exclude == Exclude::NoOthers {
             return;
         }
-        let peers = if self.exclude == Exclude::CurrentRow { &[][..] } else { self.arrangement.known_peers() };
+        let peers =
+            if self.exclude == Exclude::CurrentRow { &[][..] } else { self.arrangement.known_peers() };
         let mut next = peers.partition_point(|start| *start as usize <= positions.start);
         for (whole, position) in out.split_off(from).into_iter().zip(positions.start as u32..) {
             next += usize::from(peers.get(next) == Some(&position));
             let hole = if peers.is_empty() { position..position + 1 } else { peers[next - 1]..peers[next] };
-            let inside = |start: u32, end: u32| Run { start: start.clamp(whole.start, whole.end), end: end.clamp(whole.start, whole.end) };
+            let inside = |start: u32, end: u32| Run {
+                start: start.clamp(whole.start, whole.end),
+                end: end.clamp(whole.start, whole.end),
+            };
             let own = inside(position, position + u32::from(self.exclude == Exclude::Ties));
             out.extend([inside(whole.start, hole.start), own, inside(hole.end, whole.end)]);
         }

@@ -81,7 +81,14 @@ impl<F: Fold> Folding<'_, F> {
 
     /// Adds `rows` to their groups' tallies, showing each row's tally to `seen`.
     #[inline(always)]
-    fn scan(&self, groups: &Groups, rows: Range<usize>, tallies: &mut [Tally<F>], job: &Job, seen: impl Fn(usize, Tally<F>)) -> Result<()> {
+    fn scan(
+        &self,
+        groups: &Groups,
+        rows: Range<usize>,
+        tallies: &mut [Tally<F>],
+        job: &Job,
+        seen: impl Fn(usize, Tally<F>),
+    ) -> Result<()> {
         for start in rows.clone().step_by(job.grain()) {
             job.check()?;
             let block = start..rows.end.min(start + job.grain());
@@ -112,7 +119,10 @@ impl<F: Fold> Folding<'_, F> {
         let mut totals = pieces(len, size).map(total).collect::<Result<Vec<_>>>()?;
         for index in 1..totals.len() {
             let (earlier, later) = totals.split_at_mut(index);
-            later[0].iter_mut().zip(&earlier[index - 1]).for_each(|(later, earlier)| *later = self.join(*earlier, *later));
+            later[0]
+                .iter_mut()
+                .zip(&earlier[index - 1])
+                .for_each(|(later, earlier)| *later = self.join(*earlier, *later));
         }
         Ok(totals)
     }
@@ -122,7 +132,11 @@ impl<F: Fold> Folding<'_, F> {
         let totals = self.totals(groups, groups.ids.len(), groups.part_size(job), job)?.pop();
         let totals = totals.unwrap_or_else(|| vec![Self::NONE; groups.count]);
         Output::fill(groups.count, |output| {
-            totals.par_iter().enumerate().with_min_len(job.grain()).for_each(|(id, tally)| output.set(id, self.result(*tally)));
+            totals
+                .par_iter()
+                .enumerate()
+                .with_min_len(job.grain())
+                .for_each(|(id, tally)| output.set(id, self.result(*tally)));
             Ok(())
         })
     }
@@ -158,7 +172,10 @@ impl<F: Fold> Folding<'_, F> {
         }
         let tail = |(_, tail, carries): &(_, Range<usize>, bool)| {
             let mut tally = Self::NONE;
-            layout.rows[tail.clone()].iter().take_while(|_| *carries).for_each(|row| self.add(&mut tally, *row as usize));
+            layout.rows[tail.clone()]
+                .iter()
+                .take_while(|_| *carries)
+                .for_each(|row| self.add(&mut tally, *row as usize));
             job.check().map(|()| tally)
         };
         let tails = tasks.par_iter().map(tail).collect::<Result<Vec<_>>>()?;
@@ -244,8 +261,12 @@ impl<F: Fold> Reducer for Folding<'_, F> {
         } else {
             let mut sliders = stacks.each_mut().map(|stack| Slider::new(&self.fold, items, stack));
             for (frame, runs) in batch.frames().enumerate() {
-                let parts = sliders.iter_mut().zip(runs).map(|(slider, run)| (slider.state(*run), run.size()));
-                sink.set(frame, self.result(parts.fold(Self::NONE, |earlier, later| self.join(earlier, later))));
+                let parts =
+                    sliders.iter_mut().zip(runs).map(|(slider, run)| (slider.state(*run), run.size()));
+                sink.set(
+                    frame,
+                    self.result(parts.fold(Self::NONE, |earlier, later| self.join(earlier, later))),
+                );
             }
         }
         Ok(())

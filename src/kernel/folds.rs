@@ -248,7 +248,8 @@ pub(super) struct Moments<const N: usize> {
 impl<const N: usize> Moments<N> {
     #[inline(always)]
     fn about(mut self, centre: [f64; N]) -> Self {
-        let (count, by) = (f64::from(self.count), std::array::from_fn::<_, N, _>(|i| self.centre[i] - centre[i]));
+        let (count, by) =
+            (f64::from(self.count), std::array::from_fn::<_, N, _>(|i| self.centre[i] - centre[i]));
         for i in 0..N {
             for j in 0..N {
                 self.products[i][j] += by[i] * self.sums[j] + by[j] * (self.sums[i] + count * by[i]);
@@ -310,7 +311,8 @@ impl<const N: usize, Finish: Fn(&Moments<N>, f64) -> Option<f64> + Sync> Fold fo
 
     #[inline(always)]
     fn merge(&self, earlier: Moments<N>, later: Moments<N>) -> Moments<N> {
-        let (mut major, minor) = if earlier.count >= later.count { (earlier, later) } else { (later, earlier) };
+        let (mut major, minor) =
+            if earlier.count >= later.count { (earlier, later) } else { (later, earlier) };
         if minor.count > 0 {
             let minor = minor.about(major.centre);
             major.count += minor.count;

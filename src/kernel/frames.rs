@@ -135,7 +135,12 @@ pub(super) trait Reducer: Sync {
 }
 
 /// Gives `reducer` every frame, without the rows that are unset in `valid`.
-pub(super) fn reduce<R: Reducer>(reducer: &R, frames: &dyn Frames, valid: Option<&BooleanBuffer>, job: &Job) -> Result<Filled<R::Out>> {
+pub(super) fn reduce<R: Reducer>(
+    reducer: &R,
+    frames: &dyn Frames,
+    valid: Option<&BooleanBuffer>,
+    job: &Job,
+) -> Result<Filled<R::Out>> {
     let batches = plan_batches(frames, job.grain().div_ceil(R::BATCHES_PER_GRAIN));
     Output::fill(frames.count(), |output| {
         let fresh = || (Buffers::default(), R::Scratch::default());
@@ -171,10 +176,17 @@ pub(super) struct Buffers {
 
 impl Buffers {
     /// The batch, and the index of each of its results.
-    pub fn load<'a>(&'a mut self, frames: &'a dyn Frames, batch: Range<usize>, valid: Option<&BooleanBuffer>, job: &'a Job) -> (Batch<'a>, &'a [u32]) {
+    pub fn load<'a>(
+        &'a mut self,
+        frames: &'a dyn Frames,
+        batch: Range<usize>,
+        valid: Option<&BooleanBuffer>,
+        job: &'a Job,
+    ) -> (Batch<'a>, &'a [u32]) {
         self.runs.clear();
         frames.runs(batch.clone(), &mut self.runs);
-        let (low, high) = self.runs.iter().fold((u32::MAX, 0), |(low, high), run| (low.min(run.start), high.max(run.end)));
+        let (low, high) =
+            self.runs.iter().fold((u32::MAX, 0), |(low, high), run| (low.min(run.start), high.max(run.end)));
         let mut rows = &frames.rows()[low as usize..high as usize];
         self.runs.iter_mut().for_each(|run| *run = Run { start: run.start - low, end: run.end - low });
         if let Some(valid) = valid {
@@ -188,7 +200,9 @@ impl Buffers {
             }
             self.kept_before.push(count);
             let before = |index: u32| self.kept_before[index as usize];
-            self.runs.iter_mut().for_each(|run| *run = Run { start: before(run.start), end: before(run.end) });
+            self.runs
+                .iter_mut()
+                .for_each(|run| *run = Run { start: before(run.start), end: before(run.end) });
             rows = &self.kept[..count as usize];
         }
         let targets = if frames.scatters() {

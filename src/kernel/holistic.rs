@@ -26,13 +26,19 @@ impl Ranks {
         self.keys.clear();
         self.keys.extend(keys);
         let keys = &self.keys;
-        let (least, greatest) = keys.iter().fold((i64::MAX, i64::MIN), |(least, greatest), key| (least.min(*key), greatest.max(*key)));
+        let (least, greatest) = keys
+            .iter()
+            .fold((i64::MAX, i64::MIN), |(least, greatest), key| (least.min(*key), greatest.max(*key)));
         let index_bits = usize::BITS - keys.len().leading_zeros();
-        let (dropped, mask) = (index_bits.saturating_sub(greatest.abs_diff(least).leading_zeros()), low_bits(index_bits));
+        let (dropped, mask) =
+            (index_bits.saturating_sub(greatest.abs_diff(least).leading_zeros()), low_bits(index_bits));
         self.indices.clear();
-        self.indices.extend(keys.iter().zip(0..).map(|(key, index)| key.abs_diff(least) >> dropped << index_bits | index));
+        self.indices.extend(
+            keys.iter().zip(0..).map(|(key, index)| key.abs_diff(least) >> dropped << index_bits | index),
+        );
         sort_words(&mut self.indices, &mut self.scratch);
-        if dropped > 0 && self.indices.windows(2).fold(false, |tied, pair| tied | (pair[0] ^ pair[1] <= mask)) {
+        if dropped > 0 && self.indices.windows(2).fold(false, |tied, pair| tied | (pair[0] ^ pair[1] <= mask))
+        {
             let tied = self.indices.chunk_by_mut(|a, b| a ^ b <= mask);
             tied.for_each(|run| run.sort_unstable_by_key(|word| keys[(word & mask) as usize]));
         }
@@ -178,7 +184,11 @@ impl Quantile<'_> {
             return Some(low);
         }
         let high = super::keys::unordered(nth(whole, true));
-        Some(if (high - low).is_finite() { low + (high - low) * part } else { low * (1.0 - part) + high * part })
+        Some(if (high - low).is_finite() {
+            low + (high - low) * part
+        } else {
+            low * (1.0 - part) + high * part
+        })
     }
 }
 
@@ -246,7 +256,9 @@ impl<State, Leaf, Merge> Members for Counted<'_, State, Leaf, Merge> {
     }
 }
 
-impl<'a, State: Copy, Leaf: Fn(usize, u32) -> State, Merge: Fn(State, State) -> State> Counted<'a, State, Leaf, Merge> {
+impl<'a, State: Copy, Leaf: Fn(usize, u32) -> State, Merge: Fn(State, State) -> State>
+    Counted<'a, State, Leaf, Merge>
+{
     /// `leaf(rank, count)` is the state of a value that the frame holds `count` times.
     fn new(ranks: &'a [u32], different: usize, empty: State, leaf: Leaf, merge: Merge) -> Self {
         let tree = vec![empty; 2 * different.next_power_of_two()];
@@ -290,7 +302,11 @@ impl<F: Fold> Reducer for Distinct<'_, F> {
         let mut counted = Counted::new(&ranks.ranks, different, F::EMPTY, leaf, |a, b| fold.merge(a, b));
         counted.slide(batch, |counted, frame, count| {
             let state = counted.state();
-            let result = if counted.different == 0 { fold.of_nothing() } else { fold.finish(state, counted.different) };
+            let result = if counted.different == 0 {
+                fold.of_nothing()
+            } else {
+                fold.finish(state, counted.different)
+            };
             sink.set(frame, result.filter(|_| count >= self.folding.min_values));
         })
     }
@@ -313,7 +329,10 @@ impl Reducer for Mode<'_> {
         let leaf = |rank: usize, count: u32| u64::from(count.min(most)) << 32 | u64::from(!(rank as u32));
         Counted::new(&ranks.ranks, different, 0, leaf, u64::max).slide(batch, |counted, frame, count| {
             let rank = !(counted.state() as u32);
-            sink.set(frame, (count >= self.min_values.max(1)).then(|| batch.rows[ranks.indices[rank as usize] as usize]));
+            sink.set(
+                frame,
+                (count >= self.min_values.max(1)).then(|| batch.rows[ranks.indices[rank as usize] as usize]),
+            );
         })
     }
 }

@@ -105,7 +105,12 @@ impl Keys {
         }
         let mut add = |source: Source, bits: u32| {
             if bits > 0 {
-                self.lanes.push(Lane { source, bits, reversed: column.descending, nulls: array.nulls().cloned() });
+                self.lanes.push(Lane {
+                    source,
+                    bits,
+                    reversed: column.descending,
+                    nulls: array.nulls().cloned(),
+                });
             }
         };
         let (least, greatest) = array.exact_range().unwrap_or_default();
@@ -119,9 +124,15 @@ impl Keys {
             }
             Values::F64(values) => {
                 let widen = |a: (i64, i64), b: (i64, i64)| (a.0.min(b.0), a.1.max(b.1));
-                let range = |chunk: &[f64]| chunk.iter().map(|value| (ordered(*value), ordered(*value))).reduce(widen);
-                let (least, greatest) = values.par_chunks(1 << 15).filter_map(range).reduce_with(widen).unwrap_or_default();
-                add(Source::Floats { values: values.clone(), least }, bits_for(greatest.abs_diff(least).into()));
+                let range = |chunk: &[f64]| {
+                    chunk.iter().map(|value| (ordered(*value), ordered(*value))).reduce(widen)
+                };
+                let (least, greatest) =
+                    values.par_chunks(1 << 15).filter_map(range).reduce_with(widen).unwrap_or_default();
+                add(
+                    Source::Floats { values: values.clone(), least },
+                    bits_for(greatest.abs_diff(least).into()),
+                );
             }
             Values::Text(codes, dictionary) => {
                 let (codes, shared, last) = (codes.clone(), dictionary.clone(), dictionary.len() as u128 - 1);
@@ -150,7 +161,13 @@ impl Keys {
     /// Sets `out` to each row's `wanted` bits (at most 64, counted from the most significant).
     pub(super) fn read(&self, rows: &Selection, wanted: Range<u32>, out: &mut Vec<u64>) {
         out.clear();
-        out.resize(match rows { Selection::Range(range) => range.len(), Selection::Rows(rows) => rows.len() }, 0);
+        out.resize(
+            match rows {
+                Selection::Range(range) => range.len(),
+                Selection::Rows(rows) => rows.len(),
+            },
+            0,
+        );
         let mut start = 0;
         for lane in &self.lanes {
             let (from, to) = (start.max(wanted.start), (start + lane.bits).min(wanted.end));
@@ -177,7 +194,9 @@ impl Lane {
                 let first = dictionary.first_codes().unwrap_or_default();
                 self.each_of(codes, rows, out, |code| place(first[code as usize].into()));
             }
-            &Source::Narrow { ref values, least } => self.each_of(values, rows, out, |value| place(value.wrapping_sub(least) as u64)),
+            &Source::Narrow { ref values, least } => {
+                self.each_of(values, rows, out, |value| place(value.wrapping_sub(least) as u64))
+            }
             &Source::Wide { ref values, least, shift } => {
                 self.each_of(values, rows, out, |value| place((value.wrapping_sub(least) >> shift) as u64));
             }
@@ -191,7 +210,9 @@ impl Lane {
     #[inline(always)]
     fn each_of<T: Copy>(&self, values: &[T], rows: &Selection, out: &mut [u64], bits: impl Fn(T) -> u64) {
         match (rows, &self.nulls) {
-            (Selection::Range(range), None) => out.iter_mut().zip(&values[range.clone()]).for_each(|(out, value)| *out |= bits(*value)),
+            (Selection::Range(range), None) => {
+                out.iter_mut().zip(&values[range.clone()]).for_each(|(out, value)| *out |= bits(*value))
+            }
             _ => self.each(rows, out, |row| bits(values[row])),
         }
     }

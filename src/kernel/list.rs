@@ -24,19 +24,30 @@ impl Reducer for Lengths<'_> {
             Some(*total)
         }));
         for (frame, runs) in batch.frames().enumerate() {
-            sink.set(frame, Some(runs.iter().map(|run| before[run.end as usize] - before[run.start as usize]).sum()));
+            sink.set(
+                frame,
+                Some(runs.iter().map(|run| before[run.end as usize] - before[run.start as usize]).sum()),
+            );
         }
         Ok(())
     }
 }
 
 /// With `distinct` ids, only the first of equal values is listed.
-pub(super) fn list(values: &Array, distinct: Option<&[u32]>, frames: &dyn Frames, valid: Option<&BooleanBuffer>, min_values: u32, job: &Job) -> Result<Array> {
+pub(super) fn list(
+    values: &Array,
+    distinct: Option<&[u32]>,
+    frames: &dyn Frames,
+    valid: Option<&BooleanBuffer>,
+    min_values: u32,
+    job: &Job,
+) -> Result<Array> {
     let mut formatter = values.formatter();
     let texts = (0..values.len()).map(|row| job.check().map(|()| formatter.text(row).unwrap_or_default()));
     let texts = texts.collect::<Result<Vec<String>>>()?;
     let sizes: Vec<u32> = texts.iter().map(|text| text.len() as u32).collect();
-    let bytes: u128 = frames::reduce(&Lengths(&sizes), frames, valid, job)?.0.into_iter().map(u128::from).sum();
+    let bytes: u128 =
+        frames::reduce(&Lengths(&sizes), frames, valid, job)?.0.into_iter().map(u128::from).sum();
     let count = frames.count();
     if distinct.is_none() || frames.scatters() {
         job.admit("`list`", count as u128, (bytes / count.max(1) as u128) as usize * 2)?;

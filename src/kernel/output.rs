@@ -22,11 +22,13 @@ pub fn set_rows(bits: &BooleanBuffer, job: &Job) -> Result<Vec<u32>> {
     let count = |piece: Range<usize>| bits.slice(piece.start, piece.len()).count_set_bits();
     let counts: Vec<usize> = pieces(bits.len(), job.grain()).map(count).collect();
     let mut rows = vec![0; counts.iter().sum()];
-    split(&mut rows, counts).into_par_iter().zip(pieces(bits.len(), job.grain())).try_for_each(|(rows, piece)| {
-        let part = bits.slice(piece.start, piece.len());
-        rows.iter_mut().zip(part.set_indices_u32()).for_each(|(row, at)| *row = piece.start as u32 + at);
-        job.check()
-    })?;
+    split(&mut rows, counts).into_par_iter().zip(pieces(bits.len(), job.grain())).try_for_each(
+        |(rows, piece)| {
+            let part = bits.slice(piece.start, piece.len());
+            rows.iter_mut().zip(part.set_indices_u32()).for_each(|(row, at)| *row = piece.start as u32 + at);
+            job.check()
+        },
+    )?;
     Ok(rows)
 }
 
@@ -65,7 +67,8 @@ impl<'a, T: Pod> Slots<'a, T> {
                 AtomicU32::from_ptr(slot.cast()).store(bytemuck::pod_read_unaligned(bytes), Relaxed);
             } else {
                 for (at, word) in bytes.chunks_exact(8).enumerate() {
-                    AtomicU64::from_ptr(slot.cast::<u64>().add(at)).store(bytemuck::pod_read_unaligned(word), Relaxed);
+                    AtomicU64::from_ptr(slot.cast::<u64>().add(at))
+                        .store(bytemuck::pod_read_unaligned(word), Relaxed);
                 }
             }
         }

@@ -26,7 +26,11 @@ impl Nth {
     pub fn among(self, runs: &[Run]) -> Option<usize> {
         let mut skip = match self {
             Self::FromStart(skip) => skip,
-            Self::FromEnd(skip) => runs.iter().map(|run| u64::from(run.size())).sum::<u64>().checked_sub(skip.saturating_add(1))?,
+            Self::FromEnd(skip) => runs
+                .iter()
+                .map(|run| u64::from(run.size()))
+                .sum::<u64>()
+                .checked_sub(skip.saturating_add(1))?,
         };
         for run in runs {
             if skip < run.size().into() {
@@ -43,7 +47,9 @@ impl Reducer for Nth {
     type Scratch = ();
 
     fn reduce(&self, batch: &Batch, (): &mut (), sink: &Sink<u32>) -> Result<()> {
-        let set = |frame: usize, runs: &[Run]| sink.set(frame, Some(self.among(runs).map_or(NO_ROW, |index| batch.rows[index])));
+        let set = |frame: usize, runs: &[Run]| {
+            sink.set(frame, Some(self.among(runs).map_or(NO_ROW, |index| batch.rows[index])))
+        };
         match batch.parts {
             1 => batch.runs.iter().enumerate().for_each(|(frame, run)| set(frame, &[*run])),
             _ => batch.frames().enumerate().for_each(|(frame, runs)| set(frame, runs)),
@@ -53,7 +59,13 @@ impl Reducer for Nth {
 }
 
 /// For each row, the `nth` row of its frame, counting those set in `valid`; or [`NO_ROW`].
-pub fn pick(arrangement: &Arc<Arrangement>, frame: &Frame, nth: Nth, valid: Option<&BooleanBuffer>, job: &Job) -> Result<Vec<u32>> {
+pub fn pick(
+    arrangement: &Arc<Arrangement>,
+    frame: &Frame,
+    nth: Nth,
+    valid: Option<&BooleanBuffer>,
+    job: &Job,
+) -> Result<Vec<u32>> {
     let looks_back = match nth {
         _ if !arrangement.in_row_order() => None,
         Nth::FromStart(0) if *frame == Frame::rows(Some(-1), Some(-1)) && valid.is_none() => Some(false),
@@ -74,9 +86,10 @@ fn latest(groups: &Groups, with_itself: bool, valid: Option<&BooleanBuffer>, job
         job.check()?;
         let first = rows.len() as u32;
         rows.extend(ids.iter().zip(first..).map(|(id, row)| {
-            let (latest, counts) = (&mut latest[*id as usize], valid.is_none_or(|valid| valid.value(row as usize)));
+            let (latest, counts) =
+                (&mut latest[*id as usize], valid.is_none_or(|valid| valid.value(row as usize)));
             let earlier = *latest;
- *latest = if counts { row } else { earlier };
+            *latest = if counts { row } else { earlier };
             if with_itself { *latest } else { earlier }
         }));
     }

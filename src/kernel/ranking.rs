@@ -25,7 +25,11 @@ struct Standing {
 
 pub fn ranking(kind: Ranking, arrangement: &Arrangement, job: &Job) -> Result<Array> {
     let no_ties = arrangement.ties() == 0 && !arrangement.order().is_empty();
-    let counted = || Folding { fold: Count, valid: None, min_values: 0 }.running(arrangement, job).map(|(counts, _)| counts);
+    let counted = || {
+        Folding { fold: Count, valid: None, min_values: 0 }
+            .running(arrangement, job)
+            .map(|(counts, _)| counts)
+    };
     let floats = |values: Vec<f64>| Array::floats(values, None);
     match kind {
         Ranking::RowNumber => counted().map(Array::ints),
@@ -33,9 +37,14 @@ pub fn ranking(kind: Ranking, arrangement: &Arrangement, job: &Job) -> Result<Ar
         Ranking::CumCount => Ok(Array::ints(counted()?.into_iter().map(|count| count - 1).collect())),
         Ranking::Rank => stand(arrangement, job, |at| at.peers.start as i64 + 1).map(Array::ints),
         Ranking::DenseRank => stand(arrangement, job, |at| at.runs_before as i64 + 1).map(Array::ints),
-        Ranking::PercentRank => stand(arrangement, job, |at| at.peers.start as f64 / (at.size - 1).max(1) as f64).map(floats),
+        Ranking::PercentRank => {
+            stand(arrangement, job, |at| at.peers.start as f64 / (at.size - 1).max(1) as f64).map(floats)
+        }
         Ranking::CumeDist => stand(arrangement, job, |at| at.peers.end as f64 / at.size as f64).map(floats),
-        Ranking::Ntile(tiles) => stand(arrangement, job, |at| tile(at.position as u64, at.size as u64, tiles.max(1))).map(Array::ints),
+        Ranking::Ntile(tiles) => {
+            stand(arrangement, job, |at| tile(at.position as u64, at.size as u64, tiles.max(1)))
+                .map(Array::ints)
+        }
     }
 }
 
@@ -43,10 +52,15 @@ pub fn ranking(kind: Ranking, arrangement: &Arrangement, job: &Job) -> Result<Ar
 fn tile(position: u64, size: u64, tiles: u64) -> i64 {
     let (small, large_tiles) = (size / tiles, size % tiles);
     let in_large = large_tiles * (small + 1);
-    1 + if position < in_large { position / (small + 1) } else { large_tiles + (position - in_large) / small } as i64
+    1 + if position < in_large { position / (small + 1) } else { large_tiles + (position - in_large) / small }
+        as i64
 }
 
-fn stand<T: Pod + Send>(arrangement: &Arrangement, job: &Job, value: impl Fn(Standing) -> T + Sync) -> Result<Vec<T>> {
+fn stand<T: Pod + Send>(
+    arrangement: &Arrangement,
+    job: &Job,
+    value: impl Fn(Standing) -> T + Sync,
+) -> Result<Vec<T>> {
     let (layout, peers) = (arrangement.layout(job)?, arrangement.peers(job)?);
     let mut values = bytemuck::zeroed_vec(layout.rows.len());
     let slots = Slots::new(&mut values);

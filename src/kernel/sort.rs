@@ -78,7 +78,8 @@ pub(super) fn sort(keys: &Keys, len: usize, prefix: u32, job: &Job) -> Result<So
     let (mut rows, mut marks) = (vec![0u32; len], vec![0u8; len]);
     let sorter = Sorter { keys, row_bits, job };
     let prefix_shift = row_bits + head - prefix;
-    let buckets = (split(&mut words, sizes.clone()), split(&mut rows, sizes.clone()), split(&mut marks, sizes.clone()));
+    let buckets =
+        (split(&mut words, sizes.clone()), split(&mut rows, sizes.clone()), split(&mut marks, sizes.clone()));
     buckets.into_par_iter().try_for_each_init(Scratch::default, |scratch, (words, rows, marks)| {
         sorter.finish(words, rows, marks, head, prefix_shift, scratch)
     })?;
@@ -106,7 +107,15 @@ struct Sorter<'a> {
 
 impl Sorter<'_> {
     /// Sorts words that hold the key up to bit `done`. Sets `rows`, and all marks but the first.
-    fn finish(&self, words: &mut [u64], rows: &mut [u32], marks: &mut [u8], done: u32, prefix_shift: u32, scratch: &mut Scratch) -> Result<()> {
+    fn finish(
+        &self,
+        words: &mut [u64],
+        rows: &mut [u32],
+        marks: &mut [u8],
+        done: u32,
+        prefix_shift: u32,
+        scratch: &mut Scratch,
+    ) -> Result<()> {
         self.job.check()?;
         sort_words(words, scratch);
         let row_mask = low_bits(self.row_bits);
@@ -118,12 +127,24 @@ impl Sorter<'_> {
         }
         let next = self.keys.bits().min(done + 64 - self.row_bits);
         let (mut at, mut block) = (1, Vec::new());
-        while let Some(found) = marks.get(at..).filter(|_| next > done).and_then(|rest| memchr::memchr(0, rest)) {
+        while let Some(found) =
+            marks.get(at..).filter(|_| next > done).and_then(|rest| memchr::memchr(0, rest))
+        {
             let start = at + found - 1;
             at = start + 1 + marks[start + 1..].iter().take_while(|mark| **mark == 0).count();
             self.keys.read(&Selection::Rows(&rows[start..at]), done..next, &mut block);
-            words[start..at].iter_mut().zip(&block).for_each(|(word, key)| *word = key << self.row_bits | *word & row_mask);
-            self.finish(&mut words[start..at], &mut rows[start..at], &mut marks[start..at], next, 64, scratch)?;
+            words[start..at]
+                .iter_mut()
+                .zip(&block)
+                .for_each(|(word, key)| *word = key << self.row_bits | *word & row_mask);
+            self.finish(
+                &mut words[start..at],
+                &mut rows[start..at],
+                &mut marks[start..at],
+                next,
+                64,
+                scratch,
+            )?;
         }
         Ok(())
     }
@@ -139,7 +160,8 @@ pub(super) fn sort_words(words: &mut [u64], scratch: &mut Scratch) {
     if words.is_sorted() {
         return;
     }
-    let (least, greatest) = words.iter().fold((u64::MAX, 0), |(least, greatest), word| (least.min(*word), greatest.max(*word)));
+    let (least, greatest) =
+        words.iter().fold((u64::MAX, 0), |(least, greatest), word| (least.min(*word), greatest.max(*word)));
     let bits = if words.len() > SHARED { MOST_BUCKET_BITS } else { (words.len().ilog2() + 2).min(MOST_BITS) };
     let shift = (64 - (greatest - least).leading_zeros()).saturating_sub(bits);
     let bucket = |word: u64| ((word - least) >> shift) as usize;
@@ -201,20 +223,27 @@ fn insertion_sort(words: &mut [u64]) {
 /// The places of the marks that are at least `level`, and then the number of marks.
 pub(super) fn marked(marks: &[u8], level: u8, job: &Job) -> Vec<u32> {
     let chunks = || marks.par_chunks(job.grain());
-    let counts: Vec<usize> = chunks().map(|chunk| chunk.iter().map(|mark| u32::from(*mark >= level)).sum::<u32>() as usize).collect();
+    let counts: Vec<usize> = chunks()
+        .map(|chunk| chunk.iter().map(|mark| u32::from(*mark >= level)).sum::<u32>() as usize)
+        .collect();
     let mut places = vec![0; counts.iter().sum::<usize>() + 1];
-    split(&mut places, counts).into_par_iter().zip(chunks()).enumerate().for_each(|(index, (places, chunk))| {
-        let (first, mut found) = (index * job.grain(), 0);
-        if level == NEW_PREFIX && places.len() * 16 < chunk.len() {
-            places.iter_mut().zip(memchr::memchr_iter(level, chunk)).for_each(|(place, at)| *place = (first + at) as u32);
-            return;
-        }
-        for (at, mark) in chunk.iter().enumerate() {
-            let Some(place) = places.get_mut(found) else { break };
-            *place = (first + at) as u32;
-            found += usize::from(*mark >= level);
-        }
-    });
+    split(&mut places, counts).into_par_iter().zip(chunks()).enumerate().for_each(
+        |(index, (places, chunk))| {
+            let (first, mut found) = (index * job.grain(), 0);
+            if level == NEW_PREFIX && places.len() * 16 < chunk.len() {
+                places
+                    .iter_mut()
+                    .zip(memchr::memchr_iter(level, chunk))
+                    .for_each(|(place, at)| *place = (first + at) as u32);
+                return;
+            }
+            for (at, mark) in chunk.iter().enumerate() {
+                let Some(place) = places.get_mut(found) else { break };
+                *place = (first + at) as u32;
+                found += usize::from(*mark >= level);
+            }
+        },
+    );
     places.last_mut().into_iter().for_each(|last| *last = marks.len() as u32);
     places
 }

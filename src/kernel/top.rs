@@ -41,13 +41,21 @@ pub fn top_candidates(groups: &Groups, keys: &Keys, count: usize, job: &Job) -> 
         }
         Ok((heaps, entered))
     };
-    let (mut heaps, entered): (Vec<_>, Vec<_>) = pieces(len, size).map(best_of).collect::<Result<Vec<_>>>()?.into_iter().unzip();
+    let (mut heaps, entered): (Vec<_>, Vec<_>) =
+        pieces(len, size).map(best_of).collect::<Result<Vec<_>>>()?.into_iter().unzip();
     let mut best = heaps.pop().unwrap_or_default();
     for other in heaps {
-        best.chunks_mut(count).zip(other.chunks(count)).for_each(|(heap, keys)| keys.iter().for_each(|key| offer(heap, *key)));
+        best.chunks_mut(count)
+            .zip(other.chunks(count))
+            .for_each(|(heap, keys)| keys.iter().for_each(|key| offer(heap, *key)));
     }
     let survives = |(key, row): &&(u32, u32)| *key <= best[groups.ids[*row as usize] as usize * count];
-    Ok(Some(entered.par_iter().flat_map_iter(|entered| entered.iter().filter(survives).map(|(_, row)| *row)).collect()))
+    Ok(Some(
+        entered
+            .par_iter()
+            .flat_map_iter(|entered| entered.iter().filter(survives).map(|(_, row)| *row))
+            .collect(),
+    ))
 }
 
 /// Keeps the least keys in a heap whose root is the greatest of them.

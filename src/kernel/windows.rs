@@ -75,7 +75,8 @@ impl Finder {
             runs.push(part.runs);
         }
         let joined = |parts: &[Array]| Array::concat(&Type::Int, parts);
-        let (starts, (ends, runs)) = rayon::join(|| joined(&starts), || rayon::join(|| joined(&ends), || runs.concat()));
+        let (starts, (ends, runs)) =
+            rayon::join(|| joined(&starts), || rayon::join(|| joined(&ends), || runs.concat()));
         Found { starts, ends, runs }
     }
 }
@@ -109,52 +110,73 @@ impl Timeline<'_> {
     /// The grid's windows that start in `starts` and hold a row.
     pub fn on_grid(&self, grid: &Grid, starts: &Range<i128>, job: &Job) -> Result<Found> {
         let even = grid.even_tumbling();
-        self.search(job, || grid.clone(), |grid, timed, own, finder| {
-            let (mut first, mut last, mut tumbled) = (own.start, own.start, None);
-            while first < own.end {
-                let time = self.axis.get(first);
-                let opens_after = if first > timed.start { self.axis.get(first - 1) + 1 } else { i128::MIN };
-                let opening = opens_after.max(starts.start)..starts.end.min(time + 1);
-                let mut found = |start: i128, end: i128| {
-                    last = self.axis.seek(first..timed.end, last, end);
-                    finder.push(start, end, Run::new(first, last));
-                    job.check()
-                };
-                let next_start = match even {
-                    // Most often the row is in the very next window, which spares a division.
-                    Some((origin, size)) => {
-                        let next = tumbled.filter(|start: &i128| time - start < size);
-                        let start = next.unwrap_or_else(|| origin + crate::time::floor_div(time - origin, size) * size);
-                        if opening.contains(&start) {
-                            found(start, start + size)?;
+        self.search(
+            job,
+            || grid.clone(),
+            |grid, timed, own, finder| {
+                let (mut first, mut last, mut tumbled) = (own.start, own.start, None);
+                while first < own.end {
+                    let time = self.axis.get(first);
+                    let opens_after =
+                        if first > timed.start { self.axis.get(first - 1) + 1 } else { i128::MIN };
+                    let opening = opens_after.max(starts.start)..starts.end.min(time + 1);
+                    let mut found = |start: i128, end: i128| {
+                        last = self.axis.seek(first..timed.end, last, end);
+                        finder.push(start, end, Run::new(first, last));
+                        job.check()
+                    };
+                    let next_start = match even {
+                        // Most often the row is in the very next window, which spares a division.
+                        Some((origin, size)) => {
+                            let next = tumbled.filter(|start: &i128| time - start < size);
+                            let start = next.unwrap_or_else(|| {
+                                origin + crate::time::floor_div(time - origin, size) * size
+                            });
+                            if opening.contains(&start) {
+                                found(start, start + size)?;
+                            }
+                            *tumbled.insert(start + size)
                         }
-                        *tumbled.insert(start + size)
+                        None => grid.visit(opening, time, &mut found)?,
+                    };
+                    if time >= starts.end {
+                        break;
                     }
-                    None => grid.visit(opening, time, &mut found)?,
-                };
-                if time >= starts.end {
-                    break;
+                    first = self.axis.seek(
+                        first + 1..timed.end,
+                        if even.is_some() { last } else { first },
+                        next_start,
+                    );
                 }
-                first = self.axis.seek(first + 1..timed.end, if even.is_some() { last } else { first }, next_start);
-            }
-            Ok(())
-        })
+                Ok(())
+            },
+        )
     }
 
     /// Runs of rows no more than `gap` apart. Each ends `gap` after its last row.
     pub fn sessions(&self, gap: &Ruler, starts: &Range<i128>, job: &Job) -> Result<Found> {
-        self.search(job, || gap.clone(), |gap, timed, own, finder| {
-            let opens = |gap: &mut Ruler, at: usize| at == timed.start || self.axis.get(at) >= gap.target(self.axis.get(at - 1), true);
-            let mut first = own.clone().find(|at| opens(gap, *at)).unwrap_or(own.end);
-            while first < own.end {
-                let next = (first + 1..timed.end).find(|at| opens(gap, *at)).unwrap_or(timed.end);
-                if starts.contains(&self.axis.get(first)) {
-                    finder.push(self.axis.get(first), gap.target(self.axis.get(next - 1), false), Run::new(first, next));
+        self.search(
+            job,
+            || gap.clone(),
+            |gap, timed, own, finder| {
+                let opens = |gap: &mut Ruler, at: usize| {
+                    at == timed.start || self.axis.get(at) >= gap.target(self.axis.get(at - 1), true)
+                };
+                let mut first = own.clone().find(|at| opens(gap, *at)).unwrap_or(own.end);
+                while first < own.end {
+                    let next = (first + 1..timed.end).find(|at| opens(gap, *at)).unwrap_or(timed.end);
+                    if starts.contains(&self.axis.get(first)) {
+                        finder.push(
+                            self.axis.get(first),
+                            gap.target(self.axis.get(next - 1), false),
+                            Run::new(first, next),
+                        );
+                    }
+                    first = next;
                 }
-                first = next;
-            }
-            Ok(())
-        })
+                Ok(())
+            },
+        )
     }
 }
 
@@ -162,16 +184,26 @@ impl Found {
     /// How many positions are in at least one window.
     pub fn covered(&self) -> usize {
         let mut reached = 0;
-        self.runs.iter().map(|run| {
-            let new = run.end.saturating_sub(reached.max(run.start));
-            reached = reached.max(run.end);
-            new as usize
-        }).sum()
+        self.runs
+            .iter()
+            .map(|run| {
+                let new = run.end.saturating_sub(reached.max(run.start));
+                reached = reached.max(run.end);
+                new as usize
+            })
+            .sum()
     }
 
     /// Gives every group each of the grid's windows that start in `starts` and lie, by start and
     /// then end, from `first` to `last`. Also returns one row of each window's group.
-    pub fn filled(&self, layout: &Layout, grid: &Grid, starts: Range<i128>, (first, last): ((i128, i128), (i128, i128)), job: &Job) -> Result<(Self, Vec<u32>)> {
+    pub fn filled(
+        &self,
+        layout: &Layout,
+        grid: &Grid,
+        starts: Range<i128>,
+        (first, last): ((i128, i128), (i128, i128)),
+        job: &Job,
+    ) -> Result<(Self, Vec<u32>)> {
         let mut all = Vec::new();
         grid.clone().visit(starts, i128::MIN, &mut |start, end| {
             all.extend(Some((start, end)).filter(|window| (first..=last).contains(window)));
@@ -183,7 +215,9 @@ impl Found {
             job.check()?;
             let mut reached = partition.start;
             for &(start, end) in &all {
-                let here = |run: &&Run| (run.start as usize) < partition.end && (starts.get(next), ends.get(next)) == (start, end);
+                let here = |run: &&Run| {
+                    (run.start as usize) < partition.end && (starts.get(next), ends.get(next)) == (start, end)
+                };
                 let run = self.runs.get(next).filter(here).copied();
                 next += usize::from(run.is_some());
                 reached = run.map_or(reached, |run| run.end as usize);
@@ -227,11 +261,22 @@ impl Found {
         let mut windows = vec![NO_ROW; sources.len()];
         let slots = Slots::new(&mut windows);
         // Each piece of the positions takes its own part of every window that reaches it.
-        let reach: Vec<u32> = self.runs.iter().scan(0, |reach, run| { *reach = run.end.max(*reach); Some(*reach) }).collect();
+        let reach: Vec<u32> = self
+            .runs
+            .iter()
+            .scan(0, |reach, run| {
+                *reach = run.end.max(*reach);
+                Some(*reach)
+            })
+            .collect();
         pieces(rows.len(), job.grain()).try_for_each(|piece| {
             let mut next: Vec<u32> = rows[piece.clone()].iter().map(|row| firsts[*row as usize]).collect();
             let from = reach.partition_point(|reach| *reach as usize <= piece.start);
-            for (run, window) in self.runs[from..].iter().zip(from as u32..).take_while(|(run, _)| (run.start as usize) < piece.end) {
+            for (run, window) in self.runs[from..]
+                .iter()
+                .zip(from as u32..)
+                .take_while(|(run, _)| (run.start as usize) < piece.end)
+            {
                 let inside = |position: u32| (position as usize).clamp(piece.start, piece.end) - piece.start;
                 for next in &mut next[inside(run.start)..inside(run.end)] {
                     slots.set(*next as usize, window);

@@ -22,7 +22,12 @@ pub struct Dictionary {
 impl Dictionary {
     pub fn new(strings: LargeStringArray) -> Arc<Self> {
         let strings = if strings.is_empty() { LargeStringArray::from_iter_values([""]) } else { strings };
-        Arc::new(Self { strings, first_codes: OnceLock::new(), ranks: OnceLock::new(), case_twins: OnceLock::new() })
+        Arc::new(Self {
+            strings,
+            first_codes: OnceLock::new(),
+            ranks: OnceLock::new(),
+            case_twins: OnceLock::new(),
+        })
     }
 
     /// For strings that the caller knows to be all different.
@@ -83,15 +88,23 @@ impl Dictionary {
 
     fn find_case_twins(&self) -> Vec<Vec<u32>> {
         let bytes = self.strings.value_data();
-        if bytes.is_ascii() && !(bytes.iter().any(u8::is_ascii_uppercase) && bytes.iter().any(u8::is_ascii_lowercase)) {
+        if bytes.is_ascii()
+            && !(bytes.iter().any(u8::is_ascii_uppercase) && bytes.iter().any(u8::is_ascii_lowercase))
+        {
             return Vec::new();
         }
         let hasher = foldhash::fast::RandomState::default();
         let folded = |code: u32| (hasher.hash_one(self.get(code).to_lowercase()), code);
-        let mut hashes: Vec<(u64, u32)> = (0..self.len() as u32).into_par_iter().with_min_len(1024).map(folded).collect();
+        let mut hashes: Vec<(u64, u32)> =
+            (0..self.len() as u32).into_par_iter().with_min_len(1024).map(folded).collect();
         hashes.par_sort_unstable();
-        let differ = |run: &&[(u64, u32)]| run[1..].iter().any(|(_, code)| self.get(*code) != self.get(run[0].1));
-        hashes.chunk_by(|a, b| a.0 == b.0).filter(differ).map(|run| run.iter().map(|(_, code)| *code).collect()).collect()
+        let differ =
+            |run: &&[(u64, u32)]| run[1..].iter().any(|(_, code)| self.get(*code) != self.get(run[0].1));
+        hashes
+            .chunk_by(|a, b| a.0 == b.0)
+            .filter(differ)
+            .map(|run| run.iter().map(|(_, code)| *code).collect())
+            .collect()
     }
 
     fn rank(&self) -> Vec<u32> {

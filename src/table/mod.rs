@@ -126,7 +126,10 @@ impl Table {
         let row_ids = if fresh == rows.len() {
             new_ids
         } else {
-            let pieces = [Piece { column: self.row_ids.clone(), rows: 0..own }, Piece { column: new_ids, rows: 0..fresh }];
+            let pieces = [
+                Piece { column: self.row_ids.clone(), rows: 0..own },
+                Piece { column: new_ids, rows: 0..fresh },
+            ];
             Column::from_pieces(Type::Int, pieces).taken(id_rows)
         };
         Self { row_ids, next_row_id: self.next_row_id + fresh as i64, ..self.take(rows) }

@@ -33,9 +33,14 @@ impl Grid {
         };
         let mut grid = Self { lattice, layout, lengths: (0, 0) };
         // Zones have jumped by as much as a whole day.
-        let slack = if grid.lattice.offsets.is_some() && !grid.is_elapsed(size) { grid.lattice.day * 13 / 12 } else { 0 };
+        let slack = if grid.lattice.offsets.is_some() && !grid.is_elapsed(size) {
+            grid.lattice.day * 13 / 12
+        } else {
+            0
+        };
         let clamping = if size.months > 0 { 3 * grid.lattice.day } else { 0 };
-        grid.lengths = ((grid.lattice.ticks(size, 28) - slack - clamping).max(0), grid.lattice.ticks(size, 31) + slack);
+        grid.lengths =
+            ((grid.lattice.ticks(size, 28) - slack - clamping).max(0), grid.lattice.ticks(size, 31) + slack);
         grid
     }
 
@@ -69,7 +74,9 @@ impl Grid {
     /// Overlapping windows under a day last their size in elapsed time.
     fn is_elapsed(&self, size: Length) -> bool {
         let lattice = &self.lattice;
-        lattice.is_under_a_day(size) && lattice.is_under_a_day(lattice.step) && size.ticks > lattice.step.ticks
+        lattice.is_under_a_day(size)
+            && lattice.is_under_a_day(lattice.step)
+            && size.ticks > lattice.step.ticks
     }
 
     /// The edge that lies `size` after the boundary, or before it if `size` is negative.
@@ -80,12 +87,21 @@ impl Grid {
         }
         let (first, last) = self.lattice.instants(self.lattice.local(boundary.index, size));
         let nearest_is_last = if forward { first <= boundary.at } else { last < boundary.at };
-        if nearest_is_last && self.lattice.is_under_a_day(if forward { size } else { -size }) { last } else { first }
+        if nearest_is_last && self.lattice.is_under_a_day(if forward { size } else { -size }) {
+            last
+        } else {
+            first
+        }
     }
 
     /// Visits, earliest first, the windows that start in `starts` and end after `after`. Returns a
     /// time, `starts.end` or later, before which no further window starts.
-    pub fn visit(&mut self, starts: Range<i128>, after: i128, visit: &mut dyn FnMut(i128, i128) -> Result<()>) -> Result<i128> {
+    pub fn visit(
+        &mut self,
+        starts: Range<i128>,
+        after: i128,
+        visit: &mut dyn FnMut(i128, i128) -> Result<()>,
+    ) -> Result<i128> {
         let (shortest, longest) = self.lengths;
         let (first, lead) = match self.layout {
             Layout::Tumbling | Layout::Growing(_) => (starts.start.max(after), 0),
@@ -106,7 +122,10 @@ impl Grid {
                 if let Layout::Growing(step) = self.layout {
                     let mut ends = self.growth(boundary, step);
                     let mut grown = ends.floor(after.max(start));
-                    while { grown = ends.next(grown); grown.at < end } {
+                    while {
+                        grown = ends.next(grown);
+                        grown.at < end
+                    } {
                         visit(start, grown.at)?;
                     }
                 }
@@ -124,6 +143,11 @@ impl Grid {
             // Counted from the origin, so that a day clamped at the start does not stay clamped.
             return Lattice { step, ..outer.clone() };
         }
-        Lattice { origin: outer.local(boundary.index, Length::default()), step, offset: Length::default(), ..outer.clone() }
+        Lattice {
+            origin: outer.local(boundary.index, Length::default()),
+            step,
+            offset: Length::default(),
+            ..outer.clone()
+        }
     }
 }

@@ -73,7 +73,8 @@ impl Lattice {
             return local + by.ticks;
         }
         let day = floor_div(local, self.day);
-        let moved = calendar::add_months(day as i64, by.months).map_or(day + i128::from(by.months) * 31, i128::from);
+        let moved =
+            calendar::add_months(day as i64, by.months).map_or(day + i128::from(by.months) * 31, i128::from);
         local + (moved - day) * self.day + by.ticks
     }
 
@@ -84,7 +85,10 @@ impl Lattice {
             0 => self.moved(self.origin + index * self.step.ticks, beyond),
             months => {
                 let months = index as i64 * months + self.offset.months + beyond.months;
-                self.moved(self.origin, Length { months, ticks: index * self.step.ticks + self.offset.ticks + beyond.ticks })
+                self.moved(
+                    self.origin,
+                    Length { months, ticks: index * self.step.ticks + self.offset.ticks + beyond.ticks },
+                )
             }
         }
     }
@@ -112,9 +116,15 @@ impl Lattice {
 
     fn period(&mut self, instant: i128) -> Period {
         let second = self.second();
-        let Some(offsets) = &mut self.offsets else { return Period { start: i128::MIN, end: i128::MAX, offset: 0 } };
+        let Some(offsets) = &mut self.offsets else {
+            return Period { start: i128::MIN, end: i128::MAX, offset: 0 };
+        };
         let (seconds, offset) = offsets.period(floor_div(instant, second) as i64);
-        Period { start: i128::from(seconds.start) * second, end: i128::from(seconds.end) * second, offset: i128::from(offset) * second }
+        Period {
+            start: i128::from(seconds.start) * second,
+            end: i128::from(seconds.end) * second,
+            offset: i128::from(offset) * second,
+        }
     }
 
     /// The first and last instants at which the clock reads `local`, or the jump that skips it.
@@ -160,7 +170,10 @@ impl Lattice {
 
     pub(super) fn next(&mut self, boundary: Boundary) -> Boundary {
         if self.offsets.is_none() {
-            return Boundary { index: boundary.index + 1, at: self.local(boundary.index + 1, Length::default()) };
+            return Boundary {
+                index: boundary.index + 1,
+                at: self.local(boundary.index + 1, Length::default()),
+            };
         }
         if !self.is_under_a_day(self.step) {
             let at = self.first_instant(boundary.index + 1);

@@ -2,7 +2,9 @@
 
 use std::fmt;
 
-use super::{NANOS_PER_DAY, NANOS_PER_SECOND, Offsets, Precision, SECONDS_PER_DAY, Zone, calendar, floor_div};
+use super::{
+    NANOS_PER_DAY, NANOS_PER_SECOND, Offsets, Precision, SECONDS_PER_DAY, Zone, calendar, floor_div,
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Unit {

@@ -1,8 +1,8 @@
 //! The commands that only look.
 
-use crate::exec::look;
 use super::{Outcome, Workspace};
 use crate::error::Result;
+use crate::exec::look;
 use crate::job::Job;
 use crate::lang::Look;
 use crate::plan::Expr;

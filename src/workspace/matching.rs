@@ -3,9 +3,9 @@
 //! Rows match by a key, or else by equal values: the first of some equal rows with the first, and so on.
 
 use super::compare::{comparable, differing, shared_columns};
-use crate::kernel::Groups;
 use crate::error::{Error, Result, fail};
 use crate::job::Job;
+use crate::kernel::Groups;
 use crate::table::{Array, Column, NO_ROW, Piece, Rows, Table, Type};
 use crate::words;
 

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use hashbrown::HashMap;
 
-use crate::exec;
 use super::{Outcome, Workspace, guarded};
 use crate::error::{Error, Result, fail};
+use crate::exec;
 use crate::job::Job;
 use crate::lang::{self, Command, Statement};
 use crate::lineage::{FileRead, Stage};

@@ -35,17 +35,26 @@ impl Drop for Running {
 
 pub(super) fn run(apply: &Apply, table: &Table, windows: &Ranges, context: &Context) -> Result<Vec<Array>> {
     let Some((program, arguments)) = apply.command.split_first() else { fail!("`apply` needs a program") };
-    let inputs = apply.inputs.iter().map(|name| Ok((name.clone(), table.column(name)?.array()?))).collect::<Result<Vec<_>>>()?;
+    let inputs = apply
+        .inputs
+        .iter()
+        .map(|name| Ok((name.clone(), table.column(name)?.array()?)))
+        .collect::<Result<Vec<_>>>()?;
     let mut command = Command::new(program);
     command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-    let mut running = Running(command.spawn().map_err(|cause| Error::new(format!("cannot start `{program}`: {cause}")))?);
-    let (Some(stdin), Some(stdout), Some(stderr)) = (running.0.stdin.take(), running.0.stdout.take(), running.0.stderr.take()) else {
+    let mut running =
+        Running(command.spawn().map_err(|cause| Error::new(format!("cannot start `{program}`: {cause}")))?);
+    let (Some(stdin), Some(stdout), Some(stderr)) =
+        (running.0.stdin.take(), running.0.stdout.take(), running.0.stderr.take())
+    else {
         fail!("cannot talk to `{program}`");
     };
 
     let (rows, runs) = (windows.rows.to_vec(), windows.runs.to_vec());
     // A program that stops reading is judged by its answers and its exit, not by the broken pipe.
-    std::thread::spawn(move || write_windows(&inputs, &Ranges { rows: &rows, runs: &runs }, BufWriter::new(stdin)));
+    std::thread::spawn(move || {
+        write_windows(&inputs, &Ranges { rows: &rows, runs: &runs }, BufWriter::new(stdin))
+    });
     let (answers, complaints) = (read_lines(stdout), read_tail(stderr));
 
     context.job.begin(format!("running {program}"), windows.runs.len() as u64);
@@ -58,21 +67,33 @@ pub(super) fn run(apply: &Apply, table: &Table, windows: &Ranges, context: &Cont
             said => error.with_hint(format!("it said: {said}")),
         }
     })?;
-    columns.iter().zip(&apply.outputs).map(|(values, name)| typed(values, context).map_err(|error| error.within(format!("`{name}`")))).collect()
+    columns
+        .iter()
+        .zip(&apply.outputs)
+        .map(|(values, name)| typed(values, context).map_err(|error| error.within(format!("`{name}`"))))
+        .collect()
 }
 
 fn write_windows(inputs: &[(String, Array)], windows: &Ranges, mut out: impl Write) -> std::io::Result<()> {
     let mut formatters: Vec<_> = inputs.iter().map(|(_, array)| array.formatter()).collect();
     for run in windows.runs {
         for (index, ((name, array), formatter)) in inputs.iter().zip(&mut formatters).enumerate() {
-            write!(out, "{}{}:[", if index == 0 { "{" } else { "," }, serde_json::Value::from(name.as_str()))?;
+            write!(
+                out,
+                "{}{}:[",
+                if index == 0 { "{" } else { "," },
+                serde_json::Value::from(name.as_str())
+            )?;
             for (index, row) in windows.rows[run.range()].iter().enumerate() {
                 let bare = match array.value(*row as usize) {
                     Value::Float(value) => value.is_finite(),
                     _ => array.ty().is_number() || *array.ty() == Type::Bool,
                 };
                 let text = formatter.text(*row as usize);
-                let json = text.clone().filter(|_| bare).unwrap_or_else(|| serde_json::Value::from(text).to_string());
+                let json = text
+                    .clone()
+                    .filter(|_| bare)
+                    .unwrap_or_else(|| serde_json::Value::from(text).to_string());
                 write!(out, "{}{json}", if index == 0 { "" } else { "," })?;
             }
             out.write_all(b"]")?;
@@ -86,7 +107,9 @@ fn read_lines(from: impl Read + Send + 'static) -> Receiver<Vec<u8>> {
     let (send, receive) = mpsc::sync_channel(1024);
     std::thread::spawn(move || {
         let (mut from, mut line) = (BufReader::new(from), Vec::new());
-        while (&mut from).take(MAX_ANSWER_BYTES).read_until(b'\n', &mut line).is_ok_and(|size| size > 0) && send.send(std::mem::take(&mut line)).is_ok() {}
+        while (&mut from).take(MAX_ANSWER_BYTES).read_until(b'\n', &mut line).is_ok_and(|size| size > 0)
+            && send.send(std::mem::take(&mut line)).is_ok()
+        {}
     });
     receive
 }
@@ -106,7 +129,13 @@ fn read_tail(mut from: impl Read + Send + 'static) -> Receiver<String> {
 }
 
 /// The answers for each output, as JSON.
-fn collect(apply: &Apply, windows: usize, answers: &Receiver<Vec<u8>>, child: &mut Child, job: &Job) -> Result<Vec<Vec<Box<RawValue>>>> {
+fn collect(
+    apply: &Apply,
+    windows: usize,
+    answers: &Receiver<Vec<u8>>,
+    child: &mut Child,
+    job: &Job,
+) -> Result<Vec<Vec<Box<RawValue>>>> {
     let (mut columns, mut answered) = (vec![Vec::new(); apply.outputs.len()], 0);
     loop {
         job.check()?;
@@ -119,15 +148,24 @@ fn collect(apply: &Apply, windows: usize, answers: &Receiver<Vec<u8>>, child: &m
             fail!("there are {}, but it went on to say `{}`", count(windows, "window"), excerpt(&line));
         }
         answered += 1;
-        let Some(values) = serde_json::from_str::<Vec<Box<RawValue>>>(&line).ok().filter(|values| values.len() == columns.len()) else {
-            fail!("answer {answered} is `{}`, not a JSON array of {}", excerpt(&line), count(columns.len(), "value"));
+        let Some(values) = serde_json::from_str::<Vec<Box<RawValue>>>(&line)
+            .ok()
+            .filter(|values| values.len() == columns.len())
+        else {
+            fail!(
+                "answer {answered} is `{}`, not a JSON array of {}",
+                excerpt(&line),
+                count(columns.len(), "value")
+            );
         };
         columns.iter_mut().zip(values).for_each(|(column, value)| column.push(value));
         job.advance(1);
     }
     match wait(child, job)? {
         status if !status.success() => fail!("it failed ({status}) after {}", count(answered, "answer")),
-        _ if answered < windows => fail!("it gave {} for {}", count(answered, "answer"), count(windows, "window")),
+        _ if answered < windows => {
+            fail!("it gave {} for {}", count(answered, "answer"), count(windows, "window"))
+        }
         _ => Ok(columns),
     }
 }
@@ -144,7 +182,8 @@ fn wait(child: &mut Child, job: &Job) -> Result<ExitStatus> {
 
 /// Numbers and bools are read as a file's would be. A column with any string in it is text.
 fn typed(values: &[Box<RawValue>], context: &Context) -> Result<Array> {
-    let text = |json: &str| serde_json::from_str::<Option<String>>(json).unwrap_or_else(|_| Some(json.into()));
+    let text =
+        |json: &str| serde_json::from_str::<Option<String>>(json).unwrap_or_else(|_| Some(json.into()));
     let texts = Array::texts(values.iter().map(|value| text(value.get())));
     if values.iter().any(|value| value.get().starts_with(['"', '[', '{'])) {
         return Ok(texts);

@@ -13,7 +13,9 @@ pub(super) use search::Windows;
 use super::{Context, Evaluator, aggregate, keys, row_window, scalar};
 use crate::error::Result;
 use crate::kernel::{Over, Ranges, Request};
-use crate::plan::{AggregateFunction, Align, Distance, Fill, FillWindows, Grid, Named, TimeWindow, WindowOutput, WindowShape};
+use crate::plan::{
+    AggregateFunction, Align, Distance, Fill, FillWindows, Grid, Named, TimeWindow, WindowOutput, WindowShape,
+};
 use crate::table::{Array, Scalar, Table, Type, Values};
 use crate::time::Span;
 
@@ -38,7 +40,9 @@ pub(super) fn run(table: &Table, window: &TimeWindow, context: &Context) -> Resu
             }
             (outputs.iter().map(|output| &output.name).collect(), arrays)
         }
-        WindowOutput::Apply(apply) => (apply.outputs.iter().collect(), apply::run(apply, table, &frames, context)?),
+        WindowOutput::Apply(apply) => {
+            (apply.outputs.iter().collect(), apply::run(apply, table, &frames, context)?)
+        }
         WindowOutput::Label => Default::default(),
     };
     columns.extend(names.into_iter().zip(arrays).map(|(name, array)| (name.as_str().into(), array.into())));
@@ -52,7 +56,11 @@ fn label(window: &TimeWindow, evaluator: &Evaluator) -> Result<Table> {
         None => {
             let windows = Windows::find(window, evaluator)?;
             let (of_row, rows) = windows.found.by_row(windows.arrangement.layout(job)?, job)?;
-            (rows.map_or_else(|| table.clone(), |rows| table.repeat(&rows.into())), windows.starts.take(&of_row), windows.ends.take(&of_row))
+            (
+                rows.map_or_else(|| table.clone(), |rows| table.repeat(&rows.into())),
+                windows.starts.take(&of_row),
+                windows.ends.take(&of_row),
+            )
         }
     };
     Ok(labelled.with_column(&window.start_name, starts).with_column(&window.end_name, ends))
@@ -66,12 +74,15 @@ fn label_evenly(window: &TimeWindow, evaluator: &Evaluator) -> Result<Option<(Ar
     let times = scale.ticks(&scale.finite(&evaluator.table().column(&window.time)?.array()?), window)?;
     let Some((least, greatest)) = times.exact_range() else { return Ok(None) };
     let first = origin + (least - origin).div_euclid(size) * size;
-    let (Values::I64(values), Ok(first), Ok(size), Ok(_)) = (times.values(), i64::try_from(first), i64::try_from(size), i64::try_from(greatest + size)) else {
+    let (Values::I64(values), Ok(first), Ok(size), Ok(_)) =
+        (times.values(), i64::try_from(first), i64::try_from(size), i64::try_from(greatest + size))
+    else {
         return Ok(None);
     };
     let start = |time: &i64| time.wrapping_sub((time.abs_diff(first) % size as u64) as i64);
     let starts: Vec<i64> = values.par_iter().with_min_len(job.grain()).map(start).collect();
-    let ends: Vec<i64> = starts.par_iter().with_min_len(job.grain()).map(|start| start.wrapping_add(size)).collect();
+    let ends: Vec<i64> =
+        starts.par_iter().with_min_len(job.grain()).map(|start| start.wrapping_add(size)).collect();
     notes::left_out(window, times.null_count(), 0, job);
     let bounds = |ticks: Vec<i64>| scale.bounds(&Array::exact(Type::Int, ticks, times.nulls().cloned()));
     Ok(Some((bounds(starts)?, bounds(ends)?)))
@@ -87,7 +98,13 @@ pub(super) fn bin(times: &Array, step: Span, origin: &Scalar, ty: &Type, context
 }
 
 /// Changes the outputs of the empty windows, and of no others.
-fn fill_empty(arrays: &mut [Array], outputs: &[Named], fill: &FillWindows, windows: &Windows, context: &Context) -> Result<()> {
+fn fill_empty(
+    arrays: &mut [Array],
+    outputs: &[Named],
+    fill: &FillWindows,
+    windows: &Windows,
+    context: &Context,
+) -> Result<()> {
     let runs = &windows.found.runs;
     let empty = BooleanBuffer::collect_bool(runs.len(), |window| runs[window].size() == 0);
     let (occupied, job) = (arrow_buffer::NullBuffer::new(!&empty), &context.job);
@@ -96,11 +113,18 @@ fn fill_empty(arrays: &mut [Array], outputs: &[Named], fill: &FillWindows, windo
             continue;
         }
         let known = array.masked(Some(&occupied));
-        let interpolates = array.ty().is_number() || matches!(array.ty(), Type::Duration(_) | Type::Timestamp(..));
+        let interpolates =
+            array.ty().is_number() || matches!(array.ty(), Type::Duration(_) | Type::Timestamp(..));
         let filler = match fill {
-            FillWindows::Previous => row_window::fill(&known, Fill::Previous, &windows.in_time_order(job)?, job)?,
-            FillWindows::Linear if interpolates => row_window::fill(&known, Fill::Linear, &windows.in_time_order(job)?, job)?,
-            FillWindows::Value(value) if let Some(ty) = array.ty().common(&value.ty) => value.to_array().widened(&ty)?,
+            FillWindows::Previous => {
+                row_window::fill(&known, Fill::Previous, &windows.in_time_order(job)?, job)?
+            }
+            FillWindows::Linear if interpolates => {
+                row_window::fill(&known, Fill::Linear, &windows.in_time_order(job)?, job)?
+            }
+            FillWindows::Value(value) if let Some(ty) = array.ty().common(&value.ty) => {
+                value.to_array().widened(&ty)?
+            }
             _ => continue,
         };
         *array = scalar::choose(&empty, &filler, &array.widened(filler.ty())?);

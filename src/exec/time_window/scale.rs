@@ -30,7 +30,11 @@ fn decimal(number: &Scalar) -> Result<(i128, u8)> {
         (Value::Float(value), _) => {
             let text = value.to_string();
             let places = text.split_once('.').map_or(0, |(_, fraction)| fraction.len());
-            text.replace('.', "").parse().ok().filter(|_| places < MAX_DIGITS.into()).map(|digits| (digits, places as u8))
+            text.replace('.', "")
+                .parse()
+                .ok()
+                .filter(|_| places < MAX_DIGITS.into())
+                .map(|digits| (digits, places as u8))
         }
         _ => None,
     };
@@ -42,16 +46,29 @@ impl Scale {
         let exact = match (&window.shape, &window.bounds) {
             (WindowShape::Session { .. }, Type::Float) => None,
             (WindowShape::Grid(grid) | WindowShape::Cumulate { grid, .. }, Type::Float) => {
-                let growth = if let WindowShape::Cumulate { step, .. } = &window.shape { Some(step) } else { None };
+                let growth =
+                    if let WindowShape::Cumulate { step, .. } = &window.shape { Some(step) } else { None };
                 let distances = [&grid.size, &grid.step].into_iter().chain(&grid.offset).chain(growth);
-                let numbers = distances.filter_map(|distance| if let Distance::Number(number) = distance { Some(number) } else { None });
-                let mut places = numbers.chain([&grid.origin]).filter(|number| number.ty.is_number()).map(decimal);
-                Some(Type::exact(places.try_fold(0, |most, number| number.map(|(_, places)| places.max(most)))?))
+                let numbers = distances.filter_map(|distance| {
+                    if let Distance::Number(number) = distance { Some(number) } else { None }
+                });
+                let mut places =
+                    numbers.chain([&grid.origin]).filter(|number| number.ty.is_number()).map(decimal);
+                Some(Type::exact(
+                    places.try_fold(0, |most, number| number.map(|(_, places)| places.max(most)))?,
+                ))
             }
             (_, exact) => Some(exact.clone()),
         };
-        let counted = || Some(window.unit?.span().fixed_nanos()? / pow10(exact.as_ref()?.scale()?)).filter(|nanos| *nanos > 0);
-        Ok(Self { tick_nanos: window.bounds.tick_nanos().or_else(counted), bounds: window.bounds.clone(), exact })
+        let counted = || {
+            Some(window.unit?.span().fixed_nanos()? / pow10(exact.as_ref()?.scale()?))
+                .filter(|nanos| *nanos > 0)
+        };
+        Ok(Self {
+            tick_nanos: window.bounds.tick_nanos().or_else(counted),
+            bounds: window.bounds.clone(),
+            exact,
+        })
     }
 
     /// Ticks in a day, where the column is one of times.
@@ -62,7 +79,9 @@ impl Scale {
     /// Measures a session's gap in ticks.
     pub fn ruler(&self, gap: &Distance) -> Result<Ruler> {
         match (gap, self.tick_nanos) {
-            (&Distance::Time(span), Some(tick)) if self.bounds.is_number() => Ok(Ruler::Calendar { span, tick, offsets: None, descending: false }),
+            (&Distance::Time(span), Some(tick)) if self.bounds.is_number() => {
+                Ok(Ruler::Calendar { span, tick, offsets: None, descending: false })
+            }
             _ => Ruler::new(&self.bounds, gap, false),
         }
     }
@@ -70,7 +89,8 @@ impl Scale {
     fn number(&self, number: &Scalar) -> Result<i128> {
         let (digits, places) = decimal(number)?;
         let more = self.exact.as_ref().and_then(Type::scale).and_then(|scale| scale.checked_sub(places));
-        let ticks = more.and_then(|more| digits.checked_mul(pow10(more))).filter(|ticks| ticks.abs() < MAX_TICKS);
+        let ticks =
+            more.and_then(|more| digits.checked_mul(pow10(more))).filter(|ticks| ticks.abs() < MAX_TICKS);
         ticks.ok_or_else(|| Error::new(format!("`{number}` does not fit windows of {} values", self.bounds)))
     }
 
@@ -83,7 +103,10 @@ impl Scale {
 
     fn length(&self, distance: &Distance) -> Result<Length> {
         Ok(match distance {
-            Distance::Time(span) => Length { months: span.months, ticks: self.nanos(i128::from(span.days) * NANOS_PER_DAY + span.nanos)? },
+            Distance::Time(span) => Length {
+                months: span.months,
+                ticks: self.nanos(i128::from(span.days) * NANOS_PER_DAY + span.nanos)?,
+            },
             Distance::Number(number) => Length { months: 0, ticks: self.number(number)? },
         })
     }
@@ -93,7 +116,9 @@ impl Scale {
         let (grid, layout) = match &window.shape {
             WindowShape::Session { .. } => return Ok(None),
             WindowShape::Cumulate { grid, step } => (grid, Layout::Growing(self.length(step)?)),
-            WindowShape::Grid(grid) if grid.align == Align::End => (grid, Layout::Ending(self.length(&grid.size)?)),
+            WindowShape::Grid(grid) if grid.align == Align::End => {
+                (grid, Layout::Ending(self.length(&grid.size)?))
+            }
             WindowShape::Grid(grid) => (grid, Layout::Starting(self.length(&grid.size)?)),
         };
         let origin = match (&grid.origin.value, grid.origin.ty.tick_nanos()) {
@@ -101,7 +126,13 @@ impl Scale {
             _ => self.number(&grid.origin)?,
         };
         let offset = grid.offset.as_ref().map(|offset| self.length(offset)).transpose()?.unwrap_or_default();
-        let lattice = Lattice::new(origin, self.length(&grid.step)?, offset, self.day().unwrap_or(0), self.bounds.zone());
+        let lattice = Lattice::new(
+            origin,
+            self.length(&grid.step)?,
+            offset,
+            self.day().unwrap_or(0),
+            self.bounds.zone(),
+        );
         Ok(Some(Grid::new(lattice, layout)))
     }
 
@@ -118,14 +149,24 @@ impl Scale {
     /// Finite times as ticks, rounded down.
     pub fn ticks(&self, times: &Array, window: &TimeWindow) -> Result<Array> {
         let ticks = match (&self.exact, times.widened(&self.bounds)?) {
-            (None, floats) => return Ok(Array::exact(Type::Int, floats.to_f64().iter().map(|value| ordered(*value)).collect(), floats.nulls().cloned())),
+            (None, floats) => {
+                return Ok(Array::exact(
+                    Type::Int,
+                    floats.to_f64().iter().map(|value| ordered(*value)).collect(),
+                    floats.nulls().cloned(),
+                ));
+            }
             (Some(exact), floats) if self.bounds == Type::Float => {
                 let unit = pow10(exact.scale().unwrap_or(0)) as f64;
                 let tick = |value: &f64| {
                     let near = (value * unit).round();
                     (near as i128).saturating_sub((near / unit > *value).into())
                 };
-                Array::wide(exact.clone(), floats.to_f64().par_iter().map(tick).collect(), floats.nulls().cloned())
+                Array::wide(
+                    exact.clone(),
+                    floats.to_f64().par_iter().map(tick).collect(),
+                    floats.nulls().cloned(),
+                )
             }
             (_, exact) => exact,
         };
@@ -134,7 +175,9 @@ impl Scale {
             _ if self.bounds == Type::Float => 1 << 53,
             _ => MAX_TICKS,
         };
-        if window.bounds.is_number() && ticks.exact_range().is_some_and(|(least, greatest)| least < -limit || greatest > limit) {
+        if window.bounds.is_number()
+            && ticks.exact_range().is_some_and(|(least, greatest)| least < -limit || greatest > limit)
+        {
             fail!("`{}` holds a value too large for windows of this size", window.time);
         }
         Ok(ticks)
@@ -155,15 +198,23 @@ impl Scale {
     /// Ticks as values of the bounds' type.
     pub fn bounds(&self, ticks: &Array) -> Result<Array> {
         let Some(exact) = &self.exact else {
-            return Ok(Array::floats(ticks.to_i128().iter().map(|key| unordered(*key as i64)).collect(), ticks.nulls().cloned()));
+            return Ok(Array::floats(
+                ticks.to_i128().iter().map(|key| unordered(*key as i64)).collect(),
+                ticks.nulls().cloned(),
+            ));
         };
-        if let (true, Some(day), Some(tick), Some((least, greatest))) = (self.bounds.is_time(), self.day(), self.tick_nanos, ticks.exact_range()) {
-            let local = |ticks: i128| self.bounds.zone().map_or(ticks, |zone| zone.local_nanos(ticks.saturating_mul(tick)) / tick);
+        if let (true, Some(day), Some(tick), Some((least, greatest))) =
+            (self.bounds.is_time(), self.day(), self.tick_nanos, ticks.exact_range())
+        {
+            let local = |ticks: i128| {
+                self.bounds.zone().map_or(ticks, |zone| zone.local_nanos(ticks.saturating_mul(tick)) / tick)
+            };
             if local(least) < i128::from(*calendar::DAYS.start()) * day {
                 fail!("a window would start before the year 1");
             }
             if local(greatest) >= i128::from(calendar::DAYS.end() + 1) * day {
-                return Err(Error::new("a window would end after the year 9999").with_hint("filter out the far-off times first"));
+                return Err(Error::new("a window would end after the year 9999")
+                    .with_hint("filter out the far-off times first"));
             }
         }
         ticks.retyped(exact.clone()).widened(&self.bounds)

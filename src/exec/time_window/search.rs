@@ -35,9 +35,18 @@ impl Windows {
         let (context, table, scale) = (evaluator.context(), evaluator.table(), Scale::new(window)?);
         let (job, keys) = (&context.job, keys::group_keys(keys::exprs(&window.by), evaluator)?);
         let times = scale.finite(&table.column(&window.time)?.array()?);
-        let arrangement = context.arrange(&keys, vec![SortColumn::ascending(times)], table.rows(), window.output != WindowOutput::Label)?;
+        let arrangement = context.arrange(
+            &keys,
+            vec![SortColumn::ascending(times)],
+            table.rows(),
+            window.output != WindowOutput::Label,
+        )?;
         let ticks = scale.ticks(arrangement.first_key(job)?, window)?;
-        let timeline = Timeline { layout: arrangement.layout(job)?, axis: Axis::new(&ticks, false), nulls: ticks.nulls().cloned() };
+        let timeline = Timeline {
+            layout: arrangement.layout(job)?,
+            axis: Axis::new(&ticks, false),
+            nulls: ticks.nulls().cloned(),
+        };
 
         let (grid, starts) = (scale.grid(window)?, scale.starts(window)?);
         let mut found = match (&window.shape, &grid) {
@@ -54,9 +63,15 @@ impl Windows {
         if let Some(grid) = &grid {
             notes::thin_ends(window, &scale, grid, &timeline, &found, job)?;
             let groups = timeline.layout.partitions().len().max(usize::from(window.by.is_empty()));
-            if let (WindowOutput::Aggregate { outputs, fill: Some(_) }, 1.., Some(extremes)) = (&window.output, groups, extremes(&found, window, &starts)) {
+            if let (WindowOutput::Aggregate { outputs, fill: Some(_) }, 1.., Some(extremes)) =
+                (&window.output, groups, extremes(&found, window, &starts))
+            {
                 let span = extremes.0.0..extremes.1.0 + 1;
-                job.admit("`fill`", grid.count(span.clone()).saturating_mul(groups as u128), WINDOW_BYTES + 32 * outputs.len())?;
+                job.admit(
+                    "`fill`",
+                    grid.count(span.clone()).saturating_mul(groups as u128),
+                    WINDOW_BYTES + 32 * outputs.len(),
+                )?;
                 let (filled, rows) = found.filled(timeline.layout, grid, span, extremes, job)?;
                 (found, filled_groups) = (filled, Some(rows));
             }
@@ -69,17 +84,28 @@ impl Windows {
     /// An input row of each window's group.
     pub fn group_rows(&self, job: &Job) -> Result<Vec<u32>> {
         let rows = &self.arrangement.layout(job)?.rows;
-        let first_rows = || self.found.runs.par_iter().with_min_len(job.grain()).map(|run| rows[run.start as usize]).collect();
+        let first_rows = || {
+            self.found.runs.par_iter().with_min_len(job.grain()).map(|run| rows[run.start as usize]).collect()
+        };
         Ok(self.filled_groups.clone().unwrap_or_else(first_rows))
     }
 
     /// The windows themselves as rows, by group and by end.
     pub fn in_time_order(&self, job: &Job) -> Result<Arc<Arrangement>> {
         let input = self.arrangement.groups();
-        let ids = self.group_rows(job)?.iter().map(|row| input.ids.get(*row as usize).copied().unwrap_or(0)).collect();
-        let repeats_starts = self.starts.len() > 1 && self.found.starts.to_i128().windows(2).any(|pair| pair[0] == pair[1]);
+        let ids = self
+            .group_rows(job)?
+            .iter()
+            .map(|row| input.ids.get(*row as usize).copied().unwrap_or(0))
+            .collect();
+        let repeats_starts =
+            self.starts.len() > 1 && self.found.starts.to_i128().windows(2).any(|pair| pair[0] == pair[1]);
         let along = if repeats_starts { &self.ends } else { &self.starts };
-        Ok(Arc::new(Arrangement::new(Groups { ids, count: input.count }, vec![SortColumn::ascending(along.clone())], job)?))
+        Ok(Arc::new(Arrangement::new(
+            Groups { ids, count: input.count },
+            vec![SortColumn::ascending(along.clone())],
+            job,
+        )?))
     }
 }
 
@@ -95,7 +121,13 @@ fn extremes(found: &Found, window: &TimeWindow, allowed: &Range<i128>) -> Option
 }
 
 /// Refuses overlapping windows that would make more rows than memory holds.
-fn admit(timeline: &Timeline, grid: &Grid, allowed: &Range<i128>, window: &TimeWindow, job: &Job) -> Result<()> {
+fn admit(
+    timeline: &Timeline,
+    grid: &Grid,
+    allowed: &Range<i128>,
+    window: &TimeWindow,
+    job: &Job,
+) -> Result<()> {
     let (size, step) = grid.size_and_step();
     let most = (size as u128).div_ceil(step as u128).saturating_mul(timeline.layout.rows.len() as u128);
     if size <= step || job.admit("", most, WINDOW_BYTES).is_ok() {
@@ -114,7 +146,9 @@ fn admit(timeline: &Timeline, grid: &Grid, allowed: &Range<i128>, window: &TimeW
         }
     }
     match window.output {
-        WindowOutput::Label => job.admit("the window", memberships, 32).and_then(|()| job.admit("the window", windows, WINDOW_BYTES)),
+        WindowOutput::Label => job
+            .admit("the window", memberships, 32)
+            .and_then(|()| job.admit("the window", windows, WINDOW_BYTES)),
         _ => job.admit("the window", windows, WINDOW_BYTES),
     }
 }
@@ -123,14 +157,24 @@ fn admit(timeline: &Timeline, grid: &Grid, allowed: &Range<i128>, window: &TimeW
 pub(super) fn check_reach(window: &TimeWindow, table: &Table) -> Result<()> {
     let (Some(reach), WindowShape::Grid(grid)) = (window.reach, &window.shape) else { return Ok(()) };
     let times = table.column(&window.time)?.array()?;
-    let (Value::Exact(origin), Some(origin_tick), Some(tick)) = (&grid.origin.value, grid.origin.ty.tick_nanos(), times.ty().tick_nanos()) else {
+    let (Value::Exact(origin), Some(origin_tick), Some(tick)) =
+        (&grid.origin.value, grid.origin.ty.tick_nanos(), times.ty().tick_nanos())
+    else {
         return Ok(());
     };
     let far = |time: i128| (time * tick - origin * origin_tick).abs() > reach;
     if times.exact_range().is_some_and(|(least, greatest)| far(least) || far(greatest)) {
-        let rows = times.to_i128().iter().enumerate().filter(|(row, time)| times.is_valid(*row) && far(**time)).count();
+        let rows = times
+            .to_i128()
+            .iter()
+            .enumerate()
+            .filter(|(row, time)| times.is_valid(*row) && far(**time))
+            .count();
         let rows = words::count(rows, "row");
-        fail!("`{}` is more than 2^63 nanoseconds (about 292 years) from the origin in {rows}; `window` has no such limit", window.time);
+        fail!(
+            "`{}` is more than 2^63 nanoseconds (about 292 years) from the origin in {rows}; `window` has no such limit",
+            window.time
+        );
     }
     Ok(())
 }
