@@ -63,6 +63,20 @@ impl Format {
         ENDINGS.iter().map(|(_, endings)| endings[0])
     }
 
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Csv => "CSV",
+            Self::Tsv => "TSV",
+            Self::Json => "JSON",
+            Self::JsonLines => "JSON Lines",
+            Self::Markdown => "Markdown",
+            Self::Parquet => "Parquet",
+            Self::Arrow => "Arrow",
+            Self::Xlsx => "spreadsheet",
+            Self::Log => "log",
+        }
+    }
+
     pub fn is_text(self) -> bool {
         !matches!(self, Self::Parquet | Self::Arrow | Self::Xlsx)
     }

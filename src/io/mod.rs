@@ -1,61 +1,31 @@
-//! Reading and writing files, one format to a file.
-#![allow(unused)]
+//! Reading and writing files.
+//!
+//! Each text format turns its bytes into cells, and [`columns`] turns cells into typed columns by
+//! one set of rules. Nothing is dropped, rounded or guessed without a word in the load report.
 
+mod account;
+mod chunks;
+mod columns;
+mod combine;
+mod csv;
 mod format;
+mod input;
+mod json;
+mod limits;
+mod load;
 mod loaded;
+mod log;
+mod markdown;
+mod names;
 mod options;
+mod pipeline;
+mod rows;
 pub mod samples;
+mod save;
 
-use std::io::Write;
-use std::path::Path;
-
+pub use columns::{Conversion, convert};
 pub use format::{Compression, Format};
+pub use load::{fingerprint, load};
 pub use loaded::{Loaded, TextReason};
 pub use options::{DateOrder, LoadOptions, Source};
-
-use crate::error::{Result, fail};
-use crate::job::Job;
-use crate::table::{Array, Table, Type};
-use crate::time::Zone;
-
-/// Reads a table. `zone` is the local zone. The load report goes to the job's notes.
-pub fn load(source: &Source, options: &LoadOptions, zone: &Zone, job: &Job) -> Result<Loaded> {
-    fail!("loading is not built yet")
-}
-
-/// A hash of the source's bytes, equal for an unchanged file. `None` for one that can be read only once.
-pub fn fingerprint(source: &Source, job: &Job) -> Result<Option<u128>> {
-    Ok(None)
-}
-
-/// Writes the table in the format that the path's ending names, replacing any file there.
-pub fn save(table: &Table, path: &Path, job: &Job) -> Result<()> {
-    fail!("saving is not built yet")
-}
-
-/// Makes or replaces a file with what `fill` writes: all of it, or, on any failure, nothing.
-pub fn replace_file(path: &Path, fill: impl FnOnce(&mut (dyn Write + Send)) -> Result<()>) -> Result<()> {
-    fail!("saving is not built yet")
-}
-
-pub fn write(table: &Table, format: Format, out: &mut dyn Write, job: &Job) -> Result<()> {
-    fail!("writing is not built yet")
-}
-
-/// How [`convert`] reads text.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Conversion<'a> {
-    /// `None` works the type out as a load does, and never fails.
-    pub ty: Option<&'a Type>,
-    /// Only the kind of `ty` counts: places, precision and zone come from the data.
-    pub fit_to_data: bool,
-    /// A strftime format, `dayfirst` or `monthfirst`.
-    pub format: Option<&'a str>,
-    /// A value that does not fit becomes null, instead of an error that names its row.
-    pub or_null: bool,
-}
-
-/// Reads a text array by the same rules as a file's column. `zone` is the local zone.
-pub fn convert(text: &Array, how: Conversion, zone: &Zone, job: &Job) -> Result<Array> {
-    fail!("converting is not built yet")
-}
+pub use save::{replace_file, save, write};

@@ -46,7 +46,7 @@ pub(super) fn memoized<T>(cell: &OnceLock<T>, compute: impl FnOnce() -> T) -> &T
 
 /// The float nearest to `value` with `scale` places.
 #[inline]
-pub(super) fn scaled_to_f64(value: i128, scale: u8) -> f64 {
+pub fn scaled_to_f64(value: i128, scale: u8) -> f64 {
     if scale == 0 {
         value as f64
     } else if value.unsigned_abs() < 1 << 53 && scale <= 22 {

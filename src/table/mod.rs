@@ -14,7 +14,7 @@ mod value;
 
 use std::sync::Arc;
 
-pub use array::{Array, Values};
+pub use array::{Array, Values, scaled_to_f64};
 pub use column::{Backing, Column, Flattener, Piece, Recipe, map_address};
 pub use dictionary::Dictionary;
 pub use format::Formatter;

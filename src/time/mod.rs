@@ -8,6 +8,7 @@ mod grid;
 pub mod iso;
 mod lattice;
 mod span;
+pub mod spelled;
 mod strftime;
 mod zone;
 

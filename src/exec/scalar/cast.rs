@@ -105,10 +105,8 @@ fn to_text(x: &Array, format: Option<&str>, site: &Site) -> Result<Array> {
 }
 
 fn from_text(x: &Array, ty: &Type, how: &Cast, site: &Site) -> Result<Array> {
-    // The reader never rounds, so named places are read in full first and rounded here.
-    let fit_to_data = how.fit_to_data || matches!(ty, Type::Decimal(_));
-    let reading =
-        Conversion { ty: Some(ty), fit_to_data, format: how.format.as_deref(), or_null: how.or_null };
+    // The reader never rounds, so values are read in full first and fitted to a named type here.
+    let reading = Conversion { ty: Some(ty), format: how.format.as_deref(), or_null: how.or_null };
     let read = io::convert(x, reading, &site.context.local_zone, &site.context.job)?;
     if how.fit_to_data { Ok(read) } else { cast(&read, ty, &Cast { format: None, ..how.clone() }, site) }
 }

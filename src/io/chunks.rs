@@ -1,0 +1,104 @@
+//! Cuts text into chunks of whole records, small enough to stay in a core's cache.
+//!
+//! The last chunk is never shorter than the text held back from the others, so it has the footer.
+
+use std::io::Read;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use super::input::Input;
+use super::limits;
+use crate::error::{Error, Result};
+use crate::job::Job;
+use crate::words;
+
+const MOST_HELD_BACK: usize = 32 << 10;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Chunk {
+    /// Where it starts in the text.
+    pub offset: u64,
+    pub last: bool,
+    /// The part of the source, from 0 to 1, that has been read by its end, if that is known.
+    pub share: Option<f64>,
+}
+
+/// Fills a buffer with the next chunk.
+pub type NextChunk<'a> = Box<dyn FnMut(&mut Vec<u8>) -> Result<Option<Chunk>> + Send + 'a>;
+
+/// The bytes in a chunk of a table this wide. Wide tables need more, to have rows enough in each.
+pub fn chunk_bytes(columns: usize, job: &Job) -> usize {
+    job.grain() * (columns / 16).clamp(4, 128)
+}
+
+/// `boundary` finds the end of the last whole record in bytes that start with a record.
+pub fn chunks<'a>(
+    input: &'a Input,
+    start: u64,
+    size: usize,
+    boundary: impl Fn(&[u8]) -> Option<usize> + Send + 'a,
+) -> Result<NextChunk<'a>> {
+    let (mut text, position) = input.text()?;
+    std::io::copy(&mut text.by_ref().take(start), &mut std::io::sink())?;
+    let mut cutter = Cutter { input, text, position, carried: Vec::new(), offset: start, ended: false };
+    Ok(Box::new(move |buffer| cutter.next(buffer, size, &boundary)))
+}
+
+/// The end of the last line. A CR at the very end may be half of a CRLF, so it does not count.
+pub fn last_line_end(bytes: &[u8]) -> Option<usize> {
+    memchr::memrchr2(b'\n', b'\r', bytes.strip_suffix(b"\r").unwrap_or(bytes)).map(|at| at + 1)
+}
+
+struct Cutter<'a> {
+    input: &'a Input,
+    text: Box<dyn Read + Send>,
+    position: Arc<AtomicU64>,
+    carried: Vec<u8>,
+    offset: u64,
+    ended: bool,
+}
+
+impl Cutter<'_> {
+    fn next(
+        &mut self,
+        buffer: &mut Vec<u8>,
+        size: usize,
+        boundary: &impl Fn(&[u8]) -> Option<usize>,
+    ) -> Result<Option<Chunk>> {
+        if self.ended {
+            return Ok(None);
+        }
+        let (held, mut filled) = (size.min(MOST_HELD_BACK), self.carried.len());
+        let small = self.input.size().map_or(size, |whole| size.min(whole as usize + 1));
+        let mut wanted =
+            if self.offset == 0 && self.input.compression.is_none() { small } else { size }.max(filled + 1);
+        buffer.resize(wanted + held, 0);
+        buffer[..filled].copy_from_slice(&self.carried);
+        let end = loop {
+            while !self.ended && filled < buffer.len() {
+                let count = self.text.read(&mut buffer[filled..])?;
+                (filled, self.ended) = (filled + count, count == 0);
+            }
+            if self.ended {
+                break filled;
+            } else if let Some(end) = boundary(&buffer[..wanted]) {
+                break end;
+            } else if wanted >= limits::ROW_BYTES {
+                let limit = words::bytes(limits::ROW_BYTES as u128);
+                let error = Error::new(format!("a row is longer than the limit of {limit}"));
+                return Err(self.input.locate(self.offset, error.with_hint("is a quote left open there?")));
+            }
+            wanted = (wanted * 2).min(limits::ROW_BYTES);
+            buffer.resize(wanted + held, 0);
+        };
+        self.carried.clear();
+        self.carried.extend_from_slice(&buffer[end..filled]);
+        buffer.truncate(end);
+        let offset = self.offset;
+        self.offset += end as u64;
+        let used = self.offset as f64 / (self.offset + self.carried.len() as u64).max(1) as f64;
+        let share =
+            self.input.size().map(|whole| used * self.position.load(Relaxed) as f64 / whole.max(1) as f64);
+        Ok(Some(Chunk { offset, last: self.ended, share }))
+    }
+}

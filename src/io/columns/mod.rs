@@ -1,0 +1,31 @@
+//! From cells of text to typed columns: the rules that CSV, JSON, xlsx, logs and `cast` share.
+//!
+//! A column's type is the first [`reading::Reading`] that fits every one of its cells. The first
+//! rows suggest one, every row is held to it, and a column that breaks it is read again with the next.
+
+mod builder;
+mod cells;
+mod convert;
+mod explain;
+mod footer;
+mod intern;
+mod judge;
+mod number;
+mod part;
+mod quick;
+mod reading;
+mod scaled;
+mod settle;
+mod zones;
+
+pub use builder::{Builder, Known, is_blank};
+pub use cells::{Cell, Cells, undoubled};
+pub use convert::{Conversion, convert};
+pub use footer::Tail;
+pub use intern::Texts;
+pub use judge::{Rows, Tally, read};
+pub use part::{Data, Part};
+pub use reading::{Look, Rules, look};
+pub use scaled::Scaled;
+pub use settle::unanimous;
+pub use zones::zone_for;

@@ -1,0 +1,201 @@
+//! Reads the files of a glob as one table.
+//!
+//! Each is read by itself, with its own title and footer. One that could not settle its decimal mark
+//! or its date order is read again with the answer from the others, and so is one with a column
+//! that another file makes text.
+
+use std::path::{Path, PathBuf};
+
+use rayon::prelude::*;
+
+use super::account::Draft;
+use super::columns::{Builder, Data, Part, Texts, is_blank, unanimous, zone_for};
+use super::load::Reading;
+use super::{LoadOptions, limits, pipeline};
+use crate::error::{Error, Result, fail};
+use crate::job::Job;
+use crate::table::{Array, Scalar, Type, Values};
+use crate::time::Zone;
+use crate::words;
+
+/// Files up to this size are each one piece of work; larger ones use every core by themselves.
+const SMALL_FILE: u64 = 1 << 20;
+
+pub fn read_all(
+    paths: &[PathBuf],
+    options: &LoadOptions,
+    zone: &Zone,
+    job: &Job,
+    read: impl Fn(&Path, &LoadOptions, &Job) -> Result<Reading> + Sync,
+) -> Result<Reading> {
+    if let [path] = paths {
+        return read(path, options, job);
+    }
+    let (mut files, mut kinds, mut cut) = (Vec::<(LoadOptions, Draft)>::new(), Vec::new(), false);
+    let (mut rows, mut bytes, side) = (0, 0, job.muted());
+    job.begin("loading", paths.len() as u64);
+    let mut add = |options: LoadOptions, (draft, format, compression): Reading| {
+        let count = draft.arrays.first().map_or(0, Array::len);
+        (rows, bytes) =
+            (rows + count, bytes + count * draft.arrays.iter().map(Array::row_bytes).sum::<usize>());
+        files.push((options, draft));
+        kinds.push((format, compression));
+        job.advance(1);
+        limits::check_memory(rows as u64, bytes as u64, job).map(|()| rows)
+    };
+    if options.limit.is_none()
+        && paths.iter().all(|path| path.metadata().is_ok_and(|about| about.len() <= SMALL_FILE))
+    {
+        pipeline::map(
+            paths.iter(),
+            job,
+            |path| read(path, options, &side),
+            |file| add(options.clone(), file).map(drop),
+        )?;
+    } else {
+        let mut taken = 0;
+        for (index, path) in paths.iter().enumerate() {
+            let options = LoadOptions { limit: options.limit.map(|limit| limit - taken), ..options.clone() };
+            cut = options.limit == Some(0) && index > 0;
+            if cut {
+                break;
+            }
+            taken = add(options.clone(), read(path, &options, &side)?)?;
+        }
+    }
+    let drafts = || files.iter().map(|(_, draft)| draft);
+    let decimal = options.decimal.or(unanimous(drafts().filter_map(|draft| draft.account.proven_mark)));
+    let date_order = options.date_order.or(unanimous(drafts().filter_map(|draft| draft.account.date_order)));
+    for ((own, draft), path) in files.iter_mut().zip(paths) {
+        let settled = LoadOptions {
+            decimal: if draft.account.mark_is_open && draft.account.proven_mark.is_none() {
+                decimal
+            } else {
+                own.decimal
+            },
+            date_order: if draft.account.order_is_open { date_order } else { own.date_order },
+            ..own.clone()
+        };
+        if settled != *own {
+            (*draft, *own) = (read(path, &settled, &side)?.0, settled);
+        }
+    }
+    let names = files[0].1.names.clone();
+    files.iter_mut().zip(paths).try_for_each(|((_, draft), path)| align(draft, &names, path, &paths[0]))?;
+    let types: Vec<Option<Type>> = (0..names.len())
+        .map(|index| common_type(files.iter().map(|(_, draft)| &draft.arrays[index])))
+        .collect();
+    for (((own, draft), path), (format, _)) in files.iter_mut().zip(paths).zip(&kinds) {
+        let clashes = (0..names.len())
+            .filter(|index| types[*index].is_none() && *draft.arrays[*index].ty() != Type::Text);
+        let clashes: Vec<(String, Type)> = clashes.map(|index| (names[index].clone(), Type::Text)).collect();
+        if let Some((name, _)) = clashes.first() {
+            if matches!(format, super::Format::Parquet | super::Format::Arrow) {
+                fail!("`{name}` has one type in {} and another in a file beside it", path.display());
+            }
+            let warning = format!("`{name}` is text, since the files do not agree on its type");
+            own.types.extend(clashes);
+            *draft = read(path, own, &side)?.0;
+            draft.account.warn(warning);
+            align(draft, &names, path, &paths[0])?;
+        }
+    }
+    let mut whole = joined(files.into_iter().map(|(_, draft)| draft).collect(), types, options, zone, job)?;
+    if let Some(limit) = options.limit.filter(|_| cut || whole.account.cut.is_some()) {
+        whole.account.cut = Some(limit);
+    }
+    if unanimous(kinds.iter()).is_none() {
+        whole.account.untidy("files in different formats");
+    }
+    whole.account.mention(words::count(kinds.len(), "file"));
+    Ok((whole, kinds[0].0, kinds[0].1))
+}
+
+/// Puts a file's columns in the first file's order.
+fn align(draft: &mut Draft, names: &[String], path: &Path, first: &Path) -> Result<()> {
+    if draft.names == names {
+        return Ok(());
+    }
+    let lacks = |path: &Path, name: &String, other: &Path| {
+        Error::new(format!("{} has no column `{name}`, which {} has", path.display(), other.display()))
+            .with_hint("the files of a glob must have the same columns")
+    };
+    if let Some(extra) = draft.names.iter().find(|name| !names.contains(name)) {
+        return Err(lacks(first, extra, path));
+    }
+    let place = |name: &String| {
+        draft.names.iter().position(|own| own == name).ok_or_else(|| lacks(path, name, first))
+    };
+    draft.arrays = names.iter().map(|name| Ok(draft.arrays[place(name)?].clone())).collect::<Result<_>>()?;
+    draft.names = names.to_vec();
+    draft.account.untidy("columns in different orders");
+    Ok(())
+}
+
+/// A column of nothing but nulls and blanks has no say. Plain and zoned times do not mix.
+fn common_type<'a>(arrays: impl Iterator<Item = &'a Array> + Clone) -> Option<Type> {
+    let mut types = arrays.clone().filter(|array| !is_blank(array)).map(Array::ty);
+    let first = types.next().or(arrays.map(Array::ty).next())?.clone();
+    types.try_fold(first, |common, ty| {
+        common.common(ty).filter(|_| common.zone().is_some() == ty.zone().is_some())
+    })
+}
+
+fn joined(
+    drafts: Vec<Draft>,
+    types: Vec<Option<Type>>,
+    given: &LoadOptions,
+    zone: &Zone,
+    job: &Job,
+) -> Result<Draft> {
+    let options = unanimous(
+        drafts.iter().map(|draft| (draft.options.separator, draft.options.skip, draft.options.header)),
+    );
+    let (separator, skip, header) = options.unwrap_or((given.separator, given.skip, given.header));
+    let mut whole = Draft {
+        names: drafts[0].names.clone(),
+        arrays: Vec::new(),
+        options: LoadOptions { separator, skip, header, ..given.clone() },
+        account: Default::default(),
+    };
+    if options.is_none() {
+        whole.account.untidy("files laid out differently");
+    }
+    let mut columns: Vec<Vec<Array>> = vec![Vec::new(); types.len()];
+    for draft in drafts {
+        whole.account.merge(draft.account);
+        columns.iter_mut().zip(draft.arrays).for_each(|(column, array)| column.push(array));
+    }
+    let join = |(parts, ty): (Vec<Array>, Option<Type>)| {
+        job.check().and_then(|()| join(parts, ty.unwrap_or(Type::Text), zone))
+    };
+    whole.arrays = columns.into_par_iter().zip(types).map(join).collect::<Result<_>>()?;
+    Ok(whole)
+}
+
+fn join(parts: Vec<Array>, mut ty: Type, local: &Zone) -> Result<Array> {
+    if ty == Type::Text {
+        let mut builder = Builder::new(Data::Text(Texts::default()));
+        for part in parts {
+            let mut texts = Texts::default();
+            if let Values::Text(codes, dictionary) = part.values() {
+                dictionary.iter().for_each(|text| texts.push(text.as_bytes(), &builder.known.read()));
+                texts.picks = Some(codes.to_vec());
+            } else {
+                texts.picks = Some(vec![0; part.len()]);
+            }
+            builder.append(Part::with_nulls(part.len(), Data::Text(texts), part.nulls()));
+        }
+        return builder.finish(ty);
+    }
+    if let Type::Timestamp(_, Some(zone)) = &mut ty
+        && unanimous(parts.iter().filter_map(|part| part.ty().zone())).is_none()
+    {
+        *zone = zone_for(&parts, local).unwrap_or_else(Zone::utc);
+    }
+    let widened = |part: Array| match is_blank(&part) {
+        true => Ok(Array::repeated(&Scalar::null(ty.clone()), part.len())),
+        false => part.widened(&ty),
+    };
+    Ok(Array::concat(&ty, &parts.into_iter().map(widened).collect::<Result<Vec<_>>>()?))
+}

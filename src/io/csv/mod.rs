@@ -1,0 +1,10 @@
+//! Delimited text: CSV, TSV and their relatives.
+
+mod layout;
+mod read;
+mod record;
+mod split;
+mod write;
+
+pub use read::{Origin, read};
+pub use write::{write, write_quoted};

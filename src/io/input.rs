@@ -1,0 +1,288 @@
+//! A source's bytes, which can be read again from the start whether they come from a file, a pipe
+//! or memory. Unpacking and decoding happen here, so that every text reader sees UTF-8.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
+use std::path::Path;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
+
+use bytes::Bytes;
+use encoding_rs::{Decoder, DecoderResult, Encoding, UTF_8};
+use tempfile::SpooledTempFile;
+
+use super::{Compression, limits};
+use crate::error::{Error, Result};
+use crate::job::{Job, locked};
+use crate::words;
+
+const BUFFER: usize = 64 << 10;
+/// What a pipe gave is kept in memory up to this size, and past it in a file with no name.
+const PIPE_IN_MEMORY: usize = 16 << 20;
+
+enum Store {
+    Memory(Bytes),
+    /// Only the bytes that it had when it was opened count, so a log may grow meanwhile.
+    File(Mutex<File>, u64),
+    Pipe(Mutex<Spool>),
+}
+
+struct Spool {
+    pipe: Option<Box<dyn Read + Send>>,
+    kept: SpooledTempFile,
+    size: u64,
+}
+
+#[derive(Clone)]
+pub struct Input {
+    store: Arc<Store>,
+    pub compression: Option<Compression>,
+    encoding: &'static Encoding,
+    /// The length of the byte-order mark.
+    mark: usize,
+}
+
+impl Input {
+    pub fn memory(bytes: impl Into<Bytes>) -> Self {
+        Self::of(Store::Memory(bytes.into()))
+    }
+
+    pub fn pipe(pipe: impl Read + Send + 'static) -> Self {
+        let spool = Spool { pipe: Some(Box::new(pipe)), kept: SpooledTempFile::new(PIPE_IN_MEMORY), size: 0 };
+        Self::of(Store::Pipe(Mutex::new(spool)))
+    }
+
+    pub fn file(path: &Path) -> io::Result<Self> {
+        let file = File::open(path)?;
+        let about = file.metadata()?;
+        // The files under /proc say that they are empty.
+        let sized = about.is_file() && about.len() > 0;
+        Ok(if sized { Self::of(Store::File(Mutex::new(file), about.len())) } else { Self::pipe(file) })
+    }
+
+    fn of(store: Store) -> Self {
+        Self { store: Arc::new(store), compression: None, encoding: UTF_8, mark: 0 }
+    }
+
+    /// Notices compression and a byte-order mark, which wins over the `encoding` named.
+    pub fn prepared(mut self, encoding: Option<&str>) -> Result<Self> {
+        self.compression = match self.head(4)?[..] {
+            [0x1f, 0x8b, ..] => Some(Compression::Gzip),
+            [0x28, 0xb5, 0x2f, 0xfd] | [0x50..=0x5f, 0x2a, 0x4d, 0x18] => Some(Compression::Zstd),
+            _ => None,
+        };
+        let named = encoding.map_or(Ok(UTF_8), encoding_named)?;
+        (self.encoding, self.mark) = Encoding::for_bom(&self.head(3)?).unwrap_or((named, 0));
+        Ok(self)
+    }
+
+    pub fn encoding(&self) -> Option<&'static str> {
+        (self.encoding != UTF_8).then(|| self.encoding.name())
+    }
+
+    /// The stored size, unless it is a pipe that has not ended.
+    pub fn size(&self) -> Option<u64> {
+        match &*self.store {
+            Store::Memory(bytes) => Some(bytes.len() as u64),
+            Store::File(_, size) => Some(*size),
+            Store::Pipe(spool) => {
+                Some(locked(spool)).filter(|spool| spool.pipe.is_none()).map(|spool| spool.size)
+            }
+        }
+    }
+
+    /// The stored bytes from `offset` on.
+    pub fn raw(&self, offset: u64) -> Raw {
+        Raw { store: self.store.clone(), position: Arc::new(AtomicU64::new(offset)) }
+    }
+
+    fn unpacked(&self, raw: Raw) -> Result<Box<dyn Read + Send>> {
+        let position = raw.position.clone();
+        let inner: Box<dyn Read + Send> = match self.compression {
+            None => return Ok(Box::new(raw)),
+            Some(Compression::Gzip) => Box::new(flate2::read::MultiGzDecoder::new(raw)),
+            Some(Compression::Zstd) => Box::new(zstd::Decoder::new(raw)?),
+        };
+        Ok(Box::new(Unpacked { inner, position, count: 0 }))
+    }
+
+    /// The text as UTF-8, and a count of the stored bytes used so far.
+    pub fn text(&self) -> Result<(Box<dyn Read + Send>, Arc<AtomicU64>)> {
+        let raw = self.raw(0);
+        let position = raw.position.clone();
+        let mut bytes = self.unpacked(raw)?;
+        bytes.read_exact(&mut [0; 3][..self.mark])?;
+        if self.encoding != UTF_8 {
+            let decoder = Some(self.encoding.new_decoder_without_bom_handling());
+            let inner = BufReader::with_capacity(BUFFER, bytes);
+            bytes = Box::new(BufReader::with_capacity(BUFFER, Decoded { inner, decoder }));
+        }
+        Ok((bytes, position))
+    }
+
+    /// The first bytes, unpacked but not decoded.
+    pub fn head(&self, size: u64) -> Result<Vec<u8>> {
+        first(self.unpacked(self.raw(0))?, size)
+    }
+
+    pub fn text_head(&self, size: usize) -> Result<Vec<u8>> {
+        first(self.text()?.0, size as u64)
+    }
+
+    /// The same bytes, unpacked and of known size, for formats that are read out of order.
+    pub fn whole(&self, job: &Job) -> Result<Self> {
+        let whole = match self.compression {
+            Some(_) => Self::pipe(self.unpacked(self.raw(0))?),
+            None => self.clone(),
+        };
+        let mut rest = whole.raw(0);
+        while whole.size().is_none() {
+            job.check()?;
+            first(&mut rest, 1 << 20)?;
+        }
+        Ok(whole)
+    }
+
+    /// The number of the line that holds the text's byte at `offset`.
+    pub fn line_at(&self, offset: u64) -> Result<usize> {
+        let (mut text, mut lines, mut after_return) =
+            (BufReader::with_capacity(BUFFER, self.text()?.0.take(offset)), 1, false);
+        while let bytes @ [first, ..] = text.fill_buf()? {
+            lines += line_ends(bytes) - usize::from(after_return && *first == b'\n');
+            after_return = bytes.ends_with(b"\r");
+            let used = bytes.len();
+            text.consume(used);
+        }
+        Ok(lines)
+    }
+
+    /// `error`, placed on the line that holds `offset`.
+    pub fn locate(&self, offset: u64, error: Error) -> Error {
+        self.line_at(offset).map_or_else(|other| other, |line| error.within(format!("line {line}")))
+    }
+
+    /// Fails unless `bytes`, which start at `offset`, are UTF-8.
+    pub fn utf8<'a>(&self, bytes: &'a [u8], offset: u64) -> Result<&'a str> {
+        simdutf8::compat::from_utf8(bytes).map_err(|fault| {
+            let byte = bytes[fault.valid_up_to()];
+            let error = Error::new(format!("the byte 0x{byte:02X} is not UTF-8"));
+            self.locate(offset + fault.valid_up_to() as u64, error.with_hint(ENCODING_HINT))
+        })
+    }
+}
+
+/// The loader puts the source in place of the dots.
+const ENCODING_HINT: &str =
+    "name its encoding; from a Western Windows program that is `load … encoding windows-1252`";
+
+/// Counts LF, CRLF and CR.
+pub fn line_ends(bytes: &[u8]) -> usize {
+    memchr::memchr2_iter(b'\n', b'\r', bytes).filter(|at| !bytes[*at..].starts_with(b"\r\n")).count()
+}
+
+fn first(reader: impl Read, size: u64) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    reader.take(size).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+fn encoding_named(name: &str) -> Result<&'static Encoding> {
+    let label = |name: &str| Encoding::for_label_no_replacement(name.as_bytes());
+    label(name).or_else(|| label(&name.replace(['-', '_'], ""))).ok_or_else(|| {
+        Error::new(format!("no encoding named `{}`", words::excerpt(name))).with_hint(
+            "usual ones are windows-1252, windows-1250, windows-1251, macintosh, utf-16le, shift_jis and gbk",
+        )
+    })
+}
+
+pub struct Raw {
+    store: Arc<Store>,
+    position: Arc<AtomicU64>,
+}
+
+impl Read for Raw {
+    fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
+        let position = self.position.load(Relaxed);
+        let count = match &*self.store {
+            Store::Memory(bytes) => bytes.get(position as usize..).unwrap_or_default().read(out)?,
+            Store::File(file, size) => {
+                let wanted = size.saturating_sub(position).min(out.len() as u64) as usize;
+                match read_at(&mut *locked(file), position, &mut out[..wanted])? {
+                    0 if wanted > 0 => {
+                        return Err(io::Error::other("it got shorter while it was being read"));
+                    }
+                    count => count,
+                }
+            }
+            Store::Pipe(spool) => locked(spool).read_at(position, out)?,
+        };
+        self.position.store(position + count as u64, Relaxed);
+        Ok(count)
+    }
+}
+
+fn read_at(store: &mut (impl Read + Seek), position: u64, out: &mut [u8]) -> io::Result<usize> {
+    store.seek(SeekFrom::Start(position))?;
+    store.read(out)
+}
+
+impl Spool {
+    fn read_at(&mut self, position: u64, out: &mut [u8]) -> io::Result<usize> {
+        let Some(pipe) = self.pipe.as_mut().filter(|_| position >= self.size && !out.is_empty()) else {
+            return read_at(&mut self.kept, position, out);
+        };
+        let count = pipe.read(out)?;
+        if count == 0 {
+            self.pipe = None;
+        }
+        self.kept.seek(SeekFrom::End(0))?;
+        self.kept.write_all(&out[..count])?;
+        self.size += count as u64;
+        Ok(count)
+    }
+}
+
+struct Unpacked {
+    inner: Box<dyn Read + Send>,
+    position: Arc<AtomicU64>,
+    count: u64,
+}
+
+impl Read for Unpacked {
+    fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
+        let damaged =
+            |cause| io::Error::other(format!("its compressed data is cut short or damaged ({cause})"));
+        let count = self.inner.read(out).map_err(damaged)?;
+        self.count += count as u64;
+        limits::check_unpacked(self.count, self.position.load(Relaxed)).map_err(io::Error::other)?;
+        Ok(count)
+    }
+}
+
+struct Decoded {
+    inner: BufReader<Box<dyn Read + Send>>,
+    /// `None` once the input has ended.
+    decoder: Option<Decoder>,
+}
+
+impl Read for Decoded {
+    fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
+        while let Some(decoder) = &mut self.decoder {
+            let bytes = self.inner.fill_buf()?;
+            let last = bytes.is_empty();
+            let (result, read, written) = decoder.decode_to_utf8_without_replacement(bytes, out, last);
+            if let DecoderResult::Malformed(..) = result {
+                return Err(io::Error::other(format!(
+                    "it holds bytes that are not {}",
+                    decoder.encoding().name()
+                )));
+            }
+            self.inner.consume(read);
+            self.decoder.take_if(|_| last);
+            if written > 0 {
+                return Ok(written);
+            }
+        }
+        Ok(0)
+    }
+}

@@ -1,0 +1,37 @@
+//! The sizes past which a file is refused. Each is far above what real files need.
+
+use crate::error::{Error, Result};
+use crate::job::Job;
+use crate::words;
+
+pub const COLUMNS: usize = 50_000;
+/// Bytes in one row, and so in one cell.
+pub const ROW_BYTES: usize = 64 << 20;
+pub const NESTING: usize = 64;
+/// A compressed file may unpack to this many bytes, or to [`UNPACKED_RATIO`] times its size.
+pub const UNPACKED_BYTES: u64 = 1 << 30;
+pub const UNPACKED_RATIO: u64 = 250;
+
+pub fn check_columns(columns: usize) -> Result<()> {
+    if columns <= COLUMNS {
+        return Ok(());
+    }
+    Err(Error::new(format!("it has more than the limit of {}", words::count(COLUMNS, "column"))))
+}
+
+pub fn check_unpacked(unpacked: u64, packed: u64) -> Result<()> {
+    if unpacked <= UNPACKED_BYTES.max(packed.saturating_mul(UNPACKED_RATIO)) {
+        return Ok(());
+    }
+    let size = words::bytes(UNPACKED_BYTES.into());
+    Err(Error::new(format!("it unpacks past the limit of {size} and {UNPACKED_RATIO} times its own size")))
+}
+
+/// Refuses a table of `rows` rows and `bytes` bytes that memory could not hold.
+pub fn check_memory(rows: u64, bytes: u64, job: &Job) -> Result<()> {
+    job.admit("loading it", rows.into(), bytes.div_ceil(rows.max(1)) as usize).map_err(|error| {
+        error.with_hint(
+            "explore the first rows with `load … limit 1000000`; `code spark` then gives a job for them all",
+        )
+    })
+}

@@ -1,0 +1,257 @@
+//! Finds a source's files, tells their format, and hands each to its reader.
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use super::account::Draft;
+use super::csv::{self, Origin};
+use super::input::Input;
+use super::{Format, LoadOptions, Loaded, Source, combine, log, samples};
+use crate::error::{Error, Result, fail};
+use crate::job::Job;
+use crate::table::Table;
+use crate::time::Zone;
+use crate::words;
+
+/// Reads a table. `zone` is the local zone. The load report goes to the job's notes.
+pub fn load(source: &Source, options: &LoadOptions, zone: &Zone, job: &Job) -> Result<Loaded> {
+    let (paths, name) = match source {
+        Source::Path(path) => {
+            (files(path)?, path.file_name().unwrap_or_default().to_string_lossy().into_owned())
+        }
+        Source::Stdin => (Vec::new(), "standard input".into()),
+        Source::Sample(name) => (Vec::new(), samples::named(name)?.file.into()),
+    };
+    let read_file = |path: &Path, options: &LoadOptions, job: &Job| {
+        let input = Input::file(path).map_err(|cause| Error::file("read", path, plain_words(&cause)))?;
+        read(input, path, options, zone, job)
+    };
+    let read = match source {
+        Source::Path(_) => combine::read_all(&paths, options, zone, job, read_file),
+        Source::Stdin => read(Input::pipe(std::io::stdin()), Path::new(&name), options, zone, job),
+        Source::Sample(sample) => {
+            let sample = samples::named(sample)?;
+            let pattern = options.pattern.clone().or(sample.pattern.map(String::from));
+            read(
+                Input::memory(sample.text),
+                Path::new(&name),
+                &LoadOptions { pattern, ..options.clone() },
+                zone,
+                job,
+            )
+        }
+    };
+    let (draft, format, compression) = read.map_err(|error| match error.hint.clone() {
+        Some(hint) => {
+            error.with_hint(hint.replace("load …", &format!("load {}{options}", shortened(source))))
+        }
+        None => error,
+    })?;
+    let Draft { names, arrays, mut options, mut account } = draft;
+    options.decimal = options.decimal.or(account.decimal);
+    options.date_order = options.date_order.or(account.date_order.filter(|_| !account.order_is_open));
+    if !options.nulls.is_empty() {
+        account.untidy("words for missing values");
+    }
+    if let Some(limit) = account.cut {
+        account.mention(format!("only the first {}", words::count(limit, "row")));
+        account.left_out.push(format!("the rows after the first {}", words::grouped(limit as u128)));
+    }
+    account.report(&name, job);
+    let table = Table::new(names.into_iter().zip(arrays));
+    let (untidy, text_reasons, left_out) = (account.untidy, account.reasons, account.left_out);
+    Ok(Loaded { table, options, format, compression, paths, untidy, text_reasons, left_out })
+}
+
+/// The source as the user would type it from the present folder.
+fn shortened(source: &Source) -> Source {
+    match (source, std::env::current_dir()) {
+        (Source::Path(path), Ok(folder)) => Source::Path(path.strip_prefix(folder).unwrap_or(path).into()),
+        _ => source.clone(),
+    }
+}
+
+/// A hash of the source's bytes, equal for an unchanged file. `None` for one that can be read only once.
+pub fn fingerprint(source: &Source, job: &Job) -> Result<Option<u128>> {
+    let mut hasher = xxhash_rust::xxh3::Xxh3::new();
+    match source {
+        Source::Stdin => return Ok(None),
+        Source::Sample(name) => hasher.update(samples::named(name)?.text.as_bytes()),
+        Source::Path(path) => {
+            let mut buffer = vec![0; 1 << 18];
+            for path in files(path)? {
+                if !path.is_file() {
+                    return Ok(None);
+                }
+                let failed = |cause| Error::file("read", &path, plain_words(&cause));
+                let mut file = std::fs::File::open(&path).map_err(failed)?;
+                while let count @ 1.. = file.read(&mut buffer).map_err(failed)? {
+                    job.check()?;
+                    hasher.update(&buffer[..count]);
+                }
+                hasher.update(&hasher.digest().to_le_bytes());
+            }
+        }
+    }
+    Ok(Some(hasher.digest128()))
+}
+
+/// The system's message without its number.
+pub(super) fn plain_words(cause: &impl ToString) -> String {
+    let text = cause.to_string();
+    text.split_once(" (os error").map_or_else(|| text.clone(), |(words, _)| words.to_lowercase())
+}
+
+/// The file at `path`, or else the files that it matches as a glob, in the order of their names.
+fn files(path: &Path) -> Result<Vec<PathBuf>> {
+    let text = path.to_string_lossy();
+    if path.is_dir() {
+        let hint = format!("a glob such as '{}' loads its files as one table", path.join("*.csv").display());
+        return Err(Error::file("read", path, "it is a folder").with_hint(hint));
+    } else if path.try_exists().unwrap_or(true) {
+        return Ok(vec![path.into()]);
+    } else if !text.contains(['*', '?', '[']) {
+        return Err(missing(path));
+    }
+    // The folders that exist are taken as they are, whatever characters they hold.
+    let base = path.ancestors().find(|folder| folder.is_dir()).unwrap_or(Path::new(""));
+    let pattern = Path::new(&glob::Pattern::escape(&base.to_string_lossy()))
+        .join(path.strip_prefix(base).unwrap_or(path));
+    let settings = glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
+    let found = glob::glob_with(&pattern.to_string_lossy(), settings)
+        .map_err(|cause| Error::file("read", path, cause))?;
+    let mut found = found.collect::<Result<Vec<_>, _>>().map_err(|cause| Error::file("read", path, cause))?;
+    found.retain(|path| !path.is_dir());
+    if found.is_empty() {
+        fail!("no file matches {text}");
+    }
+    Ok(found)
+}
+
+fn missing(path: &Path) -> Error {
+    let (error, name) =
+        (Error::file("read", path, "no such file"), path.file_name().unwrap_or_default().to_string_lossy());
+    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let entries = std::fs::read_dir(folder).into_iter().flatten().flatten().take(10_000);
+    let others: Vec<String> = entries.map(|entry| entry.file_name().to_string_lossy().into_owned()).collect();
+    let with_ending = others.iter().map(String::as_str).find(|other| other.split('.').next() == Some(&name));
+    match (
+        with_ending.or_else(|| words::closest(&name, others.iter().map(String::as_str))),
+        samples::named(&name),
+    ) {
+        (Some(near), _) => error.with_hint(format!("did you mean `{near}`?")),
+        (None, Ok(sample)) => error.with_hint(format!("did you mean `load sample {}`?", sample.name)),
+        _ => error,
+    }
+}
+
+pub(super) type Reading = (Draft, Format, Option<super::Compression>);
+
+pub(super) fn read(
+    input: Input,
+    path: &Path,
+    options: &LoadOptions,
+    zone: &Zone,
+    job: &Job,
+) -> Result<Reading> {
+    let read = || {
+        let input = input.prepared(options.encoding.as_deref())?;
+        let format = format_of(&input, path, options)?;
+        check_options(format, options)?;
+        let mut draft = match format {
+            Format::Csv => csv::read(&input, Origin::Csv, options, zone, job),
+            Format::Tsv => csv::read(&input, Origin::Tsv, options, zone, job),
+            Format::Log => log::read(&input, options, zone, job),
+            _ => fail!("Markdown is written, but not read"),
+        }?;
+        if let Some(encoding) = input.encoding().filter(|_| format.is_text()) {
+            draft.account.untidy(format!("the encoding {encoding}"));
+        }
+        Ok((draft, format, input.compression))
+    };
+    read().map_err(|error: Error| error.within(format!("cannot read {}", path.display())))
+}
+
+/// The first bytes count for more than the name.
+fn format_of(input: &Input, path: &Path, options: &LoadOptions) -> Result<Format> {
+    match &input.head(8)?[..] {
+        [b'P', b'A', b'R', b'1', next, ..] if *next < b' ' && !next.is_ascii_whitespace() => {
+            return Ok(Format::Parquet);
+        }
+        b"ARROW1\0\0" | [0xff, 0xff, 0xff, 0xff, ..] => return Ok(Format::Arrow),
+        [b'P', b'K', 3, 4, ..] | [0xd0, 0xcf, 0x11, 0xe0, ..] => return Ok(Format::Xlsx),
+        _ => {}
+    }
+    let head = input.text_head(512)?;
+    let text = head.trim_ascii_start();
+    let starts =
+        |start: &str| text.get(..start.len()).is_some_and(|own| own.eq_ignore_ascii_case(start.as_bytes()));
+    let mut marks = text.iter().filter(|byte| !byte.is_ascii_whitespace());
+    let is_json = matches!((marks.next(), marks.next()), (Some(b'['), Some(b'{')) | (Some(b'{'), Some(b'"')));
+    let first_line = head.split(|byte| *byte == b'\n').next().unwrap_or_default();
+    if first_line.contains(&0)
+        || starts("%PDF-")
+        || head.contains(&0) && str::from_utf8(&head).is_err_and(|fault| fault.error_len().is_some())
+    {
+        let error = Error::new("it is a binary file, in no format that windrow reads");
+        let wide = head.len() > 4
+            && [0, 1].iter().any(|start| head[*start..].iter().step_by(2).take(8).all(|byte| *byte == 0));
+        return Err(if wide {
+            error.with_hint("if it is UTF-16 text, try `load … encoding utf-16le`")
+        } else {
+            error
+        });
+    }
+    let is_log = || {
+        path.file_name()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .to_lowercase()
+            .split('.')
+            .skip(1)
+            .any(|ending| ending == "log")
+    };
+    Ok(match Format::of_path(path) {
+        _ if options.pattern.is_some() => Format::Log,
+        _ if text.is_empty() && head.len() < 512 => fail!("it is empty"),
+        Some(format @ (Format::Json | Format::JsonLines | Format::Markdown)) => format,
+        _ if is_json && options.separator.is_none() => Format::Json,
+        _ if ["<!doctype", "<html", "<?xml", "<table"].into_iter().any(starts) => {
+            fail!("it is HTML or XML, not a table")
+        }
+        Some(format) if format.is_text() => format,
+        Some(format) => fail!("it does not start as {} files do", format.name()),
+        None if is_log() && options.separator.is_none() => {
+            let hint = r"give one, as in `load … pattern '^(?<time>\S+) (?<rest>.*)'`, or give `sep` if it is delimited";
+            return Err(
+                Error::new("a log needs a pattern, with a named group for each column").with_hint(hint)
+            );
+        }
+        None => Format::Csv,
+    })
+}
+
+/// An option that would do nothing is a mistake.
+fn check_options(format: Format, options: &LoadOptions) -> Result<()> {
+    let (delimited, typed) =
+        (matches!(format, Format::Csv | Format::Tsv), matches!(format, Format::Parquet | Format::Arrow));
+    let gridded = delimited || format == Format::Xlsx;
+    let unused = [
+        ("sep", options.separator.is_some() && !delimited),
+        ("skip", options.skip.is_some() && !gridded && format != Format::Log),
+        ("header", options.header.is_some() && !gridded),
+        ("sheet", options.sheet.is_some() && format != Format::Xlsx),
+        ("pattern", options.pattern.is_some() && format != Format::Log),
+        ("encoding", options.encoding.is_some() && !format.is_text()),
+        ("decimal", options.decimal.is_some() && typed),
+        ("null", !options.nulls.is_empty() && typed),
+        ("types", !options.types.is_empty() && typed),
+        (options.date_order.map_or("", |order| order.word()), options.date_order.is_some() && typed),
+    ];
+    if let Some((option, _)) = unused.iter().find(|(_, unused)| *unused) {
+        fail!("`{option}` does not apply to {} files", format.name());
+    } else if options.separator.is_some_and(|byte| !byte.is_ascii() || b"\"\r\n\0".contains(&byte)) {
+        fail!("the separator is one ASCII character, other than a quote or a line end");
+    }
+    Ok(())
+}

@@ -1,0 +1,60 @@
+//! Column names from a file: tidied, never blank, and all different.
+
+use hashbrown::{HashMap, HashSet};
+use unicode_normalization::UnicodeNormalization;
+
+use super::account::Account;
+use crate::error::{Error, Result};
+use crate::words;
+
+pub fn numbered(index: usize) -> String {
+    format!("column_{}", index + 1)
+}
+
+/// Composes accents, and makes one space of any run of spaces and line breaks.
+pub fn tidied(name: &str) -> String {
+    let words = name.trim_start_matches('\u{feff}').split_whitespace();
+    words.collect::<Vec<_>>().join(" ").nfc().collect()
+}
+
+/// A blank name becomes `column_N`, and a repeated one gets `_2`. Names that are fine never change.
+pub fn unique(written: Vec<String>, account: &mut Account) -> Vec<String> {
+    let mut taken: HashSet<String> = written.iter().cloned().collect();
+    let mut counts: HashMap<String, usize> = HashMap::new();
+    let name = |(index, written): (usize, String)| {
+        let stem = if written.is_empty() { numbered(index) } else { written.clone() };
+        let count =
+            counts.entry(stem.clone()).or_insert(usize::from(written.is_empty() && taken.contains(&stem)));
+        *count += 1;
+        let mut name = stem.clone();
+        while *count > 1 && {
+            name = format!("{stem}_{count}");
+            !taken.insert(name.clone())
+        } {
+            *count += 1;
+        }
+        if *count > 1 && !account.untidy.iter().any(|phrase| phrase.starts_with("repeated names")) {
+            account.decide(format!("repeated names numbered (`{}`)", words::excerpt(&name)));
+        }
+        name
+    };
+    written.into_iter().enumerate().map(name).collect()
+}
+
+/// The column that `typed` means: exactly, or else the one that differs only in case and punctuation.
+pub fn find(names: &[String], typed: &str) -> Result<usize> {
+    let letters = |name: &str| {
+        name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect::<String>()
+    };
+    let loose = || {
+        let mut alike = (0..names.len()).filter(|index| letters(&names[*index]) == letters(typed));
+        alike.next().filter(|_| alike.next().is_none())
+    };
+    names.iter().position(|name| name == typed).or_else(loose).ok_or_else(|| {
+        let error = Error::new(format!("it has no column named `{}`", words::excerpt(typed)));
+        match words::closest(typed, names.iter().map(String::as_str)) {
+            Some(near) => error.with_hint(format!("did you mean `{near}`?")),
+            None => error,
+        }
+    })
+}

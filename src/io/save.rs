@@ -1,0 +1,107 @@
+//! Writes tables, and puts files in place whole or not at all.
+
+use std::fs::{self, OpenOptions};
+use std::io::Write;
+use std::path::Path;
+
+use arrow_buffer::BooleanBuffer;
+use atomic_write_file::AtomicWriteFile;
+
+use super::load::plain_words;
+use super::{Compression, Format, csv, json, markdown};
+use crate::error::{Error, ErrorKind, Result, fail};
+use crate::job::Job;
+use crate::table::Table;
+use crate::words;
+
+pub fn write(table: &Table, format: Format, out: &mut dyn Write, job: &Job) -> Result<()> {
+    match format {
+        Format::Csv => csv::write(table, b',', out, job),
+        Format::Tsv => csv::write(table, b'\t', out, job),
+        Format::Json => json::write(table, true, out, job),
+        Format::JsonLines => json::write(table, false, out, job),
+        Format::Markdown => markdown::write(table, out, job),
+        _ => fail!("a log is read, but not written"),
+    }
+}
+
+/// Writes the table in the format that the path's ending names, replacing any file there.
+pub fn save(table: &Table, path: &Path, job: &Job) -> Result<()> {
+    let Some(format) = Format::of_path(path) else {
+        let endings = Format::usual_endings().collect::<Vec<_>>().join(", .");
+        return Err(Error::file("write", path, "its name gives no format")
+            .with_hint(format!("end it in one of .{endings}")));
+    };
+    let compression = Compression::of_path(path);
+    if compression.is_some() && !format.is_text() {
+        return Err(Error::file("write", path, "only the text formats take .gz or .zst"));
+    }
+    replace_file(path, |file| {
+        match compression {
+            None => write(table, format, file, job)?,
+            Some(Compression::Gzip) => {
+                let mut packer = flate2::write::GzEncoder::new(file, flate2::Compression::new(3));
+                write(table, format, &mut packer, job)?;
+                packer.finish()?;
+            }
+            Some(Compression::Zstd) => {
+                let mut packer = zstd::Encoder::new(file, 1)?;
+                packer.include_checksum(true)?;
+                write(table, format, &mut packer, job)?;
+                packer.finish()?;
+            }
+        }
+        job.check()
+    })?;
+    if let (Format::Csv | Format::Tsv | Format::Xlsx, count @ 1..) = (format, null_rows(table)?) {
+        let rows = words::count_with(count, "row", "is", "are");
+        job.note(format!("{rows} all null, and will not load back; Parquet and JSON keep such rows"));
+    }
+    Ok(())
+}
+
+/// The rows that a reader would skip as empty. With one column, those are only the last ones.
+fn null_rows(table: &Table) -> Result<usize> {
+    let mut valid = BooleanBuffer::new_unset(table.rows());
+    for column in table.columns() {
+        let Some(nulls) = column.array()?.nulls().cloned() else { return Ok(0) };
+        valid = &valid | nulls.inner();
+    }
+    let kept = if table.columns().len() == 1 {
+        valid.set_indices().last().map_or(0, |last| last + 1)
+    } else {
+        valid.count_set_bits()
+    };
+    Ok(table.rows() - kept)
+}
+
+/// Makes or replaces a file with what `fill` writes: all of it, or, on any failure, nothing.
+pub fn replace_file(path: &Path, fill: impl FnOnce(&mut (dyn Write + Send)) -> Result<()>) -> Result<()> {
+    let put = || -> Result<()> {
+        let Ok(old) = fs::metadata(path) else {
+            // There is nothing to lose to a power cut, so there is no need to wait for the disk.
+            let folder =
+                path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+            if !folder.is_dir() {
+                fail!("there is no folder {}", folder.display());
+            }
+            let create = |path: &Path| OpenOptions::new().write(true).create_new(true).open(path);
+            let mut file = tempfile::Builder::new().prefix(".windrow-").make_in(folder, create)?;
+            fill(file.as_file_mut())?;
+            return Ok(file.persist(path).map(drop).map_err(|failure| failure.error)?);
+        };
+        // Opening it first refuses a folder or a read-only file, which a rename would not.
+        let mut direct = OpenOptions::new().append(true).open(path)?;
+        if !old.is_file() {
+            return fill(&mut direct);
+        }
+        // A link stays a link, to the new contents.
+        let mut file = AtomicWriteFile::open(fs::canonicalize(path)?)?;
+        fill(&mut file)?;
+        Ok(file.commit()?)
+    };
+    put().map_err(|error| match (error.kind, &error.hint) {
+        (ErrorKind::Failed, None) => Error::file("write", path, plain_words(&error)),
+        _ => error.within(format!("cannot write {}", path.display())),
+    })
+}
