@@ -1,5 +1,95 @@
 //! What `explain`, `compare`, `timeline` and `plot` find out. Nothing here knows of a terminal.
+//!
+//! None of it has window rules of its own: source rows come from the engine's bounds, and another
+//! rule is tried by changing the step and running it.
 
+mod arithmetic;
+mod axis;
+mod compare;
 mod difference;
+mod explain;
+mod neighbours;
+mod origin;
+mod plot;
+mod probe;
+mod row_map;
+mod rule;
+mod spelling;
+mod timeline;
 
+pub use axis::Axis;
+pub use compare::{Comparison, Verdict};
 pub use difference::differences;
+pub use explain::Explanation;
+pub use origin::{Making, Origin, origins};
+pub use plot::{Bars, Histogram, Lines, Series};
+pub use probe::{Account, Probe, Reach, Role};
+pub use row_map::RowMap;
+pub use timeline::{Lane, Timeline};
+
+use crate::error::{Result, fail};
+use crate::exec::Context;
+use crate::lang::{Look, Plot};
+use crate::lineage::Stage;
+use crate::table::Table;
+
+#[derive(Clone, Debug)]
+pub enum Insight {
+    Explanation(Explanation),
+    Comparison(Comparison),
+    Timeline(Timeline),
+    Lines(Lines),
+    Histogram(Histogram),
+    Bars(Bars),
+}
+
+impl Insight {
+    /// What stands for it in a data format.
+    pub fn table(&self) -> &Table {
+        match self {
+            Self::Explanation(Explanation { table, .. })
+            | Self::Comparison(Comparison { table, .. })
+            | Self::Timeline(Timeline { table, .. })
+            | Self::Lines(Lines { table, .. })
+            | Self::Histogram(Histogram { table, .. })
+            | Self::Bars(Bars { table, .. }) => table,
+        }
+    }
+}
+
+/// Answers `explain`, `compare`, `timeline` or `plot` for the table that `lineage` ends in.
+pub fn look(look: &Look, lineage: &[Stage], context: &Context) -> Result<Insight> {
+    let table = &last(lineage)?.output;
+    Ok(match look {
+        Look::Explain { row, column } => {
+            Insight::Explanation(explain::explain(lineage, *row, column.as_deref(), context)?)
+        }
+        Look::Compare(None) => Insight::Comparison(compare::rules(lineage, context)?),
+        Look::Compare(Some((a, b))) => Insight::Comparison(compare::columns(lineage, [a, b], context)?),
+        Look::Timeline => Insight::Timeline(Timeline::new(lineage, None, context)?),
+        Look::Plot(Plot::Lines { y, over, by }) => {
+            Insight::Lines(plot::lines(table, y, over.as_ref(), by.as_ref(), context)?)
+        }
+        Look::Plot(Plot::Histogram { x, bins }) => Insight::Histogram(plot::histogram(table, x, *bins, context)?),
+        Look::Plot(Plot::Bars { y, label }) => Insight::Bars(plot::bars(table, y.as_ref(), label.as_ref(), context)?),
+        _ => fail!("that command draws nothing"),
+    })
+}
+
+fn last(lineage: &[Stage]) -> Result<&Stage> {
+    let Some(stage) = lineage.last() else { fail!("there is no table yet") };
+    Ok(stage)
+}
+
+/// The stage, if its rows are still there to be looked at.
+fn unpruned(stage: &Stage) -> Result<&Stage> {
+    if stage.pruned {
+        fail!("the rows that `{}` read have been pruned", crate::words::excerpt(&stage.text));
+    }
+    Ok(stage)
+}
+
+/// A context for runs whose notes the user has seen already, or should not see.
+fn muted(context: &Context) -> Context {
+    Context { job: context.job.muted(), ..context.clone() }
+}

@@ -4,7 +4,11 @@
 
 pub(crate) mod cells;
 pub(crate) mod changes;
+mod chart;
+pub(crate) mod explanation;
+pub(crate) mod figure;
 mod fit;
+mod timeline;
 pub(crate) mod grid;
 pub(crate) mod listing;
 pub(crate) mod message;

@@ -8,12 +8,13 @@ use ratatui::text::Span;
 
 use super::changes::Diff;
 use super::listing::{Headings, Listing, Shown};
-use super::{Terminal, text, theme};
+use super::{Terminal, figure, text, theme};
 use crate::error::Result;
+use crate::insight::Insight;
 use crate::io::{self, Format};
 use crate::job::Job;
 use crate::plan::{Expr, Step};
-use crate::table::Table;
+use crate::table::{NO_ROW, Table};
 use crate::words;
 use crate::workspace::{Current, Outcome};
 
@@ -50,6 +51,9 @@ struct Printer<'a> {
 impl Printer<'_> {
     fn outcome(&mut self, outcome: &Outcome) -> Result<()> {
         if let Some((format, table)) = self.format.zip(data(outcome)) {
+            if let Outcome::Insight(insight) = outcome {
+                self.prose_as_notes(insight);
+            }
             return self.data(&table, format);
         }
         match outcome {
@@ -81,6 +85,7 @@ impl Printer<'_> {
             Outcome::Unmet { offenders, .. } if offenders.rows() > 0 => {
                 self.table(&Listing::plain(offenders.clone()), self.full, size(offenders))
             }
+            Outcome::Insight(insight) => self.insight(insight),
             Outcome::Text(text) | Outcome::Done(text) => self.text(text),
             Outcome::Script(outcomes) => {
                 let elapsed = self.elapsed.take();
@@ -94,6 +99,41 @@ impl Printer<'_> {
             | Outcome::View
             | Outcome::Learn(_)
             | Outcome::Quit => Ok(()),
+        }
+    }
+
+    /// The rows of a grid that fit on the screen with `lines` of prose.
+    fn rows_beside(&self, lines: usize) -> usize {
+        self.terminal.room().1.saturating_sub(OTHER_LINES + lines).clamp(7, 21)
+    }
+
+    fn insight(&mut self, insight: &Insight) -> Result<()> {
+        let (width, height) = self.terminal.room();
+        let lines = figure::lines(insight, (width, height.saturating_sub(4).clamp(8, 24)));
+        self.out.write_all(self.terminal.text(&lines).as_bytes())?;
+        let Some((listing, focus)) = figure::listing(insight) else { return Ok(()) };
+        let (total, room) = (listing.table.rows(), self.rows_beside(lines.len()));
+        let mut summary = vec![words::count(total, "row")];
+        if total == 0 {
+            return self.summary(summary);
+        } else if self.full || matches!(insight, Insight::Explanation(_)) {
+            return self.table(&listing, self.full, summary);
+        }
+        let start = focus.saturating_sub(2).min(total.saturating_sub(room));
+        let end = total.min(start + room);
+        let gap = |left_out: bool| left_out.then_some(NO_ROW);
+        let rows: Vec<u32> = gap(start > 0).into_iter().chain(start as u32..end as u32).chain(gap(end < total)).collect();
+        let (lines, shown) = listing.lines(&rows, self.terminal)?;
+        self.out.write_all(self.terminal.text(&lines).as_bytes())?;
+        summary.extend(not_shown(&listing, shown));
+        self.summary(summary)
+    }
+
+    /// A data format has no place for an insight's prose.
+    fn prose_as_notes(&self, insight: &Insight) {
+        if figure::listing(insight).is_some() {
+            let lines = figure::lines(insight, (u16::MAX.into(), 0));
+            lines.iter().skip(1).for_each(|line| self.job.note(line.to_string().trim()));
         }
     }
 
@@ -117,20 +157,17 @@ impl Printer<'_> {
     }
 
     fn table(&mut self, listing: &Listing, whole: bool, mut summary: Vec<String>) -> Result<()> {
-        let Shown { rows, columns } = match whole {
+        let shown = match whole {
             true => listing.print_all(self.terminal, self.out, self.job)?,
             false => listing.print_ends(
-                self.terminal.room().1.saturating_sub(OTHER_LINES).clamp(5, 21),
+                self.rows_beside(0),
                 self.terminal,
                 self.out,
             )?,
         };
-        let hidden = listing.table.columns().len() - columns;
-        if hidden > 0 {
-            summary.push(format!("{} not shown", words::count(hidden, "column")));
-        }
+        summary.extend(not_shown(listing, shown));
         summary.extend(self.elapsed.map(duration));
-        let more = hidden > 0 || rows < listing.table.rows();
+        let more = shown.columns < listing.table.columns().len() || shown.rows < listing.table.rows();
         // The way to see the rest is worth a mention only where it costs no line.
         const HINT: &str = "`view` to explore";
         if more && text::width(&summary.join(" · ")) + HINT.len() + 3 <= self.terminal.room().0 {
@@ -153,8 +190,14 @@ fn data(outcome: &Outcome) -> Option<Table> {
         Outcome::Report(table) | Outcome::Changes(table) | Outcome::Unmet { offenders: table, .. } => {
             Some(table.clone())
         }
+        Outcome::Insight(insight) => Some(insight.table().clone()),
         _ => None,
     }
+}
+
+fn not_shown(listing: &Listing, shown: Shown) -> Option<String> {
+    let hidden = listing.table.columns().len() - shown.columns;
+    (hidden > 0).then(|| format!("{} not shown", words::count(hidden, "column")))
 }
 
 fn limited(table: &Table, limit: Option<usize>) -> Table {

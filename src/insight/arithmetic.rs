@@ -1,0 +1,182 @@
+//! A cell's arithmetic spelled out: its expression, with values in place of names.
+//!
+//! Only the first and last few source rows are read, however long the frame is.
+
+use super::rule;
+use super::spelling::{self, substituted};
+use crate::error::Result;
+use crate::exec::{Context, Evaluator, Sources};
+use crate::plan::{Aggregate, AggregateFunction, Apply, Expr, ExprKind, Pick, Ranking, WindowCall, WindowFunction};
+use crate::table::{Array, Scalar, Table, Value};
+use crate::words;
+
+/// The values that are written out at the start and at the end of a long frame.
+const ENDS: (usize, usize) = (4, 3);
+
+/// The source rows that are written out.
+pub struct Sample<'a> {
+    input: &'a Table,
+    rows: Vec<u32>,
+    /// How many there are in all.
+    total: usize,
+    context: &'a Context,
+}
+
+impl<'a> Sample<'a> {
+    pub fn new(input: &'a Table, sources: &Sources, context: &'a Context) -> Self {
+        let total = sources.len();
+        let skipped = if total > ENDS.0 + ENDS.1 + 1 { ENDS.0..total - ENDS.1 } else { total..total };
+        let rows = (0..skipped.start).chain(skipped.end..total).map(|place| sources.row(place) as u32).collect();
+        Self { input, rows, total, context }
+    }
+
+    pub fn of_row(input: &'a Table, row: u32, context: &'a Context) -> Self {
+        Self { input, rows: vec![row], total: 1, context }
+    }
+
+    fn array(&self, expr: &Expr) -> Result<Array> {
+        let column = |name: &str| Ok((name.into(), self.input.column(name)?.take(&self.rows)?.compacted().into()));
+        let columns = expr.columns().into_iter().map(column).collect::<Result<_>>()?;
+        let table = Table::from_parts(columns, crate::table::Column::sequence(1, self.rows.len()), 1);
+        Evaluator::new(&table, self.context).array(expr)
+    }
+
+    pub fn first(&self, expr: &Expr) -> Result<Scalar> {
+        Ok(self.array(expr)?.scalar(0))
+    }
+
+    /// Each row's values of `exprs`, for the rows that pass `filter`, and `…` for the rows between.
+    fn values(&self, exprs: &[Expr], filter: Option<&Expr>) -> Result<Vec<String>> {
+        let passing = filter.map(|filter| self.array(filter).map(|array| array.truths())).transpose()?;
+        let arrays = exprs.iter().map(|expr| self.array(expr)).collect::<Result<Vec<_>>>()?;
+        let mut values = Vec::new();
+        for place in 0..self.rows.len() {
+            values.extend((place == ENDS.0 && self.total > self.rows.len()).then(|| "…".to_owned()));
+            if passing.as_ref().is_none_or(|passing| passing.value(place)) {
+                let row = arrays.iter().map(|array| spelling::value(&array.scalar(place))).collect::<Vec<_>>().join(", ");
+                values.push(if arrays.len() > 1 { format!("({row})") } else { row });
+            }
+        }
+        Ok(values)
+    }
+
+    fn list(&self, expr: &Expr) -> Result<String> {
+        Ok(self.values(std::slice::from_ref(expr), None)?.join(", "))
+    }
+
+    fn size(&self) -> String {
+        words::count(self.total, "row")
+    }
+
+    /// An aggregate of these rows. Standing `alone`, a sum is written with plus signs.
+    fn aggregate(&self, aggregate: &Aggregate, alone: bool) -> Result<String> {
+        if aggregate.arguments.is_empty() || self.total == 0 {
+            let filter = if aggregate.filter.is_some() { "some of " } else { "" };
+            return Ok(spelling::call(aggregate, &format!("{filter}{}", self.size())));
+        }
+        let values = self.values(&aggregate.arguments, aggregate.filter.as_ref())?;
+        let is_sum = aggregate.function == AggregateFunction::Sum && !aggregate.distinct && aggregate.arguments[0].ty.is_number();
+        Ok(match &values[..] {
+            [first, rest @ ..] if alone && is_sum && !rest.is_empty() && !values.iter().any(|value| value == "null") => {
+                rest.iter().fold(first.clone(), |sum, value| spelling::moved(&sum, value))
+            }
+            _ => spelling::call(aggregate, &values.join(", ")),
+        })
+    }
+}
+
+/// `expr` with each of `parts` in place of the expressions that `place` finds, and `column` for names.
+fn filled_in(expr: &Expr, parts: &[String], place: impl Fn(&ExprKind) -> Option<usize>, column: impl Fn(&Expr) -> Result<Scalar>) -> String {
+    substituted(expr, &|expr| match &expr.kind {
+        ExprKind::Column(_) => column(expr).ok().as_ref().map(spelling::value),
+        kind => place(kind).map(|place| parts[place].clone()),
+    })
+}
+
+/// `samples` has the sources of each window in `expr`, and `own` the cell's own row.
+pub fn of_row_window(value: &Scalar, expr: &Expr, own: &Sample, samples: &[Sample]) -> Result<String> {
+    let calls = expr.windows();
+    let alone = matches!(expr.kind, ExprKind::Window(_)).then_some(value);
+    let parts = calls.iter().zip(samples).map(|(call, sample)| of_call(call, alone, own, sample)).collect::<Result<Vec<_>>>()?;
+    let place = |kind: &ExprKind| match kind {
+        ExprKind::Window(call) => calls.iter().position(|other| **other == **call),
+        _ => None,
+    };
+    Ok(format!("{} = {}", spelling::value(value), filled_in(expr, &parts, place, |column| own.first(column))))
+}
+
+/// `alone` is the cell's value, if the window is the whole of its expression.
+fn of_call(call: &WindowCall, alone: Option<&Scalar>, own: &Sample, sample: &Sample) -> Result<String> {
+    let picked = |value: &Expr| match (alone, &sample.rows[..]) {
+        (Some(_), [row]) => Ok(format!("{} in row {}", spelling::expression(value), words::grouped(u128::from(*row) + 1))),
+        (Some(_), _) => Ok("no such row".into()),
+        (None, []) => Ok("null".into()),
+        (None, _) => sample.list(value),
+    };
+    match &call.function {
+        WindowFunction::Ranking(ranking) => Ok(of_ranking(*ranking, alone)),
+        WindowFunction::Shift { default: Some(default), .. } if sample.total == 0 => match alone {
+            Some(_) => Ok("the default, as there is no such row".into()),
+            None => own.list(default),
+        },
+        WindowFunction::Shift { value, .. } => picked(value),
+        WindowFunction::Framed { aggregate, null_at_null: true, .. }
+            if alone.is_some_and(Scalar::is_null) && aggregate.arguments.len() == 1 =>
+        {
+            Ok(format!("this row's own {}", spelling::expression(&aggregate.arguments[0])))
+        }
+        WindowFunction::Framed { aggregate, .. } => sample.aggregate(aggregate, alone.is_some()),
+        WindowFunction::Pick { value, .. } | WindowFunction::Fill { value, .. } if sample.total <= 1 => {
+            picked(value)
+        }
+        WindowFunction::Pick { value, pick, .. } => Ok(match pick {
+            Pick::Nth(1) => format!("first_value({})", sample.list(value)?),
+            Pick::Nth(place) => format!("nth_value([{}], {place})", sample.list(value)?),
+            Pick::Last => format!("last_value({})", sample.list(value)?),
+        }),
+        WindowFunction::Fill { value, .. } => Ok(format!("interpolate({})", sample.list(value)?)),
+        WindowFunction::Ewm { value, .. } => Ok(format!("ewm({})", sample.list(value)?)),
+    }
+}
+
+fn of_ranking(ranking: Ranking, value: Option<&Scalar>) -> String {
+    let place = value.and_then(|value| if let Value::Exact(place) = value.value { Some(place as usize) } else { None });
+    match (ranking, place) {
+        (Ranking::CumCount, Some(place)) => format!("{} before it", words::count(place, "row")),
+        (Ranking::RowNumber, Some(place)) => format!("{} before it + 1", words::count(place - 1, "row")),
+        (Ranking::Rank, Some(place)) => format!("{} ahead of it + 1", words::count(place - 1, "row")),
+        (Ranking::DenseRank, Some(place)) => format!("{} ahead of it + 1", words::count(place - 1, "different value")),
+        (Ranking::CumCount, _) => "cumcount()".into(),
+        (Ranking::RowNumber, _) => "row_number()".into(),
+        (Ranking::Rank, _) => "rank()".into(),
+        (Ranking::DenseRank, _) => "dense_rank()".into(),
+        (Ranking::PercentRank, _) => "percent_rank()".into(),
+        (Ranking::CumeDist, _) => "cume_dist()".into(),
+        (Ranking::Ntile(parts), _) => format!("ntile({parts})"),
+    }
+}
+
+/// A cell in `row` of the output of `agg` or a time window. A key or a bound has no `expr`.
+pub fn of_group(value: &Scalar, expr: Option<&Expr>, output: &Table, row: u32, sample: &Sample) -> Result<String> {
+    let Some(expr) = expr else { return Ok(format!("{} holds {}", spelling::value(value), sample.size())) };
+    let aggregates = expr.aggregates();
+    if sample.total == 0 && !value.is_null() && aggregates.iter().any(|one| one.function != AggregateFunction::Count) {
+        return Ok(format!("{} stands for no rows", spelling::value(value)));
+    }
+    let alone = matches!(expr.kind, ExprKind::Aggregate(_));
+    let parts = aggregates.iter().map(|aggregate| sample.aggregate(aggregate, alone)).collect::<Result<Vec<_>>>()?;
+    let place = |kind: &ExprKind| match kind {
+        ExprKind::Aggregate(aggregate) => aggregates.iter().position(|other| **other == **aggregate),
+        _ => None,
+    };
+    let key = |column: &Expr| rule::cell(output, column.as_column().unwrap_or_default(), row);
+    Ok(format!("{} = {}", spelling::value(value), filled_in(expr, &parts, place, key)))
+}
+
+pub fn of_program(value: &Scalar, apply: &Apply, sample: &Sample) -> Result<String> {
+    let input = |name: &String| {
+        Ok(format!("{name} [{}]", sample.list(&Expr::column(name, sample.input.column(name)?.ty().clone()))?))
+    };
+    let inputs = apply.inputs.iter().map(input).collect::<Result<Vec<_>>>()?.join(", ");
+    Ok(format!("{} = the answer of `{}` to {inputs}", spelling::value(value), words::excerpt(&apply.command.join(" "))))
+}

@@ -1,0 +1,225 @@
+//! `compare`: the last window under the neighbouring rules, or two columns, side by side.
+
+use std::sync::Arc;
+
+use arrow_buffer::BooleanBuffer;
+
+use super::neighbours::{self, Neighbour};
+use super::timeline::{count_of_rows, reduced_to};
+use super::{Account, Probe, differences, last, muted, rule, spelling, unpruned};
+use crate::error::{Error, ErrorKind, Result};
+use crate::exec::{self, Context, Evaluator};
+use crate::lineage::Stage;
+use crate::plan::{Aggregate, AggregateFunction, Expr, ExprKind, Named, Step, TimeWindow, WindowOutput, WindowShape};
+use crate::table::{Array, Column, Scalar, Schema, Table, Type};
+use crate::words;
+
+/// Two frames add the same floats in different orders, which is no difference of rule.
+const ROUNDING: f64 = 1e-12;
+
+#[derive(Clone, Debug)]
+pub struct Comparison {
+    pub title: String,
+    /// Some columns for context, the one that the others are held against, then one for each verdict.
+    pub table: Table,
+    pub verdicts: Vec<Verdict>,
+    /// For two columns, each one's name and account at the first row where they differ.
+    pub accounts: Vec<(String, Account)>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Verdict {
+    pub name: String,
+    /// The rule and who follows it; empty for a column of the user's own.
+    pub rule: String,
+    pub differs: BooleanBuffer,
+}
+
+impl Comparison {
+    /// The place of the column that the others are held against.
+    pub fn base(&self) -> usize {
+        self.table.columns().len() - self.verdicts.len() - 1
+    }
+
+    pub fn first_difference(&self) -> Option<usize> {
+        self.verdicts.iter().filter_map(|verdict| verdict.differs.set_indices().next()).min()
+    }
+
+    fn new(title: String, context: Vec<(Arc<str>, Column)>, base: (&str, Array), others: Vec<(String, String, Array)>) -> Self {
+        let (mut columns, mut verdicts) = (context, Vec::new());
+        let mut add = |name: &str, array: &Array| {
+            let name = Schema::unique_name(name, |name| columns.iter().any(|(taken, _)| **taken == *name));
+            columns.push((name.as_str().into(), array.clone().into()));
+            name
+        };
+        add(base.0, &base.1);
+        for (name, rule, array) in others {
+            verdicts.push(Verdict { name: add(&name, &array), rule, differs: differences(&base.1, &array, ROUNDING) });
+        }
+        Self { title, table: Table::new(columns), verdicts, accounts: Vec::new() }
+    }
+}
+
+/// `compare A B`.
+pub fn columns(lineage: &[Stage], [a, b]: [&String; 2], context: &Context) -> Result<Comparison> {
+    let table = &last(lineage)?.output;
+    let (first, second) = (table.column(a)?.array()?, table.column(b)?.array()?);
+    if first.ty().common(second.ty()).is_none() {
+        crate::error::fail!("`{a}` is {} and `{b}` is {}, so they cannot be compared", first.ty(), second.ty());
+    }
+    let rest = table.named_columns().filter(|(name, _)| **name != **a && **name != **b).collect();
+    let title = format!("{} against {}", words::excerpt(b), words::excerpt(a));
+    let mut comparison = Comparison::new(title, rest, (a, first), vec![(b.clone(), String::new(), second)]);
+    let Some(row) = comparison.first_difference() else { return Ok(comparison) };
+    for name in [a, b] {
+        let account = match Probe::new(lineage, name, context).and_then(|probe| probe.account(row as u32)) {
+            Ok(account) => account,
+            Err(error) if error.kind != ErrorKind::Failed => return Err(error),
+            Err(error) => Account { arithmetic: spelling::value(&rule::cell(table, name, row as u32)?), rule: error.message.clone() },
+        };
+        comparison.accounts.push((name.clone(), account));
+    }
+    Ok(comparison)
+}
+
+/// `compare`.
+pub fn rules(lineage: &[Stage], context: &Context) -> Result<Comparison> {
+    let context = &muted(context);
+    for stage in lineage.iter().rev() {
+        let windowed = |expr: &Expr| !expr.windows().is_empty();
+        let found = match &stage.step {
+            Some(Step::TimeWindow(window)) => return of_time_window(unpruned(stage)?, window, context),
+            Some(Step::Derive(named) | Step::Select(named)) => named.iter().rfind(|one| windowed(&one.expr)).cloned(),
+            Some(Step::Filter(expr)) if windowed(expr) => Some(Named { name: "kept".into(), expr: expr.clone() }),
+            _ => None,
+        };
+        if let Some(named) = found {
+            return of_row_window(unpruned(stage)?, &named, context);
+        }
+    }
+    let hint = "run one first, such as `cumsum X order T`, or compare two columns with `compare A B`";
+    Err(Error::new("no window has been run on this table").with_hint(hint))
+}
+
+/// Runs each neighbour. One that this data makes fail, by its size say, is left out.
+fn tried<T, R>(neighbours: Vec<Neighbour<T>>, run: impl Fn(&T) -> Result<R>) -> Result<Vec<(String, String, R)>> {
+    let mut results = Vec::new();
+    for Neighbour { name, rule, who, step } in neighbours {
+        match run(&step) {
+            Ok(result) => results.push((name.to_owned(), format!("{rule} ({who})"), result)),
+            Err(error) if error.kind == ErrorKind::Failed => {}
+            Err(error) => return Err(error),
+        }
+    }
+    Ok(results)
+}
+
+fn of_row_window(stage: &Stage, named: &Named, context: &Context) -> Result<Comparison> {
+    let calls = named.expr.windows();
+    let mut own = &named.expr;
+    while !matches!(own.kind, ExprKind::Window(_)) {
+        own = own.children().into_iter().find(|child| !child.windows().is_empty()).unwrap_or(own);
+    }
+    let evaluator = Evaluator::new(&stage.input, context);
+    let mut neighbours = neighbours::of_call(calls[0], &own.ty);
+    // The rest of an expression was typed for this window's type.
+    neighbours.retain(|neighbour| neighbour.step.ty == own.ty || *own == named.expr);
+    let others = tried(neighbours, |other| evaluator.array(&replaced(&named.expr, own, other)))?;
+    let keys = calls[0].by.iter().chain(calls[0].order.iter().map(|key| &key.expr));
+    let mut shown: Vec<(Arc<str>, Column)> = Vec::new();
+    for name in keys.flat_map(Expr::columns).chain(named.expr.columns()) {
+        if !shown.iter().any(|(taken, _)| **taken == *name) {
+            shown.push((name.into(), stage.input.column(name)?.clone()));
+        }
+    }
+    let base = match stage.step {
+        Some(Step::Filter(_)) => evaluator.array(&named.expr)?,
+        _ => stage.output.column(&named.name)?.array()?,
+    };
+    Ok(Comparison::new(stage.text.clone(), shown, (&named.name, base), others))
+}
+
+/// `expr` with `new` wherever it has `old`.
+fn replaced(expr: &Expr, old: &Expr, new: &Expr) -> Expr {
+    let inside = |expr: &Expr| replaced(expr, old, new);
+    let kind = match &expr.kind {
+        _ if expr == old => return new.clone(),
+        ExprKind::Call(function, arguments) => ExprKind::Call(function.clone(), arguments.iter().map(inside).collect()),
+        ExprKind::Case(arms, otherwise) => {
+            ExprKind::Case(arms.iter().map(|(when, then)| (inside(when), inside(then))).collect(), Box::new(inside(otherwise)))
+        }
+        ExprKind::Cast(value, cast) => ExprKind::Cast(Box::new(inside(value)), cast.clone()),
+        kind => kind.clone(),
+    };
+    Expr { kind, ty: expr.ty.clone() }
+}
+
+/// A row for each window that any rule makes, with its first aggregate, or its count, under each rule.
+fn of_time_window(stage: &Stage, window: &TimeWindow, context: &Context) -> Result<Comparison> {
+    let (own, name) = match &window.output {
+        WindowOutput::Aggregate { outputs, .. } if !outputs.is_empty() => reduced_to(window, &outputs[0].name, outputs[0].expr.clone()),
+        _ => reduced_to(window, "rows", count_of_rows()),
+    };
+    let run = |window: &TimeWindow, input: &Table| exec::run(&Step::TimeWindow(Box::new(window.clone())), input, None, context);
+    let times = stage.input.column(&own.time)?.array()?.widened(&own.bounds)?;
+    let base = run(&own, &stage.input)?;
+    let first = times.exact_range().map(|(first, _)| first);
+    let mut others = tried(neighbours::of_time_window(&own, first), |(other, elapsed)| match (elapsed, &own.bounds) {
+        (true, Type::Timestamp(precision, _)) => {
+            let utc = Type::Timestamp(*precision, Some(crate::time::Zone::utc()));
+            let limit = |limit: &Option<Scalar>| limit.clone().map(|limit| Scalar { ty: utc.clone(), ..limit });
+            let other = TimeWindow { bounds: utc.clone(), from: limit(&own.from), to: limit(&own.to), ..other.clone() };
+            run(&other, &stage.input.with_column(&own.time, times.retyped(utc)))
+        }
+        _ => run(other, &stage.input),
+    })?;
+    if let Some(table) = without_early_windows(&own, &base, &times)? {
+        let rule = "windows that start before the first row's own are left out (Polars)";
+        others.push(("no_early".into(), rule.into(), table));
+    }
+
+    let mut keys: Vec<&str> = own.by.iter().map(|key| key.name.as_str()).chain([own.start_name.as_str()]).collect();
+    // A session's end moves with its gap, though it holds the same rows.
+    keys.extend((!matches!(own.shape, WindowShape::Session { .. })).then_some(own.end_name.as_str()));
+    let tables: Vec<&Table> = [&base].into_iter().chain(others.iter().map(|(.., table)| table)).collect();
+    let (shown, mut values) = aligned(&tables, &keys, &name, context)?;
+    let others = others.iter().zip(values.split_off(1)).map(|((name, rule, _), array)| (name.clone(), rule.clone(), array));
+    Ok(Comparison::new(stage.text.clone(), shown, (&name, values.remove(0)), others.collect()))
+}
+
+/// The result of overlapping windows, without those that start before the last to hold the first row.
+fn without_early_windows(window: &TimeWindow, result: &Table, times: &Array) -> Result<Option<Table>> {
+    if !window.by.is_empty() || !matches!(&window.shape, WindowShape::Grid(grid) if grid.size != grid.step) {
+        return Ok(None);
+    }
+    let places = times.to_f64();
+    let first = (0..times.len()).filter(|row| times.is_valid(*row)).map(|row| places[row]).fold(f64::INFINITY, f64::min);
+    let holding = result.column(&window.start_name)?.array()?.to_f64().partition_point(|start| *start <= first);
+    Ok(Some(result.slice(holding.saturating_sub(1)..result.rows())))
+}
+
+/// A full outer join of the tables on `keys`: the keys, sorted, and each table's `value`.
+fn aligned(tables: &[&Table], keys: &[&str], value: &str, context: &Context) -> Result<(Vec<(Arc<str>, Column)>, Vec<Array>)> {
+    let (mut stacked, mut by, mut outputs) = (Vec::new(), Vec::new(), Vec::new());
+    for (index, key) in keys.iter().enumerate() {
+        let (ty, name) = (tables[0].column(key)?.ty().clone(), format!("key {index}"));
+        let parts = tables.iter().map(|table| table.column(key)?.array()?.widened(&ty)).collect::<Result<Vec<_>>>()?;
+        stacked.push((name.clone(), Array::concat(&ty, &parts)));
+        by.push(Named { expr: Expr::column(&name, ty), name });
+    }
+    for (index, own) in tables.iter().enumerate() {
+        let (values, name) = (own.column(value)?.array()?, format!("value {index}"));
+        let ty = values.ty().clone();
+        let part = |(other, table): (usize, &&Table)| match other == index {
+            true => values.clone(),
+            false => Array::repeated(&Scalar::null(ty.clone()), table.rows()),
+        };
+        stacked.push((name.clone(), Array::concat(&ty, &Vec::from_iter(tables.iter().enumerate().map(part)))));
+        let only = Aggregate::new(AggregateFunction::First, vec![Expr::column(&name, ty.clone())]);
+        outputs.push(Named { name, expr: Expr { kind: ExprKind::Aggregate(Box::new(only)), ty } });
+    }
+    let joined = exec::run(&Step::Aggregate { by, outputs }, &Table::new(stacked), None, context)?;
+    let (found, values) = joined.columns().split_at(keys.len());
+    let values = values.iter().map(Column::array).collect::<Result<_>>()?;
+    Ok((keys.iter().map(|key| Arc::from(*key)).zip(found.iter().cloned()).collect(), values))
+}

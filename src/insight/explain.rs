@@ -1,0 +1,60 @@
+//! `explain`: one cell's rule, arithmetic and source rows.
+
+use super::{Account, Making, Origin, Probe, last, origins};
+use crate::error::{Error, Result, fail};
+use crate::exec::Context;
+use crate::lineage::Stage;
+use crate::table::{Array, Schema, Table};
+use crate::words;
+
+#[derive(Clone, Debug)]
+pub struct Explanation {
+    /// Such as `row 5 of total`.
+    pub cell: String,
+    /// The command that made the column.
+    pub command: String,
+    pub account: Account,
+    /// The source rows in the window's order, headed by their `row` in the step's input.
+    pub table: Table,
+    /// The `row` of the cell itself, if the step kept its input's rows.
+    pub own_row: Option<u32>,
+    /// The columns of `table` whose values fed the cell.
+    pub feeding: Vec<usize>,
+    /// Those that placed the rows in the window.
+    pub keys: Vec<usize>,
+}
+
+/// `row` counts from 1.
+pub fn explain(lineage: &[Stage], row: usize, column: Option<&str>, context: &Context) -> Result<Explanation> {
+    let current = &last(lineage)?.output;
+    let newest = || Origin::newest(&origins(lineage)).map(|index| &*current.schema().fields()[index].name);
+    let Some(column) = column.or_else(newest) else {
+        let hint = "run one first, such as `cumsum X` or `window TIME SIZE agg count()`";
+        return Err(Error::new("no column of this table was made by a window").with_hint(hint));
+    };
+    if !(1..=current.rows()).contains(&row) {
+        fail!("there is no row {row}: the table has {}, counted from 1", words::count(current.rows(), "row"));
+    }
+    Explanation::new(&Probe::new(lineage, column, context)?, column, row as u32 - 1)
+}
+
+impl Explanation {
+    pub fn new(probe: &Probe, column: &str, row: u32) -> Result<Self> {
+        let (input, sources) = (&probe.stage().input, probe.sources(row, usize::MAX)?);
+        let numbers = Array::ints(sources.iter().map(|row| i64::from(*row) + 1).collect());
+        let rows = input.take(&sources.into());
+        let moved = Schema::unique_name("row", |name| input.schema().index_of(name).is_some());
+        let own = rows.named_columns().map(|(name, values)| (if &*name == "row" { moved.as_str().into() } else { name }, values));
+        let places = |names: Vec<&str>| names.iter().filter_map(|name| Some(input.schema().index_of(name)? + 1)).collect();
+        let (feeding, keys) = probe.columns_read();
+        Ok(Self {
+            cell: format!("row {} of {}", words::grouped(u128::from(row) + 1), words::excerpt(column)),
+            command: probe.stage().text.clone(),
+            account: probe.account(row)?,
+            table: rows.with_columns([("row".into(), numbers.into())].into_iter().chain(own).collect()),
+            own_row: (probe.making() == Making::Frame).then_some(probe.output_row(row)? + 1),
+            feeding: places(feeding),
+            keys: places(keys),
+        })
+    }
+}

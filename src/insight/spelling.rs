@@ -1,0 +1,134 @@
+//! Values and expressions as they read in a sentence. This is for the eye; nothing parses it.
+
+use crate::plan::{Aggregate, AggregateFunction, Expr, ExprKind, Function};
+use crate::table::{Scalar, Type, Value};
+use crate::words;
+
+/// A value, short enough for a sentence.
+pub fn value(scalar: &Scalar) -> String {
+    match &scalar.value {
+        Value::Float(float) => words::float(*float, words::float_places(*float).unwrap_or(0)),
+        Value::Text(text) if !text.is_empty() && &**text != "null" && text.chars().take(61).all(char::is_alphanumeric) => {
+            words::excerpt(text)
+        }
+        Value::Text(text) => format!("'{}'", words::excerpt(text)),
+        Value::Exact(_) if matches!(scalar.ty, Type::Timestamp(..)) => {
+            let (text, seconds) = (scalar.to_string(), "2024-01-01 09:05".len());
+            match text.get(seconds..).and_then(|rest| rest.strip_prefix(":00")) {
+                Some(offset) if !offset.starts_with('.') => format!("{}{offset}", &text[..seconds]),
+                _ => text,
+            }
+        }
+        _ => scalar.to_string(),
+    }
+}
+
+/// `later`, without its date if that is also the date of `earlier`.
+pub fn value_after(earlier: &Scalar, later: &Scalar) -> String {
+    let (first, second) = (value(earlier), value(later));
+    match (first.split_once(' '), second.split_once(' ')) {
+        (Some((day, _)), Some((same, clock))) if later.ty.is_time() && day == same => clock.to_owned(),
+        _ => second,
+    }
+}
+
+pub fn expression(expr: &Expr) -> String {
+    substituted(expr, &|_| None)
+}
+
+/// An expression in which `replace` may give the text of any part.
+pub fn substituted(expr: &Expr, replace: &dyn Fn(&Expr) -> Option<String>) -> String {
+    if let Some(text) = replace(expr) {
+        return text;
+    }
+    let plain = |expr: &Expr| substituted(expr, replace);
+    let list = |exprs: &[Expr]| exprs.iter().map(plain).collect::<Vec<_>>().join(", ");
+    let operand = |inner: &Expr, least: u8| match binding(inner) < least {
+        true => format!("({})", plain(inner)),
+        false => plain(inner),
+    };
+    match &expr.kind {
+        ExprKind::Column(name) => words::excerpt(name),
+        ExprKind::Literal(scalar) => value(scalar),
+        ExprKind::Cast(inner, _) => plain(inner),
+        ExprKind::Case(arms, otherwise) => {
+            let arms = arms.iter().map(|(when, then)| format!("when {} then {} ", plain(when), plain(then)));
+            format!("case {}else {} end", arms.collect::<String>(), plain(otherwise))
+        }
+        ExprKind::Aggregate(aggregate) => call(aggregate, &list(&aggregate.arguments)),
+        ExprKind::Window(_) => "…".into(),
+        ExprKind::Call(function, arguments) => match (function, operator(function), &arguments[..]) {
+            (_, Some((sign, level)), [left, right]) => {
+                format!("{} {sign} {}", operand(left, level), operand(right, level + 1))
+            }
+            (Function::Negate, _, [inner]) => format!("-{}", operand(inner, u8::MAX)),
+            (Function::Not, _, [inner]) => format!("not {}", operand(inner, u8::MAX)),
+            (Function::IsNull, _, [inner]) => format!("{} is null", operand(inner, u8::MAX)),
+            (Function::In, _, [inner, rest @ ..]) => format!("{} in ({})", operand(inner, u8::MAX), list(rest)),
+            (Function::Shift(span), _, [inner]) => moved(&plain(inner), &span.to_string()),
+            (Function::Round(places), ..) => format!("round({}, {places})", list(arguments)),
+            (Function::Bin { step, .. }, ..) => format!("date_bin({step}, {})", list(arguments)),
+            (Function::Matches(text) | Function::Extract(text, _) | Function::Strftime(text), ..) => {
+                format!("{}({}, '{}')", name(function), list(arguments), words::excerpt(text))
+            }
+            _ => format!("{}({})", name(function), list(arguments)),
+        },
+    }
+}
+
+/// `from + 3d` or `from - 3d`.
+pub fn moved(from: &str, distance: &str) -> String {
+    distance.strip_prefix('-').map_or_else(|| format!("{from} + {distance}"), |size| format!("{from} - {size}"))
+}
+
+/// The aggregate around `inside`, which is its arguments or their values.
+pub fn call(aggregate: &Aggregate, inside: &str) -> String {
+    use AggregateFunction::*;
+    let name = match aggregate.function {
+        Quantile(0.5) => "median".into(),
+        Quantile(share) => format!("p{}", value(&Scalar::float((share * 1e8).round() / 1e6))),
+        Stddev { population } => if population { "stddev_pop" } else { "stddev" }.into(),
+        Variance { population } => if population { "var_pop" } else { "var" }.into(),
+        ArgMin => "arg_min".into(),
+        ArgMax => "arg_max".into(),
+        function => name(&function),
+    };
+    format!("{name}({}{inside})", if aggregate.distinct { "distinct " } else { "" })
+}
+
+/// A variant's name in lower case, which is how nearly all functions are typed.
+fn name(variant: &impl std::fmt::Debug) -> String {
+    format!("{variant:?}").chars().take_while(char::is_ascii_alphanumeric).collect::<String>().to_lowercase()
+}
+
+/// An infix operator's sign, and how tightly it binds.
+fn operator(function: &Function) -> Option<(&'static str, u8)> {
+    Some(match function {
+        Function::Or => ("or", 1),
+        Function::And => ("and", 2),
+        Function::Equal => ("=", 3),
+        Function::NotEqual => ("!=", 3),
+        Function::Less => ("<", 3),
+        Function::LessOrEqual => ("<=", 3),
+        Function::Greater => (">", 3),
+        Function::GreaterOrEqual => (">=", 3),
+        Function::Like { .. } => ("like", 3),
+        Function::Concat => ("||", 4),
+        Function::Add => ("+", 5),
+        Function::Subtract => ("-", 5),
+        Function::Multiply => ("*", 6),
+        Function::Divide => ("/", 6),
+        Function::Remainder => ("%", 6),
+        _ => return None,
+    })
+}
+
+fn binding(expr: &Expr) -> u8 {
+    match &expr.kind {
+        ExprKind::Cast(inner, _) => binding(inner),
+        ExprKind::Call(Function::Shift(_), _) => 5,
+        ExprKind::Call(Function::Not | Function::IsNull | Function::In, _) => 2,
+        ExprKind::Call(function, _) => operator(function).map_or(u8::MAX, |(_, level)| level),
+        _ => u8::MAX,
+    }
+}
