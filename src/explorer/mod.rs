@@ -1,8 +1,27 @@
-//! The full screen.
+//! The full screen: key → action → state → draw.
+//!
+//! [`Explorer`] is all the state and knows no terminal. It never touches the workspace either:
+//! whatever could be slow is a [`Task`], which another thread runs while keys go on being answered.
 
-use crate::error::{Result, fail};
-use crate::workspace::Workspace;
+mod actions;
+mod bars;
+mod content;
+mod draw;
+mod keys;
+mod page;
+mod prompt;
+mod scene;
+mod search;
+mod sheet;
+mod spotlight;
+mod state;
+mod tasks;
+mod terminal;
+mod typing;
+mod versions;
 
-pub fn run(_: &mut Workspace) -> Result<()> {
-    fail!("the full screen is not built yet")
-}
+pub use keys::manual;
+pub use scene::Scene;
+pub use state::{Effect, Explorer};
+pub use tasks::Task;
+pub use terminal::run;

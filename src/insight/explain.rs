@@ -22,6 +22,8 @@ pub struct Explanation {
     pub feeding: Vec<usize>,
     /// Those that placed the rows in the window.
     pub keys: Vec<usize>,
+    /// Ends in `table` without its `row` column.
+    pub lineage: Vec<Stage>,
 }
 
 /// `row` counts from 1.
@@ -55,6 +57,7 @@ impl Explanation {
             own_row: (probe.making() == Making::Frame).then_some(probe.output_row(row)? + 1),
             feeding: places(feeding),
             keys: places(keys),
+            lineage: probe.lineage_of(rows.clone()),
         })
     }
 }

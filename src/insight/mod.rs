@@ -23,9 +23,9 @@ pub use difference::differences;
 pub use explain::Explanation;
 pub use origin::{Making, Origin, origins};
 pub use plot::{Bars, Histogram, Lines, Series};
-pub use probe::{Account, Probe, Reach, Role};
+pub use probe::{Account, Probe, Reach, Role, partition_key};
 pub use row_map::RowMap;
-pub use timeline::{Lane, Timeline};
+pub use timeline::{Lane, Start, Timeline};
 
 use crate::error::{Result, fail};
 use crate::exec::Context;
@@ -59,20 +59,23 @@ impl Insight {
 
 /// Answers `explain`, `compare`, `timeline` or `plot` for the table that `lineage` ends in.
 pub fn look(look: &Look, lineage: &[Stage], context: &Context) -> Result<Insight> {
-    let table = &last(lineage)?.output;
     Ok(match look {
         Look::Explain { row, column } => {
             Insight::Explanation(explain::explain(lineage, *row, column.as_deref(), context)?)
         }
         Look::Compare(None) => Insight::Comparison(compare::rules(lineage, context)?),
         Look::Compare(Some((a, b))) => Insight::Comparison(compare::columns(lineage, [a, b], context)?),
-        Look::Timeline => Insight::Timeline(Timeline::new(lineage, None, context)?),
-        Look::Plot(Plot::Lines { y, over, by }) => {
-            Insight::Lines(plot::lines(table, y, over.as_ref(), by.as_ref(), context)?)
-        }
-        Look::Plot(Plot::Histogram { x, bins }) => Insight::Histogram(plot::histogram(table, x, *bins, context)?),
-        Look::Plot(Plot::Bars { y, label }) => Insight::Bars(plot::bars(table, y.as_ref(), label.as_ref(), context)?),
+        Look::Timeline => Insight::Timeline(Timeline::new(lineage, Start::Window(0), context)?),
+        Look::Plot(kind) => plot(kind, &last(lineage)?.output, context)?,
         _ => fail!("that command draws nothing"),
+    })
+}
+
+pub fn plot(kind: &Plot, table: &Table, context: &Context) -> Result<Insight> {
+    Ok(match kind {
+        Plot::Lines { y, over, by } => Insight::Lines(plot::lines(table, y, over.as_ref(), by.as_ref(), context)?),
+        Plot::Histogram { x, bins } => Insight::Histogram(plot::histogram(table, x, *bins, context)?),
+        Plot::Bars { y, label } => Insight::Bars(plot::bars(table, y.as_ref(), label.as_ref(), context)?),
     })
 }
 

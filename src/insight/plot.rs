@@ -150,10 +150,10 @@ struct Groups {
 /// The first `most` groups to appear.
 fn groups(key: Option<&(String, Array)>, most: usize, context: &Context) -> Result<Groups> {
     let Some((name, key)) = key else { return Ok(Groups { of_row: None, names: vec![String::new()] }) };
-    let groups = exec::group_ids(std::slice::from_ref(key), context)?;
-    let (mut places, mut names, mut total) = (vec![None; groups.count()], Vec::new(), 0);
+    let groups = exec::group_ids(std::slice::from_ref(key), key.len(), context)?;
+    let (mut places, mut names, mut total) = (vec![None; groups.count], Vec::new(), 0);
     let place = |row: usize| {
-        *places[groups.id(row) as usize].get_or_insert_with(|| {
+        *places[groups.ids[row] as usize].get_or_insert_with(|| {
             total += 1;
             names.extend((total <= most).then(|| spelling::value(&key.scalar(row))));
             (total - 1).min(most) as u8

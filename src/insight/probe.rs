@@ -149,10 +149,9 @@ impl Probe {
         Ok(new.take(most).map(|(_, row)| row as u32).collect())
     }
 
-    /// The lineage of a table of just these source rows, so that their cells can be probed in turn.
-    pub fn lineage_of(&self, sources: &[u32]) -> Vec<Stage> {
+    /// The lineage of a table of some rows of the step's input, so that their cells can be probed in turn.
+    pub fn lineage_of(&self, output: Table) -> Vec<Stage> {
         let (earlier, stage) = (&self.stages[..self.origin.stage], self.stage());
-        let output = stage.input.take(&sources.to_vec().into());
         earlier.iter().cloned().chain([Stage { step: None, output, ..stage.clone() }]).collect()
     }
 
@@ -249,6 +248,17 @@ impl Probe {
             _ => fail!("no window made this column"),
         };
         Ok(Account { arithmetic, rule })
+    }
+}
+
+/// The one column by which `stage` partitioned its rows to make `column`.
+pub fn partition_key<'a>(stage: &'a Stage, column: &str) -> Option<&'a str> {
+    match stage.step.as_ref()? {
+        Step::TimeWindow(window) => if let [key] = &window.by[..] { Some(&key.name) } else { None },
+        step => {
+            let named = outputs(step).iter().find(|named| named.name == column)?;
+            if let [key] = &named.expr.windows().first()?.by[..] { key.as_column() } else { None }
+        }
     }
 }
 

@@ -27,6 +27,15 @@ pub struct Timeline {
     pub table: Table,
 }
 
+/// Where a timeline begins.
+#[derive(Clone, Copy, Debug)]
+pub enum Start {
+    /// At this window, counted from 0 in the order of time.
+    Window(usize),
+    /// Just before the window of this row of the current table.
+    Near(u32),
+}
+
 /// One group's rows and windows.
 #[derive(Clone, Debug)]
 pub struct Lane {
@@ -67,8 +76,11 @@ fn last_window(lineage: &[Stage]) -> Option<(usize, &TimeWindow)> {
 }
 
 impl Timeline {
-    /// Starts at the first window, or just before the one in this row of the current table.
-    pub fn new(lineage: &[Stage], near: Option<u32>, context: &Context) -> Result<Self> {
+    pub fn shown(&self) -> usize {
+        self.lanes.iter().map(|lane| lane.windows.len()).sum()
+    }
+
+    pub fn new(lineage: &[Stage], start: Start, context: &Context) -> Result<Self> {
         let Some((index, window)) = last_window(lineage) else {
             let hint = "make one with `window TIME SIZE`, `cumulate` or `session`";
             return Err(Error::new("no time window has been run on this table").with_hint(hint));
@@ -80,9 +92,14 @@ impl Timeline {
         let sorted = exec::run(&Step::Sort(vec![by_start]), &table, None, context)?;
         let starts = sorted.column(&window.start_name)?.array()?;
         let places = starts.to_f64();
-        let focus = near.and_then(|row| rule::cell(&lineage.last()?.output, &window.start_name, row).ok()?.as_f64());
-        let skipped = focus.map_or(0, |focus| places.partition_point(|start| *start < focus));
-        let skipped = if skipped < LINES / 3 { 0 } else { skipped - 2 };
+        let skipped = match start {
+            Start::Window(first) => first.min(sorted.rows().saturating_sub(1)),
+            Start::Near(row) => {
+                let own = rule::cell(&super::last(lineage)?.output, &window.start_name, row).ok();
+                let before = own.and_then(|own| own.as_f64()).map(|own| places.partition_point(|start| *start < own));
+                before.unwrap_or(0).saturating_sub(2)
+            }
+        };
 
         let (mut lanes, mut lines, mut narrowest) = (Vec::<Lane>::new(), 0, f64::INFINITY);
         for row in skipped..sorted.rows() {

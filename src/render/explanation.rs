@@ -53,10 +53,10 @@ impl Marks for SourceRows {
 
 /// The `row` column becomes the rows' labels.
 pub fn sources(explanation: &Explanation) -> Listing {
-    let Explanation { table, own_row, feeding, keys, .. } = explanation;
+    let Explanation { table, own_row, feeding, keys, lineage, .. } = explanation;
     let feeding: Vec<usize> = feeding.iter().map(|index| index - 1).collect();
     Listing {
-        table: table.with_columns(table.named_columns().skip(1).collect()),
+        table: lineage.last().map_or(table, |rows| &rows.output).clone(),
         keep: feeding.iter().copied().chain(keys.iter().map(|index| index - 1)).collect(),
         marks: Arc::new(SourceRows { numbers: table.columns()[0].clone(), own_row: *own_row, feeding }),
     }

@@ -16,6 +16,8 @@ use crate::words;
 
 /// Around a value that fed the cell under the cursor.
 pub const FED: [&str; 2] = ["▐", "▌"];
+/// Around the cell under the cursor, to which it gives its whole width.
+pub const CURSOR: [&str; 2] = [" ", " "];
 /// Around a value that differs from its neighbour or from what it was.
 pub const CHANGED: [&str; 2] = ["‹", "›"];
 
@@ -128,9 +130,8 @@ impl Widget for &Grid {
                 let text = aligned(text, column, column.cuttable);
                 match brackets {
                     None => put((x + 1, y), &text, row.style.patch(*style)),
-                    // The cursor covers the whole cell; other marks hug the value.
-                    Some([open, close]) if *open == " " => {
-                        put((x, y), &format!("{open}{text}{close}"), *style)
+                    Some(CURSOR) => {
+                        put((x, y), &format!(" {text} "), *style)
                     }
                     Some([open, close]) => {
                         let indent = text.len() - text.trim_start_matches(' ').len();

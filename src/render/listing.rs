@@ -70,6 +70,11 @@ impl Listing {
         Ok((grid.lines(), Shown { rows, columns: real_columns(&grid) }))
     }
 
+    /// A grid of `rows` without its box.
+    pub fn open_grid(&self, rows: &[u32], width: usize) -> Result<Grid> {
+        Ok(Grid { boxed: false, ..self.grid(&mut Fit::new(&self.table, &self.keep, width), rows, 0)? })
+    }
+
     /// Prints the first and last rows, as many as `room`.
     pub fn print_ends(&self, room: usize, terminal: &Terminal, out: &mut dyn Write) -> Result<Shown> {
         let (lines, shown) = self.lines(&first_and_last(self.table.rows(), room), terminal)?;

@@ -22,7 +22,7 @@ pub fn lines(timeline: &Timeline, room: usize) -> Vec<Line<'static>> {
     // Rounding down keeps a row that is just before a bound on its left.
     let column = |place: f64| left + (axis.share(place) * (length - 1) as f64 + 1e-6) as usize;
 
-    let height = 1 + lanes.len() + bars().count();
+    let height = 1 + lanes.len() + timeline.shown();
     let (mut buffer, area) = canvas(room, height);
     for x in labels_along(&mut buffer, area, axis, 0, length, &column) {
         (1..height).for_each(|y| put(&mut buffer, area, (x, y), "╎", theme::FAINT));
@@ -43,7 +43,7 @@ pub fn lines(timeline: &Timeline, room: usize) -> Vec<Line<'static>> {
         y += 1;
     }
 
-    let (shown, total) = (bars().count(), timeline.table.rows());
+    let (shown, total) = (timeline.shown(), timeline.table.rows());
     let windows = match shown == total {
         true => words::count(total, "window"),
         false => {
