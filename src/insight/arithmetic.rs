@@ -6,7 +6,7 @@ use super::rule;
 use super::spelling::{self, substituted};
 use crate::error::Result;
 use crate::exec::{Context, Evaluator, Sources};
-use crate::plan::{Aggregate, AggregateFunction, Apply, Expr, ExprKind, Pick, Ranking, WindowCall, WindowFunction};
+use crate::plan::{Aggregate, AggregateFunction, Apply, Expr, ExprKind, Ranking, WindowCall, WindowFunction};
 use crate::table::{Array, Scalar, Table, Value};
 use crate::words;
 
@@ -26,7 +26,7 @@ impl<'a> Sample<'a> {
     pub fn new(input: &'a Table, sources: &Sources, context: &'a Context) -> Self {
         let total = sources.len();
         let skipped = if total > ENDS.0 + ENDS.1 + 1 { ENDS.0..total - ENDS.1 } else { total..total };
-        let rows = (0..skipped.start).chain(skipped.end..total).map(|place| sources.row(place) as u32).collect();
+        let rows = (0..skipped.start).chain(skipped.end..total).map(|place| sources.row(place)).collect();
         Self { input, rows, total, context }
     }
 
@@ -71,8 +71,7 @@ impl<'a> Sample<'a> {
     /// An aggregate of these rows. Standing `alone`, a sum is written with plus signs.
     fn aggregate(&self, aggregate: &Aggregate, alone: bool) -> Result<String> {
         if aggregate.arguments.is_empty() || self.total == 0 {
-            let filter = if aggregate.filter.is_some() { "some of " } else { "" };
-            return Ok(spelling::call(aggregate, &format!("{filter}{}", self.size())));
+            return Ok(spelling::call(aggregate, &self.size()));
         }
         let values = self.values(&aggregate.arguments, aggregate.filter.as_ref())?;
         let is_sum = aggregate.function == AggregateFunction::Sum && !aggregate.distinct && aggregate.arguments[0].ty.is_number();
@@ -114,34 +113,30 @@ fn of_call(call: &WindowCall, alone: Option<&Scalar>, own: &Sample, sample: &Sam
         (None, _) => sample.list(value),
     };
     match &call.function {
-        WindowFunction::Ranking(ranking) => Ok(of_ranking(*ranking, alone)),
+        WindowFunction::Ranking(ranking) => Ok(of_ranking(*ranking, alone, sample)),
         WindowFunction::Shift { default: Some(default), .. } if sample.total == 0 => match alone {
             Some(_) => Ok("the default, as there is no such row".into()),
             None => own.list(default),
         },
-        WindowFunction::Shift { value, .. } => picked(value),
+        WindowFunction::Shift { value, .. } | WindowFunction::Pick { value, .. } => picked(value),
         WindowFunction::Framed { aggregate, null_at_null: true, .. }
             if alone.is_some_and(Scalar::is_null) && aggregate.arguments.len() == 1 =>
         {
             Ok(format!("this row's own {}", spelling::expression(&aggregate.arguments[0])))
         }
         WindowFunction::Framed { aggregate, .. } => sample.aggregate(aggregate, alone.is_some()),
-        WindowFunction::Pick { value, .. } | WindowFunction::Fill { value, .. } if sample.total <= 1 => {
-            picked(value)
-        }
-        WindowFunction::Pick { value, pick, .. } => Ok(match pick {
-            Pick::Nth(1) => format!("first_value({})", sample.list(value)?),
-            Pick::Nth(place) => format!("nth_value([{}], {place})", sample.list(value)?),
-            Pick::Last => format!("last_value({})", sample.list(value)?),
-        }),
+        WindowFunction::Fill { value, .. } if sample.total <= 1 => picked(value),
         WindowFunction::Fill { value, .. } => Ok(format!("interpolate({})", sample.list(value)?)),
         WindowFunction::Ewm { value, .. } => Ok(format!("ewm({})", sample.list(value)?)),
     }
 }
 
-fn of_ranking(ranking: Ranking, value: Option<&Scalar>) -> String {
+fn of_ranking(ranking: Ranking, value: Option<&Scalar>, sample: &Sample) -> String {
     let place = value.and_then(|value| if let Value::Exact(place) = value.value { Some(place as usize) } else { None });
     match (ranking, place) {
+        (Ranking::PercentRank, _) if value.is_some() => format!("{} ahead of it / the other rows", sample.size()),
+        (Ranking::CumeDist, _) if value.is_some() => format!("{} up to it / all the rows", sample.size()),
+        (Ranking::Ntile(parts), Some(_)) => format!("its part of {} cut into {parts}", sample.size()),
         (Ranking::CumCount, Some(place)) => format!("{} before it", words::count(place, "row")),
         (Ranking::RowNumber, Some(place)) => format!("{} before it + 1", words::count(place - 1, "row")),
         (Ranking::Rank, Some(place)) => format!("{} ahead of it + 1", words::count(place - 1, "row")),
@@ -164,7 +159,14 @@ pub fn of_group(value: &Scalar, expr: Option<&Expr>, output: &Table, row: u32, s
         return Ok(format!("{} stands for no rows", spelling::value(value)));
     }
     let alone = matches!(expr.kind, ExprKind::Aggregate(_));
-    let parts = aggregates.iter().map(|aggregate| sample.aggregate(aggregate, alone)).collect::<Result<Vec<_>>>()?;
+    // Unlike a frame's, a group's sources include the rows that one aggregate's filter leaves out.
+    let part = |aggregate: &Aggregate| match &aggregate.filter {
+        Some(filter) if aggregate.arguments.is_empty() => {
+            Ok(format!("count({}, where {})", sample.size(), spelling::expression(filter)))
+        }
+        _ => sample.aggregate(aggregate, alone),
+    };
+    let parts = aggregates.iter().map(|aggregate| part(aggregate)).collect::<Result<Vec<_>>>()?;
     let place = |kind: &ExprKind| match kind {
         ExprKind::Aggregate(aggregate) => aggregates.iter().position(|other| **other == **aggregate),
         _ => None,

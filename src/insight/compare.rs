@@ -6,7 +6,7 @@ use arrow_buffer::BooleanBuffer;
 
 use super::neighbours::{self, Neighbour};
 use super::timeline::{count_of_rows, reduced_to};
-use super::{Account, Probe, differences, last, muted, rule, spelling, unpruned};
+use super::{Account, Probe, differences, last, rule, spelling, unpruned};
 use crate::error::{Error, ErrorKind, Result};
 use crate::exec::{self, Context, Evaluator};
 use crate::lineage::Stage;
@@ -84,7 +84,7 @@ pub fn columns(lineage: &[Stage], [a, b]: [&String; 2], context: &Context) -> Re
 
 /// `compare`.
 pub fn rules(lineage: &[Stage], context: &Context) -> Result<Comparison> {
-    let context = &muted(context);
+    let context = &context.muted();
     for stage in lineage.iter().rev() {
         let windowed = |expr: &Expr| !expr.windows().is_empty();
         let found = match &stage.step {

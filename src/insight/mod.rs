@@ -91,8 +91,3 @@ fn unpruned(stage: &Stage) -> Result<&Stage> {
     }
     Ok(stage)
 }
-
-/// A context for runs whose notes the user has seen already, or should not see.
-fn muted(context: &Context) -> Context {
-    Context { job: context.job.muted(), ..context.clone() }
-}

@@ -5,7 +5,7 @@
 
 use super::axis::Axis;
 use super::timeline::count_of_rows;
-use super::{muted, spelling};
+use super::{spelling};
 use crate::error::{Error, Result, fail};
 use crate::exec::{self, Context, Evaluator};
 use crate::plan::{Aggregate, AggregateFunction, Expr, ExprKind, Named, SortKey, Step};
@@ -226,12 +226,12 @@ pub fn bars(table: &Table, y: Option<&Named>, label: Option<&Named>, context: &C
     };
     let (name, ty) = (Schema::unique_name(&name, |name| name == label.name), expr.ty.clone());
     let step = Step::Aggregate { by: vec![label.clone()], outputs: vec![Named { name: name.clone(), expr }] };
-    let mut totals = exec::run(&step, table, None, &muted(context))?;
+    let mut totals = exec::run(&step, table, None, &context.muted())?;
     let summed = if y.is_some() && totals.rows() < table.rows() { "sum of " } else { "" };
     // Times and numbers have an order of their own; names read best from the largest down.
     if label.expr.ty == Type::Text {
         let largest = SortKey { descending: true, ..SortKey::ascending(Expr::column(&name, ty)) };
-        totals = exec::run(&Step::Sort(vec![largest]), &totals, None, &muted(context))?;
+        totals = exec::run(&Step::Sort(vec![largest]), &totals, None, &context.muted())?;
     }
     if totals.rows() == 0 {
         return Err(nothing_to_plot());

@@ -4,7 +4,7 @@
 //! never the size of the table or of the frame, and the column is not computed again.
 
 use super::arithmetic::{self, Sample};
-use super::{Making, Origin, RowMap, differences, last, muted, origins, rule, spelling, unpruned};
+use super::{Making, Origin, RowMap, differences, last, origins, rule, spelling, unpruned};
 use crate::error::{Error, Result, fail};
 use crate::exec::{self, Context, Evaluator, Sources, Tracer};
 use crate::job::Job;
@@ -69,13 +69,13 @@ impl Probe {
         let (Some(step), false) = (&stage.step, origin.making == Making::Plain) else {
             fail!("no window made `{column}`: it comes from `{}`", words::excerpt(&stage.text));
         };
-        let (Stage { input, output, .. }, context) = (unpruned(stage)?, muted(context));
+        let (Stage { input, output, .. }, context) = (unpruned(stage)?, context.muted());
         let expr = outputs(step).iter().find(|named| *named.name == *origin.name).map(|named| named.expr.clone());
         let tracers = match (&expr, origin.making) {
             (Some(expr), Making::Frame) => {
                 expr.windows().into_iter().map(|call| Tracer::for_window(call, input, &context)).collect::<Result<_>>()?
             }
-            _ => vec![Tracer::for_step(step, input, output, &context)?],
+            _ => Vec::from_iter(Tracer::for_step(step, input, &context)?),
         };
         let before = origins(&lineage[..origin.stage]);
         let feeds = |name: &str| {
@@ -136,7 +136,7 @@ impl Probe {
         Ok(made)
     }
 
-    fn traces(&self, made: u32) -> Vec<Sources<'_>> {
+    fn traces(&self, made: u32) -> Vec<Sources> {
         self.tracers.iter().map(|tracer| tracer.trace(made as usize)).collect()
     }
 
@@ -145,8 +145,8 @@ impl Probe {
     pub fn sources(&self, row: u32, most: usize) -> Result<Vec<u32>> {
         let traces = self.traces(self.output_row(row)?);
         let all = traces.iter().enumerate().flat_map(|(index, trace)| (0..trace.len()).map(move |at| (index, trace.row(at))));
-        let new = all.filter(|(index, row)| !traces[..*index].iter().any(|earlier| earlier.contains(*row)));
-        Ok(new.take(most).map(|(_, row)| row as u32).collect())
+        let new = all.filter(|(index, row)| !traces[..*index].iter().any(|earlier| earlier.contains(*row as usize)));
+        Ok(new.take(most).map(|(_, row)| row).collect())
     }
 
     /// The lineage of a table of some rows of the step's input, so that their cells can be probed in turn.

@@ -1,7 +1,7 @@
 //! A few of the last time window's windows, with the times of the rows around them.
 
 use super::axis::Axis;
-use super::{differences, muted, rule, spelling, unpruned};
+use super::{differences, rule, spelling, unpruned};
 use crate::error::{Error, Result, fail};
 use crate::exec::{self, Context, Evaluator};
 use crate::lineage::Stage;
@@ -85,7 +85,7 @@ impl Timeline {
             let hint = "make one with `window TIME SIZE`, `cumulate` or `session`";
             return Err(Error::new("no time window has been run on this table").with_hint(hint));
         };
-        let (stage, context) = (unpruned(&lineage[index])?, &muted(context));
+        let (stage, context) = (unpruned(&lineage[index])?, &context.muted());
         let (counting, count) = reduced_to(window, "rows", count_of_rows());
         let table = exec::run(&Step::TimeWindow(Box::new(counting)), &stage.input, None, context)?;
         let by_start = SortKey::ascending(Expr::column(&window.start_name, table.column(&window.start_name)?.ty().clone()));

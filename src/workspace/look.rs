@@ -3,6 +3,7 @@
 use super::{Outcome, Workspace};
 use crate::error::Result;
 use crate::exec::look;
+use crate::insight;
 use crate::job::Job;
 use crate::lang::Look;
 use crate::plan::Expr;
@@ -23,7 +24,8 @@ impl Workspace {
             }
             Look::Check(condition) => self.check(table?, &condition, job)?,
             Look::Explain { .. } | Look::Compare(_) | Look::Timeline | Look::Plot(_) => {
-                crate::error::fail!("this look is not built yet")
+                table?;
+                Outcome::Insight(Box::new(insight::look(&what, &self.lineage()?, context)?))
             }
         })
     }

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use crate::error::Error;
+use crate::insight::Insight;
 use crate::lang::Statement;
 use crate::plan::Step;
 use crate::table::Table;
@@ -25,6 +26,8 @@ pub enum Outcome {
         message: String,
         offenders: Table,
     },
+    /// `explain`, `compare`, `timeline` or `plot`.
+    Insight(Box<Insight>),
     /// Help, a script or code, to print as it is.
     Text(String),
     /// One line that says what was done. It is not data, so a batch run treats it as a note.

@@ -1,0 +1,265 @@
+//! The full screen, driven by keys with no terminal.
+
+use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
+use insta::assert_snapshot;
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+use ratatui::text::Line;
+use ratatui::widgets::Widget;
+use windrow::explorer::{self, Effect, Explorer};
+use windrow::render::{self, Paint};
+use windrow::workspace::{Environment, Workspace};
+
+use crate::picture;
+
+const MOVING: &str = "load sample sales; drop time; rolling avg amount 3 by region order date";
+const WINDOWED: &str = "load sample sales; window time 5m agg sum(amount), count()";
+
+struct Screen {
+    workspace: Workspace,
+    explorer: Explorer,
+    size: (u16, u16),
+    paint: Paint,
+}
+
+/// A character is that key, a line break is Enter, and other control characters are typed with Ctrl.
+fn key(character: char) -> Event {
+    Event::Key(match character {
+        '\n' => KeyCode::Enter.into(),
+        '\t' => KeyCode::Tab.into(),
+        '\x1b' => KeyCode::Esc.into(),
+        '\x7f' => KeyCode::Backspace.into(),
+        '↑' => KeyCode::Up.into(),
+        '←' => KeyCode::Left.into(),
+        '\x01'..='\x1a' => KeyEvent::new(KeyCode::Char(char::from(character as u8 + 96)), KeyModifiers::CONTROL),
+        _ => KeyCode::Char(character).into(),
+    })
+}
+
+impl Screen {
+    fn after(commands: &str) -> Self {
+        let clock = std::sync::Arc::new(|| 1_730_365_500_000_000_000);
+        let mut workspace = Workspace::new(Environment { clock, sandbox: true, ..Environment::default() });
+        if !commands.is_empty() {
+            workspace.run_text(commands).unwrap();
+        }
+        let explorer = Explorer::new(&workspace).unwrap();
+        let mut screen = Self { workspace, explorer, size: (80, 16), paint: Paint::Color };
+        screen.explorer.settle(&mut screen.workspace);
+        screen
+    }
+
+    fn sized(self, width: u16, height: u16) -> Self {
+        Self { size: (width, height), ..self }
+    }
+
+    fn press(&mut self, keys: &str) -> &mut Self {
+        for character in keys.chars() {
+            self.lines();
+            self.explorer.handle(&key(character));
+            self.explorer.settle(&mut self.workspace);
+        }
+        self
+    }
+
+    fn lines(&mut self) -> Vec<Line<'static>> {
+        let mut buffer = Buffer::empty(Rect::new(0, 0, self.size.0, self.size.1));
+        self.explorer.scene(self.size, self.paint).render(buffer.area, &mut buffer);
+        render::lines_of(&buffer)
+    }
+
+    fn styled(&mut self) -> String {
+        picture::styled(&self.lines())
+    }
+
+    fn text(&mut self) -> String {
+        picture::plain(&self.lines())
+    }
+
+    #[track_caller]
+    fn shows(&mut self, expected: &str) -> &mut Self {
+        let text = self.text();
+        assert!(text.contains(expected), "no `{expected}` in\n{text}");
+        self
+    }
+
+    fn steps(&self) -> Vec<String> {
+        self.workspace.lineage().unwrap().into_iter().skip(1).map(|stage| stage.text).collect()
+    }
+}
+
+/// A snapshot of the screen after some commands and keys, for each name.
+macro_rules! screens {
+    ($($name:ident: $commands:expr, $height:expr, $keys:expr;)*) => {$(
+        #[test]
+        fn $name() {
+            assert_snapshot!(Screen::after($commands).sized(80, $height).press($keys).styled());
+        }
+    )*};
+}
+
+screens! {
+    frame: MOVING, 16, "jjjjjj";
+    frame_partly_off_screen: "load sample sales; cumsum amount by region order date", 12, "G";
+    partition_order: MOVING, 16, "jjjjjjo";
+    labelled_rows: "load sample sales; drop date; window time 10m by region", 16, "jj";
+    source_pane: WINDOWED, 20, "jh";
+    source_rows: WINDOWED, 16, "jh\n";
+    knobs: MOVING, 16, "jjjjjj+";
+    timeline: WINDOWED, 16, "t>";
+    comparison: MOVING, 16, "c";
+    plot: "load sample sales; cumsum amount by region order time", 16, "p";
+    histogram: "load sample weather", 16, "$P";
+    preview: "load sample sales", 12, ":cumsum amount by region";
+    completion: "load sample sales", 12, ":cum\t\t";
+    error: "load sample sales", 12, ":lag amuont\n";
+    version: "load sample sales; update amount = 1 where amount > 140; insert amount = 5", 12, "[lllj";
+    changes: "load sample sales; update amount = 1 where amount > 190", 12, ":changes since statement 1\n";
+    frequencies: "load sample sales", 12, "llF";
+    search: "load sample sales", 12, "/sou\nn";
+    whole_cell: "values (note) ('one\x1b[2J 東京, and then a line that is long enough to be wrapped at the edge of the screen')", 8, "v";
+    keys: MOVING, 24, "?";
+    no_table: "", 12, "";
+    no_rows: "load sample sales; head 0", 12, "jlG";
+}
+
+#[test]
+fn frozen_hidden_and_resized_columns() {
+    assert_snapshot!(Screen::after("load sample prices").sized(44, 10).press("zlx)$h").styled());
+}
+
+#[test]
+fn without_colour_the_marks_remain() {
+    let mut screen = Screen::after(MOVING);
+    let coloured = screen.press("jjjjjj").text();
+    screen.paint = Paint::Mono;
+    assert_eq!(screen.text(), coloured);
+    assert!(coloured.contains('┃') && !screen.styled().contains("colour"));
+}
+
+#[test]
+fn turned_knobs_are_kept_as_one_statement_or_dropped() {
+    let mut screen = Screen::after(MOVING);
+    screen.press("++").shows("the last 5 rows").press("\x1b").shows("the last 3 rows");
+    screen.press("+++-\n").shows("sales[4]");
+    assert_eq!(screen.steps(), ["drop time", "rolling avg amount 5 by region order date"]);
+    screen.press("u").shows("the last 3 rows");
+}
+
+#[test]
+fn keys_that_change_the_table_are_statements() {
+    let mut screen = Screen::after("values (\"a b\", n) ('it''s', 2), (null, 1), ('x', 3), ('it''s', 0)");
+    screen.press("lShg!").shows("1/3").press("Fg\n").shows("1/2");
+    assert_eq!(screen.steps(), ["sort n desc", "filter \"a b\" != 'x' or \"a b\" is null", "filter \"a b\" = 'it''s'"]);
+}
+
+#[test]
+fn filtering_by_a_value_keeps_its_row_whatever_its_type() {
+    let table = "values (i, d, t, b, day, at) (-1, 0.10, 'null', true, date '2024-10-27', timestamp '2024-10-27 02:30:00.000000001')
+        let f = 1 / 3; let tiny = f / 1e300; let inf = exp(1000); let nan = sqrt(-1); let span = day - at
+        let zoned = at; zone zoned Europe/Berlin; let second = zoned + 1h";
+    let mut screen = Screen::after(table);
+    for column in 1..=13 {
+        screen.press("f").shows("1/1");
+        assert_eq!(screen.steps().iter().filter(|step| step.starts_with("filter")).count(), column, "{}", screen.text());
+        screen.press("l");
+    }
+}
+
+#[test]
+fn an_earlier_version_can_be_restored() {
+    let mut screen = Screen::after("load sample sales; head 3; head 1");
+    screen.press("[").shows("13 rows removed").press("s").shows("earlier version").press("\n").shows("/3");
+}
+
+#[test]
+fn a_preview_changes_nothing_and_a_newer_one_cancels_it() {
+    let mut screen = Screen::after("load sample sales");
+    screen.press(":head ").explorer.handle(&key('1'));
+    let stale = screen.explorer.next_task().unwrap();
+    screen.explorer.handle(&key('2'));
+    assert!(screen.explorer.next_task().is_none());
+    let answer = stale.run(&mut screen.workspace);
+    assert!(answer.as_ref().is_err_and(|error| error.message == "cancelled"));
+    screen.explorer.finish(answer);
+    screen.explorer.settle(&mut screen.workspace);
+    screen.shows("1/12").press("\x1b").shows("1/16");
+    assert!(screen.steps().is_empty());
+}
+
+#[test]
+fn keys_are_answered_while_a_command_runs_and_escape_stops_it() {
+    let mut screen = Screen::after("load sample sales");
+    screen.press(":head 2").explorer.handle(&key('\n'));
+    let running = screen.explorer.next_task().unwrap();
+    screen.press("j").shows("2/2").press("\x1b");
+    let answer = running.run(&mut screen.workspace);
+    screen.explorer.finish(answer);
+    screen.shows("cancelled").shows("2/16");
+}
+
+#[test]
+fn source_rows_lead_on_to_their_own() {
+    let mut screen = Screen::after("load sample sales; cumsum amount as total; window time 1h agg max(total)");
+    screen.press("\n$j").shows("the rows so far").press("\n").shows("source rows › source rows").press("qq");
+    assert_eq!(screen.explorer.take_effects(), []);
+    assert_eq!(screen.press("q").explorer.take_effects(), [Effect::Leave]);
+}
+
+#[test]
+fn copying_gives_the_exact_value() {
+    let mut screen = Screen::after("values (n) (1); let third = n / 3");
+    assert_eq!(screen.press("ly").explorer.take_effects(), [Effect::Copy("0.3333333333333333".into())]);
+}
+
+#[test]
+fn the_mouse_scrolls_and_points_and_a_paste_presses_no_keys() {
+    let mut screen = Screen::after("load sample prices");
+    for (kind, expected) in [(MouseEventKind::ScrollDown, " 4/"), (MouseEventKind::Down(MouseButton::Left), " 6/")] {
+        screen.lines();
+        screen.explorer.handle(&Event::Mouse(MouseEvent { kind, column: 21, row: 5, modifiers: KeyModifiers::NONE }));
+        screen.shows(expected);
+    }
+    screen.explorer.handle(&Event::Paste("Gq".into()));
+    screen.shows(" 6/").shows("\n open ").press("#100\n").shows(" 100/");
+}
+
+#[test]
+fn the_manual_lists_the_keys() {
+    let manual = explorer::manual();
+    assert!(include_str!("../../docs/keys.md").contains(&manual), "docs/keys.md should hold:\n{manual}");
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 40, rng_seed: RngSeed::Fixed(5), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn any_keys_at_any_size_draw_no_control_character(
+        start in prop::sample::select(vec![
+            "", MOVING, WINDOWED, "load sample sales; head 0; cumsum amount", "load sample readings; window time 10m every 5m by sensor",
+            "values (\"東\x1b[2J\", n) ('\u{301}\x07', 1), ('👩‍🔬\n', null), (null, 1e300); lag n",
+        ]),
+        moves in prop::collection::vec((
+            prop_oneof![
+                8 => prop::sample::select("jjkhll\n\n\x1b\x1b\t\x7f↑←gG0$#/nNoect+-<>{}:sSf!uU[]FdpPvyxXz()q?東 \x02\x03\x04\x06\x15\x17".chars().map(String::from).collect::<Vec<_>>()),
+                1 => prop::sample::select([":head 1\n", ":history\n", ":help lag\n", ":load sample clicks\n", ":reverse", ":2\n"].map(String::from).to_vec()),
+            ],
+            prop_oneof![(0..6u16, 0..6u16), (0..100u16, 0..30u16)],
+            any::<bool>(),
+        ), 0..50),
+    ) {
+        let mut screen = Screen::after(start);
+        let mut running = None;
+        for (keys, size, finishes) in moves {
+            screen.size = size;
+            keys.chars().for_each(|character| screen.explorer.handle(&key(character)));
+            running = screen.explorer.next_task().or(running);
+            if let Some(task) = running.take_if(|_| finishes) {
+                screen.explorer.finish(task.run(&mut screen.workspace));
+            }
+            prop_assert!(!screen.text().replace('\n', "").contains(char::is_control));
+        }
+    }
+}
