@@ -4,7 +4,6 @@ use ratatui::text::{Line, Span};
 
 use super::content::Kind;
 use super::keys::{self, Action};
-use super::page::Page;
 use super::prompt::{Asking, Prompt};
 use super::state::{Explorer, Trial};
 use crate::lang::{self, Knob, Role};
@@ -120,7 +119,7 @@ impl Explorer {
         if let Some(page) = &self.page {
             hints.push(back);
             hints.extend((below > 0 || page.top > 0).then(|| hint(&[Row(true), Row(false)], "scroll")));
-            if let Some(timeline) = Page::timeline(page) {
+            if let Some(timeline) = page.timeline() {
                 hints.extend(knobs);
                 hints.extend((timeline.shown() < timeline.table.rows()).then(|| hint(&[Column(false), Column(true)], "pan")));
             }

@@ -232,6 +232,18 @@ fn the_manual_lists_the_keys() {
     assert!(include_str!("../../docs/keys.md").contains(&manual), "docs/keys.md should hold:\n{manual}");
 }
 
+/// `INSTA_UPDATE=always cargo test readme_picture` draws it again.
+#[test]
+fn the_readme_picture_is_what_the_screen_shows() {
+    let mut screen = Screen::after("load sample sales; rolling avg amount 3 by region order date").sized(88, 19);
+    let screens = ["jjjjjj", "j", "j", "j", "j", "+", "+", "o"].map(|keys| screen.press(keys).lines());
+    let (svg, path) = (picture::animated(&screens, 88), concat!(env!("CARGO_MANIFEST_DIR"), "/docs/frame.svg"));
+    if std::env::var("INSTA_UPDATE").is_ok_and(|update| update == "always") {
+        std::fs::write(path, &svg).unwrap();
+    }
+    assert!(std::fs::read_to_string(path).unwrap() == svg, "docs/frame.svg is out of date");
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { cases: 40, rng_seed: RngSeed::Fixed(5), failure_persistence: None, ..ProptestConfig::default() })]
 

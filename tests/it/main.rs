@@ -1,1 +1,6 @@
 //! All integration tests, in one binary because each binary links Arrow again.
+
+mod explaining;
+mod exploring;
+mod picture;
+mod printing;
