@@ -39,24 +39,37 @@ impl Bench {
     /// Times out of order, a thousand keys, and `extra` more columns.
     fn new(rows: usize, extra: usize) -> Result<Self> {
         let ints = |value: &dyn Fn(usize) -> i64| (0..rows).map(value).collect::<Vec<_>>();
-        let time = Array::exact(Type::Timestamp(Precision::Micro, None), ints(&|row| scrambled(row) * 1_000_000), None);
+        let time = Array::exact(
+            Type::Timestamp(Precision::Micro, None),
+            ints(&|row| scrambled(row) * 1_000_000),
+            None,
+        );
         let amount = Array::exact(Type::Decimal(2), ints(&|row| scrambled(row * 3) % 100_000), None);
-        let first = [("time", time), ("key", Array::ints(ints(&|row| scrambled(row * 7) % 1000))), ("amount", amount.clone())];
+        let first = [
+            ("time", time),
+            ("key", Array::ints(ints(&|row| scrambled(row * 7) % 1000))),
+            ("amount", amount.clone()),
+        ];
         let columns = first.map(|(name, array)| (name.to_owned(), array));
-        let table = Table::new(columns.into_iter().chain((0..extra).map(|index| (format!("c{index}"), amount.clone()))));
+        let table = Table::new(
+            columns.into_iter().chain((0..extra).map(|index| (format!("c{index}"), amount.clone()))),
+        );
         let folder = tempfile::tempdir()?;
-        let mut workspace = Workspace::new(Environment { folder: folder.path().into(), ..Environment::default() });
+        let mut workspace =
+            Workspace::new(Environment { folder: folder.path().into(), ..Environment::default() });
         windrow::io::save(&table, &folder.path().join("t.arrow"), &workspace.job())?;
         workspace.run_text("load t.arrow")?;
         let viewport = Viewport::Fixed(Rect::new(0, 0, SIZE.0, SIZE.1));
-        let screen = Terminal::with_options(CrosstermBackend::new(std::io::sink()), TerminalOptions { viewport })?;
+        let screen =
+            Terminal::with_options(CrosstermBackend::new(std::io::sink()), TerminalOptions { viewport })?;
         println!("\n{rows} rows, {} columns", extra + 3);
         Ok(Self { explorer: Explorer::new(&workspace)?, workspace, screen, missed: false })
     }
 
     fn press(&mut self, key: char) -> Result<Duration> {
         let start = Instant::now();
-        self.explorer.handle(&Event::Key(if key == '\n' { KeyCode::Enter } else { KeyCode::Char(key) }.into()));
+        self.explorer
+            .handle(&Event::Key(if key == '\n' { KeyCode::Enter } else { KeyCode::Char(key) }.into()));
         let scene = self.explorer.scene(SIZE, Paint::Color);
         self.screen.draw(|frame| frame.render_widget(&scene, frame.area()))?;
         Ok(start.elapsed())
@@ -107,7 +120,10 @@ impl Bench {
         self.behind("the version before", "[")?;
         self.keys("move, changes marked", DOWN)?;
         self.behind("a plot", "qp")?;
-        self.behind("hopping windows, then their source rows", "q:window time 1h every 15m agg avg(amount)\n")?;
+        self.behind(
+            "hopping windows, then their source rows",
+            "q:window time 1h every 15m agg avg(amount)\n",
+        )?;
         self.keys("move, source rows shown", DOWN)?;
         Ok(self.missed)
     }

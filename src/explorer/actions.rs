@@ -47,7 +47,9 @@ impl Explorer {
     /// Closes the topmost thing.
     fn back(&mut self, may_leave: bool) {
         let turning = matches!(self.trial, Some(Trial::Knobs(_))) && self.sheets.len() == 1;
-        if self.page.is_some() && (may_leave || !turning || self.page.as_ref().and_then(Page::timeline).is_none()) {
+        if self.page.is_some()
+            && (may_leave || !turning || self.page.as_ref().and_then(Page::timeline).is_none())
+        {
             self.page = None;
         } else if self.sheets.len() > 1 {
             self.close_to(self.sheets.len() - 1);
@@ -68,12 +70,18 @@ impl Explorer {
             (Action::EndRow(down), _) => self.scroll(signed(down, isize::MAX as usize / 2)),
             (Action::Column(later), Some((skipped, shown, total))) => {
                 let first = skipped.saturating_add_signed(signed(later, shown.div_ceil(2)));
-                self.ask_timeline(Start::Window(if later && skipped + shown == total { skipped } else { first }));
+                self.ask_timeline(Start::Window(if later && skipped + shown == total {
+                    skipped
+                } else {
+                    first
+                }));
             }
             (Action::Turn(knob, up), Some(_)) => self.turn(knob, up)?,
             (Action::Open, Some(_)) if self.trial.is_some() => self.keep_trial()?,
             (Action::Open | Action::Timeline | Action::WholeCell, _) => self.page = None,
-            (Action::Help, _) if matches!(self.page, Some(Page { subject: Subject::Keys, .. })) => self.page = None,
+            (Action::Help, _) if matches!(self.page, Some(Page { subject: Subject::Keys, .. })) => {
+                self.page = None
+            }
             (Action::Help | Action::Command, _) => self.act_on_sheet(action)?,
             (Action::Copy, _) => {
                 if let Some(Page { subject: Subject::Text { text, .. }, .. }) = &self.page {
@@ -101,7 +109,9 @@ impl Explorer {
             Action::PartitionOrder => {
                 let probe = self.probing()?;
                 self.ask("ordering", |workspace, job| {
-                    Ok(Answer::Order(Order::new(probe(workspace, job)?.partition_order(&workspace.context(job))?)))
+                    Ok(Answer::Order(Order::new(
+                        probe(workspace, job)?.partition_order(&workspace.context(job))?,
+                    )))
                 });
             }
             Action::Widen(wider) => {
@@ -130,7 +140,9 @@ impl Explorer {
                 let name = lang::quote_name(&self.column()?.name);
                 self.issue_here(&format!("sort {name}{}", if descending { " desc" } else { "" }))?;
             }
-            Action::Filter { keep } => self.issue_here(&filter(&self.column()?.name, &self.value()?, keep))?,
+            Action::Filter { keep } => {
+                self.issue_here(&filter(&self.column()?.name, &self.value()?, keep))?
+            }
             Action::Undo => self.issue_here("undo")?,
             Action::Redo => self.issue_here("redo")?,
             Action::Frequencies | Action::Describe => self.summarize(action == Action::Frequencies)?,
@@ -138,13 +150,20 @@ impl Explorer {
                 let column = self.column()?;
                 let plot = match (&column.expr.ty, action) {
                     (Type::Text | Type::Bool, _) => Plot::Bars { y: None, label: Some(column) },
-                    (ty, Action::Plot) if !ty.is_time() => Plot::Lines { y: vec![column], over: None, by: self.partition_key() },
+                    (ty, Action::Plot) if !ty.is_time() => {
+                        Plot::Lines { y: vec![column], over: None, by: self.partition_key() }
+                    }
                     _ => Plot::Histogram { x: column, bins: None },
                 };
                 self.look("plot", Look::Plot(plot));
             }
             Action::WholeCell => self.show_cell()?,
-            Action::Copy => self.copy(Some(self.value()?).filter(|value| !value.is_null()).map(|value| value.to_string()).unwrap_or_default()),
+            Action::Copy => self.copy(
+                Some(self.value()?)
+                    .filter(|value| !value.is_null())
+                    .map(|value| value.to_string())
+                    .unwrap_or_default(),
+            ),
             _ => {}
         }
         Ok(())
@@ -203,7 +222,11 @@ impl Explorer {
         let (Some(row), Some(column)) = (sheet.row(), sheet.probed()) else { return Ok(()) };
         let name = sheet.content.name(column).clone();
         self.ask("explain", move |workspace, job| {
-            Ok(Answer::Insight(Box::new(Insight::Explanation(Explanation::new(&*probe(workspace, job)?, &name, row)?))))
+            Ok(Answer::Insight(Box::new(Insight::Explanation(Explanation::new(
+                &*probe(workspace, job)?,
+                &name,
+                row,
+            )?))))
         });
         Ok(())
     }
@@ -222,11 +245,15 @@ impl Explorer {
 
     fn summarize(&mut self, frequencies: bool) -> Result<()> {
         let (column, table) = (self.column()?, self.sheet().content.table().clone());
-        let title = if frequencies { format!("freq {}", lang::quote_name(&column.name)) } else { "describe".into() };
+        let title =
+            if frequencies { format!("freq {}", lang::quote_name(&column.name)) } else { "describe".into() };
         self.ask(&title.clone(), move |workspace, job| {
             let context = workspace.context(job);
             let (kind, report) = match frequencies {
-                true => (Kind::Frequencies(column.name.as_str().into()), exec::look::freq(&table, &[column], &context)?),
+                true => (
+                    Kind::Frequencies(column.name.as_str().into()),
+                    exec::look::freq(&table, &[column], &context)?,
+                ),
                 false => (Kind::Other, exec::look::describe(&table, &context)?),
             };
             Ok(Answer::Sheet(Content::new(kind, title, Listing::plain(report), Vec::new())))
@@ -237,10 +264,19 @@ impl Explorer {
     pub(super) fn search(&mut self, forwards: bool) -> Result<()> {
         let Some(pattern) = self.pattern.clone() else { fail!("nothing has been searched for: press /") };
         let sheet = self.sheet();
-        let (content, order, columns, from) = (sheet.content.clone(), sheet.order.clone(), sheet.shown.clone(), (sheet.line, sheet.place));
+        let (content, order, columns, from) =
+            (sheet.content.clone(), sheet.order.clone(), sheet.shown.clone(), (sheet.line, sheet.place));
         self.ask("searching", move |_, job| {
-            let found = pattern.find(content.table(), &columns, order.as_deref().map(Order::rows), from, forwards, job)?;
-            let (line, place) = found.ok_or_else(|| Error::new(format!("no cell holds `{}`", words::excerpt(&pattern.text))))?;
+            let found = pattern.find(
+                content.table(),
+                &columns,
+                order.as_deref().map(Order::rows),
+                from,
+                forwards,
+                job,
+            )?;
+            let (line, place) = found
+                .ok_or_else(|| Error::new(format!("no cell holds `{}`", words::excerpt(&pattern.text))))?;
             Ok(Answer::Found(line, place))
         });
         Ok(())
@@ -317,7 +353,9 @@ impl Explorer {
         match self.trial.take() {
             Some(Trial::Knobs(text)) if Some(&text) != last => {
                 let Some(statement) = single(&text)? else { return Ok(()) };
-                self.change(&text, move |workspace, job, outcomes| Ok(outcomes.push(workspace.amend(&statement, job)?)));
+                self.change(&text, move |workspace, job, outcomes| {
+                    Ok(outcomes.push(workspace.amend(&statement, job)?))
+                });
             }
             Some(Trial::Version(place)) if place + 1 < self.present.moments.len() => {
                 self.issue_here(&format!("restore statement {}", self.present.moments[place].number))?;

@@ -17,11 +17,14 @@ impl Explorer {
     /// The table, the steps that made it and the sheets over it; and the cursor's place.
     pub(super) fn title(&self, room: usize) -> (Line<'static>, Line<'static>) {
         let base = &self.sheets[0].content;
-        let (name, number) = self.present.version.as_ref().map_or(("windrow", 0), |(name, number)| (name, *number));
+        let (name, number) =
+            self.present.version.as_ref().map_or(("windrow", 0), |(name, number)| (name, *number));
         let name = text::clip(name, room / 4);
         let is_preview = !std::sync::Arc::ptr_eq(base, &self.present.content);
         let (badge, mut trail) = match &base.kind {
-            Kind::Version(changes) => (format!("{name}@{}", changes.moment.number), vec![changes.moment.text.as_str()]),
+            Kind::Version(changes) => {
+                (format!("{name}@{}", changes.moment.number), vec![changes.moment.text.as_str()])
+            }
             _ => {
                 let badge = if is_preview || number == 0 { name } else { format!("{name}[{number}]") };
                 (badge, base.lineage.iter().map(|stage| stage.text.as_str()).collect())
@@ -48,7 +51,11 @@ impl Explorer {
             }
             earlier.insert_str(0, &verb);
         }
-        left.extend([Span::raw("  "), Span::styled(earlier, theme::FAINT), Span::styled(last, theme::STRONG)]);
+        left.extend([
+            Span::raw("  "),
+            Span::styled(earlier, theme::FAINT),
+            Span::styled(last, theme::STRONG),
+        ]);
         (left, right)
     }
 
@@ -59,7 +66,8 @@ impl Explorer {
         }
         let hidden = sheet.content.table().columns().len() - sheet.shown.len();
         let count = |number: usize| words::grouped(number as u128);
-        let when = if let Kind::Version(changes) = &sheet.content.kind { Some(changes.moment.time) } else { None };
+        let when =
+            if let Kind::Version(changes) = &sheet.content.kind { Some(changes.moment.time) } else { None };
         let parts = [
             when.map(|nanos| {
                 let local = self.present.scope.environment().zone.local_nanos(nanos) / NANOS_PER_SECOND;
@@ -67,7 +75,8 @@ impl Explorer {
             }),
             sheet.order.as_ref().map(|_| "by partition".to_owned()),
             (hidden > 0).then(|| format!("{} hidden", count(hidden))),
-            when.is_none().then(|| format!("{}/{}", count(sheet.rows().min(sheet.line + 1)), count(sheet.rows()))),
+            when.is_none()
+                .then(|| format!("{}/{}", count(sheet.rows().min(sheet.line + 1)), count(sheet.rows()))),
         ];
         Line::styled(parts.into_iter().flatten().collect::<Vec<_>>().join(" · "), theme::FAINT)
     }
@@ -75,7 +84,10 @@ impl Explorer {
     /// The bottom line, and where the text cursor is in it. A page has `below` more lines.
     pub(super) fn bottom_line(&self, room: usize, below: usize) -> (Line<'static>, Option<usize>) {
         if let Some(question) = &self.question {
-            let line = Line::from(vec![Span::styled(text::clip(&question.text, room.saturating_sub(7)), theme::NOTE), " [y/N] ".into()]);
+            let line = Line::from(vec![
+                Span::styled(text::clip(&question.text, room.saturating_sub(7)), theme::NOTE),
+                " [y/N] ".into(),
+            ]);
             let end = line.width();
             return (line, Some(end));
         }
@@ -85,8 +97,13 @@ impl Explorer {
         }
         if let Some(running) = self.running.as_ref().filter(|running| running.is_slow) {
             let progress = running.job.progress();
-            let share = (progress.done * 100).checked_div(progress.total).map(|share| format!(" {}%", share.min(100)));
-            let label = text::clip(&format!("{}…{}", text::clip(&running.label, room / 2), share.unwrap_or_default()), room);
+            let share = (progress.done * 100)
+                .checked_div(progress.total)
+                .map(|share| format!(" {}%", share.min(100)));
+            let label = text::clip(
+                &format!("{}…{}", text::clip(&running.label, room / 2), share.unwrap_or_default()),
+                room,
+            );
             let mut line = Line::from(vec![Span::styled(label, theme::NOTE), "   ".into()]);
             line.extend(running.was_asked().then(|| hint(&[Action::Cancel], "stop")).into_iter().flatten());
             return (line, None);
@@ -108,7 +125,9 @@ impl Explorer {
         let sheet = self.sheet();
         let last = sheet.content.lineage.last().filter(|_| self.sheets.len() == 1);
         let knobs = [(Knob::Size, "size"), (Knob::Offset, "offset"), (Knob::Hop, "hop")].into_iter();
-        let knobs = knobs.filter(|(knob, _)| last.is_some_and(|last| [true, false].iter().any(|up| lang::knob(&last.text, *knob, *up).is_ok())));
+        let knobs = knobs.filter(|(knob, _)| {
+            last.is_some_and(|last| [true, false].iter().any(|up| lang::knob(&last.text, *knob, *up).is_ok()))
+        });
         let knobs = knobs.map(|(knob, name)| hint(&[Turn(knob, true), Turn(knob, false)], name));
         let deciding = |keep| [hint(&[Open], keep), hint(&[Cancel], "drop")];
         let back = hint(&[Back], "back");
@@ -121,7 +140,10 @@ impl Explorer {
             hints.extend((below > 0 || page.top > 0).then(|| hint(&[Row(true), Row(false)], "scroll")));
             if let Some(timeline) = page.timeline() {
                 hints.extend(knobs);
-                hints.extend((timeline.shown() < timeline.table.rows()).then(|| hint(&[Column(false), Column(true)], "pan")));
+                hints.extend(
+                    (timeline.shown() < timeline.table.rows())
+                        .then(|| hint(&[Column(false), Column(true)], "pan")),
+                );
             }
             return hints;
         }
@@ -137,7 +159,8 @@ impl Explorer {
         } else {
             hints.extend(self.trial.is_none().then(|| hint(&[Command], "command")));
             hints.extend(knobs);
-            let is_timed = sheet.content.lineage.iter().any(|stage| matches!(stage.step, Some(Step::TimeWindow(_))));
+            let is_timed =
+                sheet.content.lineage.iter().any(|stage| matches!(stage.step, Some(Step::TimeWindow(_))));
             hints.extend(is_timed.then(|| hint(&[Timeline], "timeline")));
             if sheet.probed().is_some() {
                 hints.push(hint(&[Compare], "compare"));
@@ -147,7 +170,11 @@ impl Explorer {
             if self.trial.is_none() {
                 hints.extend((self.present.moments.len() > 1).then_some(versions));
                 hints.extend([hint(&[Search], "search"), hint(&[Sort { descending: false }], "sort")]);
-                hints.extend([hint(&[Filter { keep: true }], "filter"), hint(&[Plot], "plot"), hint(&[Back], "leave")]);
+                hints.extend([
+                    hint(&[Filter { keep: true }], "filter"),
+                    hint(&[Plot], "plot"),
+                    hint(&[Back], "leave"),
+                ]);
             }
         }
         hints
@@ -155,7 +182,10 @@ impl Explorer {
 }
 
 fn hint(actions: &[Action], label: &str) -> [Span<'static>; 2] {
-    [Span::styled(keys::usual(actions.iter().copied()), theme::FOCUS), Span::styled(format!(" {label}   "), theme::FAINT)]
+    [
+        Span::styled(keys::usual(actions.iter().copied()), theme::FOCUS),
+        Span::styled(format!(" {label}   "), theme::FAINT),
+    ]
 }
 
 /// The typed text, highlighted and scrolled so that its cursor shows, and the cursor's column.
@@ -173,7 +203,9 @@ fn prompt_line(prompt: &Prompt, room: usize) -> (Line<'static>, usize) {
     }
     let mut line = Line::from(Span::styled(lead, theme::FOCUS));
     let mut done = start;
-    for (place, role) in roles.into_iter().filter(|(place, _)| place.end > start && place.start < cursor + 4 * room) {
+    for (place, role) in
+        roles.into_iter().filter(|(place, _)| place.end > start && place.start < cursor + 4 * room)
+    {
         let from = place.start.max(done);
         line.push_span(text::visible(&typed[done..from]));
         line.push_span(Span::styled(text::clip(&typed[from..place.end], 2 * room), style_of(role)));

@@ -44,7 +44,9 @@ impl Content {
     }
 
     pub fn of_lineage(lineage: Vec<Stage>) -> Arc<Self> {
-        let table = lineage.last().map_or_else(|| Table::new(Vec::<(&str, Array)>::new()), |last| last.output.clone());
+        let table = lineage
+            .last()
+            .map_or_else(|| Table::new(Vec::<(&str, Array)>::new()), |last| last.output.clone());
         Self::new(Kind::Table, "", Listing::plain(table), lineage)
     }
 
@@ -58,7 +60,11 @@ impl Content {
 
     /// The column to probe when the cursor is in `column`.
     pub fn probed_for(&self, column: usize) -> Option<usize> {
-        self.origins.get(column).filter(|origin| origin.making != Making::Plain).map(|_| column).or(self.group_column)
+        self.origins
+            .get(column)
+            .filter(|origin| origin.making != Making::Plain)
+            .map(|_| column)
+            .or(self.group_column)
     }
 }
 
@@ -76,6 +82,11 @@ impl Present {
     pub fn of(workspace: &Workspace) -> Result<Self> {
         let version = workspace.current().map(|current| (current.name, current.number));
         let lineage = if version.is_some() { workspace.lineage()? } else { Vec::new() };
-        Ok(Self { version, content: Content::of_lineage(lineage), moments: workspace.moments(), scope: workspace.snapshot() })
+        Ok(Self {
+            version,
+            content: Content::of_lineage(lineage),
+            moments: workspace.moments(),
+            scope: workspace.snapshot(),
+        })
     }
 }

@@ -48,7 +48,9 @@ impl Widget for &Scene {
         }
         if let Some(viewport) = &self.viewport {
             viewport.grid.render(from_line(area, y), buffer);
-            for (x, arrow, more) in [(0, "◂", viewport.more.0), (width.saturating_sub(1), "▸", viewport.more.1)] {
+            for (x, arrow, more) in
+                [(0, "◂", viewport.more.0), (width.saturating_sub(1), "▸", viewport.more.1)]
+            {
                 put(buffer, area, (x, y), if more { arrow } else { "" }, theme::FOCUS);
             }
         }

@@ -146,12 +146,17 @@ pub fn usual(actions: impl IntoIterator<Item = Action>) -> String {
 
 /// The tables of the manual's page on keys, in Markdown.
 pub fn manual() -> String {
-    let keys = |(keys, _): &(&str, Action)| keys.split(' ').map(|key| format!("`{key}`")).collect::<Vec<_>>().join(" ");
+    let keys = |(keys, _): &(&str, Action)| {
+        keys.split(' ').map(|key| format!("`{key}`")).collect::<Vec<_>>().join(" ")
+    };
     let row = |binding: &Binding| {
         format!("| {} | {} |\n", binding.keys.iter().map(keys).collect::<Vec<_>>().join(", "), binding.help)
     };
     let table = |(title, bindings): (&str, &[Binding])| {
-        format!("## {title}\n\n| keys | what they do |\n|---|---|\n{}", bindings.iter().map(row).collect::<String>())
+        format!(
+            "## {title}\n\n| keys | what they do |\n|---|---|\n{}",
+            bindings.iter().map(row).collect::<String>()
+        )
     };
     GROUPS.map(table).join("\n")
 }

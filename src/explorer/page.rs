@@ -34,7 +34,10 @@ impl Page {
         self.laid_out.take_if(|(old, _)| *old != size);
         let (_, lines) = self.laid_out.get_or_insert_with(|| (size, self.subject.lines(size)));
         self.top = self.top.min(lines.len().saturating_sub(size.1));
-        (lines.iter().skip(self.top).take(size.1).cloned().collect(), lines.len().saturating_sub(self.top + size.1))
+        (
+            lines.iter().skip(self.top).take(size.1).cloned().collect(),
+            lines.len().saturating_sub(self.top + size.1),
+        )
     }
 }
 
@@ -65,7 +68,10 @@ fn key_lines(room: usize) -> Vec<Line<'static>> {
             lines.extend((!lines.is_empty()).then(Line::default));
             lines.push(Line::from(Span::styled(*title, theme::STRONG)));
             lines.extend(bindings.iter().map(|binding| {
-                Line::from(vec![Span::styled(text::padded(&keys(binding), indent), theme::FOCUS), Span::raw(binding.help)])
+                Line::from(vec![
+                    Span::styled(text::padded(&keys(binding), indent), theme::FOCUS),
+                    Span::raw(binding.help),
+                ])
             }));
         }
         lines

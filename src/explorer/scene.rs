@@ -50,10 +50,12 @@ impl Explorer {
             (scene.prose, below) = page.viewport((room, lines));
             self.seen = Seen { lines, ..Seen::default() };
         } else {
-            story = self.lay_out_sheet(&mut scene, width, top..height.saturating_sub(story_lines + 1)).unwrap_or_else(|error| {
-                scene.prose = error_lines(&error, room);
-                Vec::new()
-            });
+            story = self
+                .lay_out_sheet(&mut scene, width, top..height.saturating_sub(story_lines + 1))
+                .unwrap_or_else(|error| {
+                    scene.prose = error_lines(&error, room);
+                    Vec::new()
+                });
             story.resize(story_lines, Line::default());
         }
         scene.title = (top > 0).then(|| self.title(room));
@@ -67,11 +69,27 @@ impl Explorer {
     }
 
     /// Fills in the grid, which takes these lines of the screen, and gives the cursor's story.
-    fn lay_out_sheet(&mut self, scene: &mut Scene, width: usize, lines: std::ops::Range<usize>) -> Result<Vec<Line<'static>>> {
+    fn lay_out_sheet(
+        &mut self,
+        scene: &mut Scene,
+        width: usize,
+        lines: std::ops::Range<usize>,
+    ) -> Result<Vec<Line<'static>>> {
         let (content, room) = (self.sheet().content.clone(), width.saturating_sub(2));
         if self.present.version.is_none() && self.sheets.len() == 1 {
-            let offer = ["", "There is no table yet. Type", "", "  :load sample sales", "", "or :load and the path of a file."];
-            scene.prose = offer.map(|line| Line::styled(line, if line.starts_with(' ') { theme::FOCUS } else { theme::PLAIN })).into();
+            let offer = [
+                "",
+                "There is no table yet. Type",
+                "",
+                "  :load sample sales",
+                "",
+                "or :load and the path of a file.",
+            ];
+            scene.prose = offer
+                .map(|line| {
+                    Line::styled(line, if line.starts_with(' ') { theme::FOCUS } else { theme::PLAIN })
+                })
+                .into();
             return Ok(Vec::new());
         }
         if let Kind::Insight(insight) = &content.kind {
@@ -88,7 +106,11 @@ impl Explorer {
         let mut viewport = self.sheet_mut().viewport(width, height)?;
         let edges = viewport.grid.columns.iter().zip(viewport.grid.edges());
         let columns = edges.filter_map(|(column, left)| Some((column.index?, left, column.width))).collect();
-        self.seen = Seen { first_line: start + Grid::OPEN_HEAD, lines: height.saturating_sub(Grid::OPEN_HEAD), columns };
+        self.seen = Seen {
+            first_line: start + Grid::OPEN_HEAD,
+            lines: height.saturating_sub(Grid::OPEN_HEAD),
+            columns,
+        };
 
         let sheet = self.sheet();
         let mut story = self.plain_story(room)?;
@@ -96,15 +118,25 @@ impl Explorer {
             let told = sheet.probe(column).cloned().map(|probe| {
                 let probe = probe?;
                 let elsewhere = mark_frame(&probe, sheet, row, &mut viewport)?;
-                if let Some(group) = has_pane.then_some(&probe).filter(|probe| probe.making() == Making::Group) {
-                    let (title, grid) = source_pane(group, row, width, (lines.end - start - height).saturating_sub(1 + Grid::OPEN_HEAD))?;
+                if let Some(group) =
+                    has_pane.then_some(&probe).filter(|probe| probe.making() == Making::Group)
+                {
+                    let (title, grid) = source_pane(
+                        group,
+                        row,
+                        width,
+                        (lines.end - start - height).saturating_sub(1 + Grid::OPEN_HEAD),
+                    )?;
                     scene.pane = Some((start + height, title, grid));
                 }
                 Ok::<_, Error>((probe.account(row)?, elsewhere))
             });
             match told {
                 Some(Ok((account, elsewhere))) if Some(column) == sheet.column() => {
-                    story = vec![arithmetic_line(&account.arithmetic, &elsewhere, room), Line::raw(text::clip(&account.rule, room))];
+                    story = vec![
+                        arithmetic_line(&account.arithmetic, &elsewhere, room),
+                        Line::raw(text::clip(&account.rule, room)),
+                    ];
                 }
                 Some(Err(error)) => story[1] = Line::styled(text::clip(&error.message, room), theme::FAINT),
                 _ => {}
@@ -118,13 +150,16 @@ impl Explorer {
     fn mark_cursor_and_matches(&self, Viewport { grid, .. }: &mut Viewport) {
         if let Some(pattern) = &self.pattern {
             let cells = grid.columns.iter_mut().flat_map(|column| &mut column.cells);
-            cells.filter(|cell| pattern.is_in(&cell.text)).for_each(|cell| cell.style = cell.style.patch(theme::FOUND));
+            cells
+                .filter(|cell| pattern.is_in(&cell.text))
+                .for_each(|cell| cell.style = cell.style.patch(theme::FOUND));
         }
         let sheet = self.sheet();
         let line = sheet.line - sheet.top;
         if let Some(row) = grid.rows.get_mut(line) {
             // A sign that says what happened to the row matters more than the arrow.
-            let is_sign = |mark: &Span| mark.content.is_ascii() || matches!(sheet.content.kind, Kind::Insight(_));
+            let is_sign =
+                |mark: &Span| mark.content.is_ascii() || matches!(sheet.content.kind, Kind::Insight(_));
             row.mark = row.mark.take().filter(is_sign).or(Some(OWN_ROW));
             (row.label_style, row.style) = (theme::FOCUS, row.style.not_dim());
         }
@@ -146,15 +181,23 @@ impl Explorer {
             _ => text::clip(&value.to_string(), room),
         };
         let style = if value.is_null() { theme::NULL } else { theme::STRONG };
-        let mut first = Line::from(vec![Span::styled(name.clone(), theme::FAINT), Span::styled(shown(&value, room.saturating_sub(text::width(&name))), style)]);
+        let mut first = Line::from(vec![
+            Span::styled(name.clone(), theme::FAINT),
+            Span::styled(shown(&value, room.saturating_sub(text::width(&name))), style),
+        ]);
         let second = match (&sheet.content.kind, sheet.content.origins.get(column)) {
             (Kind::Version(changes), _) => {
-                first.extend(changes.was(row, column)?.map(|was| Span::styled(format!("  was {}", shown(&was, room)), theme::CHANGED)));
+                first.extend(
+                    changes
+                        .was(row, column)?
+                        .map(|was| Span::styled(format!("  was {}", shown(&was, room)), theme::CHANGED)),
+                );
                 Line::raw(text::clip(&changes.summary, room))
             }
-            (_, Some(origin)) if origin.stage > 0 => {
-                Line::styled(text::clip(&format!("from {}", sheet.content.lineage[origin.stage].text), room), theme::FAINT)
-            }
+            (_, Some(origin)) if origin.stage > 0 => Line::styled(
+                text::clip(&format!("from {}", sheet.content.lineage[origin.stage].text), room),
+                theme::FAINT,
+            ),
             _ => Line::default(),
         };
         Ok(vec![first, second])
@@ -166,11 +209,14 @@ impl Explorer {
             return menu_lines(&menu.candidates, menu.chosen, room);
         }
         let lines = |message: &Message| match message {
-            Message::Done(done) => text::paragraph("".into(), &text::clip(done, 4 * room), theme::ACCENT, room),
+            Message::Done(done) => {
+                text::paragraph("".into(), &text::clip(done, 4 * room), theme::ACCENT, room)
+            }
             Message::Note(note) => note_lines(note, room),
             Message::Error(error) => error_lines(error, room),
         };
-        let (errors, others): (Vec<_>, Vec<_>) = self.messages.iter().partition(|message| matches!(message, Message::Error(_)));
+        let (errors, others): (Vec<_>, Vec<_>) =
+            self.messages.iter().partition(|message| matches!(message, Message::Error(_)));
         let failure = match &self.tried {
             // Most of what is half typed is wrong, which is nothing to shout about.
             Some((Trial::Command(_), Some(error))) if self.prompt.is_some() => {
@@ -186,11 +232,19 @@ impl Explorer {
 
 /// The value, its arithmetic, and at the right where the rest of its frame is.
 fn arithmetic_line(arithmetic: &str, elsewhere: &[String], room: usize) -> Line<'static> {
-    let elsewhere = Some(elsewhere.join(" · ")).filter(|text| text::width(text) < room / 2).unwrap_or_default();
+    let elsewhere =
+        Some(elsewhere.join(" · ")).filter(|text| text::width(text) < room / 2).unwrap_or_default();
     let left = room - text::width(&elsewhere);
-    let arithmetic = text::padded(&text::clip(arithmetic, left.saturating_sub(if elsewhere.is_empty() { 0 } else { 2 })), left);
+    let arithmetic = text::padded(
+        &text::clip(arithmetic, left.saturating_sub(if elsewhere.is_empty() { 0 } else { 2 })),
+        left,
+    );
     let (value, rest) = arithmetic.split_at(arithmetic.find(" = ").unwrap_or(0));
-    Line::from(vec![Span::styled(value.to_owned(), theme::FOCUS), Span::styled(rest.to_owned(), theme::STRONG), Span::styled(elsewhere, theme::FED)])
+    Line::from(vec![
+        Span::styled(value.to_owned(), theme::FOCUS),
+        Span::styled(rest.to_owned(), theme::STRONG),
+        Span::styled(elsewhere, theme::FED),
+    ])
 }
 
 /// The two lines of candidates around the chosen one.
@@ -203,7 +257,10 @@ fn menu_lines(candidates: &[String], chosen: Option<usize>, room: usize) -> Vec<
         }
         let last = lines.len() - 1;
         chosen_line = if Some(index) == chosen { last } else { chosen_line };
-        lines[last].extend([Span::styled(label, if Some(index) == chosen { theme::CURSOR } else { theme::ACCENT }), Span::raw("  ")]);
+        lines[last].extend([
+            Span::styled(label, if Some(index) == chosen { theme::CURSOR } else { theme::ACCENT }),
+            Span::raw("  "),
+        ]);
     }
     lines.into_iter().skip(chosen_line / STORY_LINES * STORY_LINES).take(STORY_LINES).collect()
 }

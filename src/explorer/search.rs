@@ -18,8 +18,13 @@ pub struct Pattern {
 impl Pattern {
     /// Plain text. Case counts only if it has a capital.
     pub fn new(text: &str) -> Result<Self> {
-        let regex = RegexBuilder::new(&regex::escape(text)).case_insensitive(!text.contains(char::is_uppercase)).build();
-        Ok(Self { text: text.into(), regex: regex.map_err(|_| Error::new("that is too long to search for"))? })
+        let regex = RegexBuilder::new(&regex::escape(text))
+            .case_insensitive(!text.contains(char::is_uppercase))
+            .build();
+        Ok(Self {
+            text: text.into(),
+            regex: regex.map_err(|_| Error::new("that is too long to search for"))?,
+        })
     }
 
     pub fn is_in(&self, text: &str) -> bool {
@@ -28,16 +33,27 @@ impl Pattern {
 
     /// The line and the place in `columns` of the nearest match after or before `from`, going round
     /// the ends. `order` gives the row on each line.
-    pub fn find(&self, table: &Table, columns: &[usize], order: Option<&[u32]>, from: (usize, usize), forwards: bool, job: &Job) -> Result<Option<(usize, usize)>> {
+    pub fn find(
+        &self,
+        table: &Table,
+        columns: &[usize],
+        order: Option<&[u32]>,
+        from: (usize, usize),
+        forwards: bool,
+        job: &Job,
+    ) -> Result<Option<(usize, usize)>> {
         let (total, piece) = (table.rows(), (PIECE / columns.len().max(1)).max(16));
-        let line = |step: usize| if forwards { (from.0 + step) % total } else { (from.0 + total - step) % total };
+        let line =
+            |step: usize| if forwards { (from.0 + step) % total } else { (from.0 + total - step) % total };
         // The starting line is met twice: first the cells past the cursor, and last all of it.
-        let counts = |step: usize, place: usize| step > 0 || if forwards { place > from.1 } else { place < from.1 };
+        let counts =
+            |step: usize, place: usize| step > 0 || if forwards { place > from.1 } else { place < from.1 };
         job.begin("searching", total as u64);
         for start in (0..=total).step_by(piece).filter(|_| total > 0) {
             job.check()?;
             let steps = start..(start + piece).min(total + 1);
-            let rows: Vec<u32> = steps.map(line).map(|line| order.map_or(line as u32, |rows| rows[line])).collect();
+            let rows: Vec<u32> =
+                steps.map(line).map(|line| order.map_or(line as u32, |rows| rows[line])).collect();
             let mut found = Vec::new();
             for (place, index) in columns.iter().enumerate() {
                 let array = table.columns()[*index].take(&rows)?;
@@ -51,9 +67,15 @@ impl Pattern {
                         self.regex.is_match(&bytes)
                     }
                 };
-                found.extend((0..rows.len()).find(|at| counts(start + at, place) && matches(*at)).map(|at| (start + at, place)));
+                found.extend(
+                    (0..rows.len())
+                        .find(|at| counts(start + at, place) && matches(*at))
+                        .map(|at| (start + at, place)),
+                );
             }
-            let nearest = found.into_iter().min_by_key(|(step, place)| (*step, if forwards { *place } else { !*place }));
+            let nearest = found
+                .into_iter()
+                .min_by_key(|(step, place)| (*step, if forwards { *place } else { !*place }));
             if let Some((step, place)) = nearest {
                 return Ok(Some((line(step), place)));
             }

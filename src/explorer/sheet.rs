@@ -86,7 +86,8 @@ impl Sheet {
 
     /// Shows other content. The cursor goes to `column`, or else stays with its column's name.
     pub fn show(&mut self, content: Arc<Content>, column: Option<usize>) {
-        let same = self.column().and_then(|index| content.table().schema().index_of(self.content.name(index)));
+        let same =
+            self.column().and_then(|index| content.table().schema().index_of(self.content.name(index)));
         self.line = self.row().map_or(0, |row| row as usize).min(content.table().rows().saturating_sub(1));
         column.iter().for_each(|index| _ = self.hidden.remove(content.name(*index)));
         (self.content, self.order, self.left) = (content, None, 0);
@@ -130,7 +131,8 @@ impl Sheet {
 
     pub fn value(&self) -> Result<Option<Scalar>> {
         let cell = self.row().zip(self.column());
-        cell.map(|(row, column)| Ok(self.content.table().columns()[column].take(&[row])?.scalar(0))).transpose()
+        cell.map(|(row, column)| Ok(self.content.table().columns()[column].take(&[row])?.scalar(0)))
+            .transpose()
     }
 
     pub fn go_to(&mut self, line: usize) {
@@ -190,8 +192,12 @@ impl Sheet {
         if self.line + lines < self.top || self.line >= self.top + 2 * lines {
             self.top = self.line.saturating_sub(lines / 2);
         }
-        self.top = self.top.clamp((self.line + 1).saturating_sub(lines), self.line).min(self.rows().saturating_sub(lines));
-        let rows: Vec<u32> = (self.top..self.rows().min(self.top + lines)).map(|line| self.row_at(line)).collect();
+        self.top = self
+            .top
+            .clamp((self.line + 1).saturating_sub(lines), self.line)
+            .min(self.rows().saturating_sub(lines));
+        let rows: Vec<u32> =
+            (self.top..self.rows().min(self.top + lines)).map(|line| self.row_at(line)).collect();
         let marks = self.content.listing.marks.clone();
         let (labels, corner) = (marks.label_rows(&rows)?, marks.corner());
         let least = words::grouped(self.rows() as u128).len().max(corner.len().saturating_sub(1));
@@ -252,12 +258,21 @@ impl Sheet {
         let earlier = match self.shapes.get(&index) {
             Some(shape) => *shape,
             // A running total is widest at the end; knowing that keeps the column from creeping.
-            None => GridColumn::new(table, index, &Vec::from_iter(table.rows().checked_sub(1).map(|last| last as u32)), Shape::default())?.shape,
+            None => {
+                GridColumn::new(
+                    table,
+                    index,
+                    &Vec::from_iter(table.rows().checked_sub(1).map(|last| last as u32)),
+                    Shape::default(),
+                )?
+                .shape
+            }
         };
         let mut column = GridColumn::new(table, index, rows, earlier)?;
         self.shapes.insert(index, column.shape);
         let limit = if self.shown.len() > 2 { (room / 2).clamp(12, 60) } else { room * 3 / 4 };
-        column.width = self.widths.get(self.content.name(index)).copied().unwrap_or(column.width_within(limit));
+        column.width =
+            self.widths.get(self.content.name(index)).copied().unwrap_or(column.width_within(limit));
         column.ruled = place + 1 == self.frozen;
         Ok(column)
     }

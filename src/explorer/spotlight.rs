@@ -26,7 +26,9 @@ pub fn mark_frame(probe: &Probe, sheet: &Sheet, row: u32, viewport: &mut Viewpor
             Role::Fed => {
                 (grid.rows[place].mark, grid.rows[place].label_style) = (Some(FED_ROW), theme::FED);
                 for index in probe.feeding() {
-                    grid.column_mut(*index).into_iter().for_each(|column| column.cells[place].mark(FED, theme::FED));
+                    grid.column_mut(*index)
+                        .into_iter()
+                        .for_each(|column| column.cells[place].mark(FED, theme::FED));
                 }
             }
         }
@@ -35,11 +37,15 @@ pub fn mark_frame(probe: &Probe, sheet: &Sheet, row: u32, viewport: &mut Viewpor
     let count = |rows: usize| words::grouped(rows as u128);
     let counts = match probe.reach(row)? {
         Reach { places: Some(places), .. } => {
-            let lines: Vec<usize> = places.iter().filter(|row| **row != NO_ROW).map(|row| sheet.line_of(*row)).collect();
+            let lines: Vec<usize> =
+                places.iter().filter(|row| **row != NO_ROW).map(|row| sheet.line_of(*row)).collect();
             let above = lines.iter().filter(|line| **line < sheet.top).count();
             vec![
                 (above, format!("↑ {} above", count(above))),
-                (lines.len() - above - in_sight, format!("↓ {} below", count(lines.len() - above - in_sight))),
+                (
+                    lines.len() - above - in_sight,
+                    format!("↓ {} below", count(lines.len() - above - in_sight)),
+                ),
                 (places.len() - lines.len(), format!("{} since removed", count(places.len() - lines.len()))),
             ]
         }
@@ -55,7 +61,8 @@ pub fn mark_frame(probe: &Probe, sheet: &Sheet, row: u32, viewport: &mut Viewpor
 pub fn source_pane(probe: &Probe, row: u32, width: usize, lines: usize) -> Result<(String, Grid)> {
     let (input, total) = (&probe.stage().input, probe.reach(row)?.rows);
     let rows = probe.sources(row, lines)?;
-    let places = |names: Vec<&str>| names.iter().filter_map(|name| input.schema().index_of(name)).collect::<Vec<_>>();
+    let places =
+        |names: Vec<&str>| names.iter().filter_map(|name| input.schema().index_of(name)).collect::<Vec<_>>();
     let (feeding, keys) = probe.columns_read();
     let (feeding, keys) = (places(feeding), places(keys));
     let listing = Listing {

@@ -128,11 +128,20 @@ impl Explorer {
             MouseEventKind::ScrollLeft => return self.act(Action::Column(false)),
             MouseEventKind::ScrollRight => return self.act(Action::Column(true)),
             MouseEventKind::Down(MouseButton::Left) if self.page.is_none() => {
-                let line = usize::from(mouse.row).checked_sub(self.seen.first_line).filter(|line| *line < self.seen.lines);
-                let column = self.seen.columns.iter().rfind(|(_, left, _)| *left <= mouse.column.into()).map(|seen| seen.0);
+                let line = usize::from(mouse.row)
+                    .checked_sub(self.seen.first_line)
+                    .filter(|line| *line < self.seen.lines);
+                let column = self
+                    .seen
+                    .columns
+                    .iter()
+                    .rfind(|(_, left, _)| *left <= mouse.column.into())
+                    .map(|seen| seen.0);
                 let sheet = self.sheet_mut();
                 line.into_iter().for_each(|line| sheet.go_to(sheet.top + line));
-                column.into_iter().for_each(|column| sheet.go_to_place(sheet.shown.partition_point(|index| *index < column)));
+                column.into_iter().for_each(|column| {
+                    sheet.go_to_place(sheet.shown.partition_point(|index| *index < column))
+                });
             }
             _ => {}
         }

@@ -57,7 +57,10 @@ enum Purpose {
     /// About what was on top in this epoch.
     Question(u64),
     Trial(Trial),
-    Probe { epoch: u64, column: usize },
+    Probe {
+        epoch: u64,
+        column: usize,
+    },
 }
 
 pub struct Running {
@@ -81,17 +84,30 @@ impl Purpose {
 }
 
 impl Explorer {
-    fn task(&self, label: &str, purpose: Purpose, work: impl FnOnce(&mut Workspace, &Job) -> Result<Answer> + Send + 'static) -> Task {
+    fn task(
+        &self,
+        label: &str,
+        purpose: Purpose,
+        work: impl FnOnce(&mut Workspace, &Job) -> Result<Answer> + Send + 'static,
+    ) -> Task {
         Task { label: label.into(), purpose, job: self.present.scope.job(), work: Box::new(work) }
     }
 
     /// Queues work that looks at what is on top.
-    pub(super) fn ask(&mut self, label: &str, work: impl FnOnce(&mut Workspace, &Job) -> Result<Answer> + Send + 'static) {
+    pub(super) fn ask(
+        &mut self,
+        label: &str,
+        work: impl FnOnce(&mut Workspace, &Job) -> Result<Answer> + Send + 'static,
+    ) {
         self.queue.push_back(self.task(label, Purpose::Question(self.epoch), work));
     }
 
     /// Queues work that may change the workspace. `work` collects its outcomes.
-    pub(super) fn change(&mut self, text: &str, work: impl FnOnce(&mut Workspace, &Job, &mut Vec<Outcome>) -> Result<()> + Send + 'static) {
+    pub(super) fn change(
+        &mut self,
+        text: &str,
+        work: impl FnOnce(&mut Workspace, &Job, &mut Vec<Outcome>) -> Result<()> + Send + 'static,
+    ) {
         let title = text.to_owned();
         let task = self.task(text, Purpose::Statement, move |workspace, job| {
             let mut outcomes = Vec::new();
@@ -138,9 +154,15 @@ impl Explorer {
 
     /// What the state lacks.
     fn wanted(&self) -> Option<Purpose> {
-        let untried = self.trial.as_ref().filter(|trial| self.tried.as_ref().is_none_or(|(tried, _)| tried != *trial));
-        let unprobed = || self.sheet().probed().filter(|column| self.page.is_none() && self.sheet().probe(*column).is_none());
-        (untried.cloned().map(Purpose::Trial)).or_else(|| Some(Purpose::Probe { epoch: self.epoch, column: unprobed()? }))
+        let untried =
+            self.trial.as_ref().filter(|trial| self.tried.as_ref().is_none_or(|(tried, _)| tried != *trial));
+        let unprobed = || {
+            self.sheet()
+                .probed()
+                .filter(|column| self.page.is_none() && self.sheet().probe(*column).is_none())
+        };
+        (untried.cloned().map(Purpose::Trial))
+            .or_else(|| Some(Purpose::Probe { epoch: self.epoch, column: unprobed()? }))
     }
 
     fn is_stale(&self, purpose: &Purpose) -> bool {
@@ -160,41 +182,58 @@ impl Explorer {
             return None;
         }
         let task = self.queue.pop_front().or_else(|| self.wanted_task())?;
-        self.running = Some(Running { label: task.label.clone(), job: task.job.clone(), is_slow: false, purpose: task.purpose.clone() });
+        self.running = Some(Running {
+            label: task.label.clone(),
+            job: task.job.clone(),
+            is_slow: false,
+            purpose: task.purpose.clone(),
+        });
         Some(task)
     }
 
     fn wanted_task(&self) -> Option<Task> {
         let purpose = self.wanted()?;
         Some(match purpose.clone() {
-            Purpose::Trial(Trial::Command(text)) => self.task("previewing", purpose, move |workspace, job| {
-                let lineage = single(&text)?.map(|statement| workspace.preview(&statement, job)).transpose()?;
-                Ok(Answer::Tried(lineage.flatten().map(Content::of_lineage)))
-            }),
+            Purpose::Trial(Trial::Command(text)) => {
+                self.task("previewing", purpose, move |workspace, job| {
+                    let lineage =
+                        single(&text)?.map(|statement| workspace.preview(&statement, job)).transpose()?;
+                    Ok(Answer::Tried(lineage.flatten().map(Content::of_lineage)))
+                })
+            }
             Purpose::Trial(Trial::Knobs(text)) => self.task("previewing", purpose, move |workspace, job| {
-                let lineage = single(&text)?.map(|statement| workspace.preview_instead(&statement, job)).transpose()?;
+                let lineage =
+                    single(&text)?.map(|statement| workspace.preview_instead(&statement, job)).transpose()?;
                 Ok(Answer::Tried(lineage.flatten().map(Content::of_lineage)))
             }),
             Purpose::Trial(Trial::Version(place)) => {
                 let moment = self.present.moments.get(place)?.clone();
                 let earlier = self.present.moments[..place].last().map(|earlier| earlier.table.clone());
-                self.task("comparing versions", purpose, |_, job| Ok(Answer::Tried(Some(Changes::content(moment, earlier, job)?))))
+                self.task("comparing versions", purpose, |_, job| {
+                    Ok(Answer::Tried(Some(Changes::content(moment, earlier, job)?)))
+                })
             }
             Purpose::Probe { .. } => {
                 let probe = self.probing().ok()?;
-                self.task("finding the frames", purpose, |workspace, job| probe(workspace, job).map(Answer::Probe))
+                self.task("finding the frames", purpose, |workspace, job| {
+                    probe(workspace, job).map(Answer::Probe)
+                })
             }
             Purpose::Statement | Purpose::Question(_) => return None,
         })
     }
 
     /// Gives, on the other thread, the probe for the cell under the cursor.
-    pub(super) fn probing(&self) -> Result<impl FnOnce(&Workspace, &Job) -> Result<Arc<Probe>> + Send + use<>> {
+    pub(super) fn probing(
+        &self,
+    ) -> Result<impl FnOnce(&Workspace, &Job) -> Result<Arc<Probe>> + Send + use<>> {
         let sheet = self.sheet();
         let column = sheet.probed().ok_or_else(|| Error::new("no window made this cell"))?;
         let (known, content) = (sheet.probe(column).cloned(), sheet.content.clone());
         Ok(move |workspace: &Workspace, job: &Job| {
-            known.unwrap_or_else(|| Probe::new(&content.lineage, content.name(column), &workspace.context(job)).map(Arc::new))
+            known.unwrap_or_else(|| {
+                Probe::new(&content.lineage, content.name(column), &workspace.context(job)).map(Arc::new)
+            })
         })
     }
 
@@ -220,7 +259,9 @@ impl Explorer {
         }
         self.messages.extend(job.take_notes().into_iter().map(Message::Note));
         match (purpose, answer) {
-            (Purpose::Probe { column, .. }, Ok(Answer::Probe(probe))) => self.sheet_mut().keep_probe(column, Ok(probe)),
+            (Purpose::Probe { column, .. }, Ok(Answer::Probe(probe))) => {
+                self.sheet_mut().keep_probe(column, Ok(probe))
+            }
             (Purpose::Probe { column, .. }, Err(error)) => self.sheet_mut().keep_probe(column, Err(error)),
             (Purpose::Trial(trial), Ok(Answer::Tried(content))) => {
                 self.tried = Some((trial, None));
@@ -235,7 +276,8 @@ impl Explorer {
             }
             (_, Ok(Answer::Ran(title, outcomes, error, present))) => {
                 self.advance(*present);
-                let shown = outcomes.into_iter().try_for_each(|outcome| self.present_outcome(&title, outcome));
+                let shown =
+                    outcomes.into_iter().try_for_each(|outcome| self.present_outcome(&title, outcome));
                 self.messages.extend(shown.err().into_iter().chain(error).map(Message::Error));
             }
             (_, Ok(Answer::Sheet(content))) => self.open(content),
@@ -289,7 +331,9 @@ impl Explorer {
         let plain = |table| Content::new(Kind::Other, title, Listing::plain(table), Vec::new());
         match outcome {
             Outcome::Table(_) | Outcome::View | Outcome::Show { limit: None, .. } => {}
-            Outcome::Show { table, limit: Some(limit) } => self.open(plain(table.slice(0..limit.min(table.rows())))),
+            Outcome::Show { table, limit: Some(limit) } => {
+                self.open(plain(table.slice(0..limit.min(table.rows()))))
+            }
             Outcome::Report(table) => self.open(plain(table)),
             Outcome::Changes(table) => {
                 let diff = Diff::new(&table)?;
@@ -304,8 +348,12 @@ impl Explorer {
             Outcome::Text(text) => self.page = Some(Page::new(Subject::Text { title: title.into(), text })),
             Outcome::Done(message) => self.say(message),
             Outcome::Question(question) => self.question = Some(question),
-            Outcome::Script(outcomes) => outcomes.into_iter().try_for_each(|outcome| self.present_outcome(title, outcome))?,
-            Outcome::Learn(_) => return Err(Error::new("lessons run at the prompt").with_hint("press q, then type `learn`")),
+            Outcome::Script(outcomes) => {
+                outcomes.into_iter().try_for_each(|outcome| self.present_outcome(title, outcome))?
+            }
+            Outcome::Learn(_) => {
+                return Err(Error::new("lessons run at the prompt").with_hint("press q, then type `learn`"));
+            }
             Outcome::Quit => self.effects.push(Effect::Leave),
         }
         Ok(())

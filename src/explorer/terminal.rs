@@ -10,7 +10,9 @@ use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
 use crossterm::clipboard::CopyToClipboard;
-use crossterm::event::{self, DisableBracketedPaste, DisableMouseCapture, EnableBracketedPaste, EnableMouseCapture};
+use crossterm::event::{
+    self, DisableBracketedPaste, DisableMouseCapture, EnableBracketedPaste, EnableMouseCapture,
+};
 use crossterm::terminal::{EnterAlternateScreen, LeaveAlternateScreen, disable_raw_mode, enable_raw_mode};
 use crossterm::{cursor, execute};
 use ratatui::backend::CrosstermBackend;
@@ -60,7 +62,13 @@ fn take_over() -> io::Result<()> {
 /// Errors are passed over: the terminal may be gone, and there is no better place to report that.
 fn restore() {
     if !WATCH.closed.load(SeqCst) {
-        _ = execute!(stdout(), DisableBracketedPaste, DisableMouseCapture, LeaveAlternateScreen, cursor::Show);
+        _ = execute!(
+            stdout(),
+            DisableBracketedPaste,
+            DisableMouseCapture,
+            LeaveAlternateScreen,
+            cursor::Show
+        );
         _ = disable_raw_mode();
         WATCH.closed.store(true, SeqCst);
     }
@@ -77,8 +85,11 @@ pub fn run(workspace: &mut Workspace) -> Result<()> {
         let ((tasks, to_do), (answering, answers)) = (mpsc::channel::<Task>(), mpsc::channel());
         // Statements get as much stack here as on the main thread.
         let worker = std::thread::Builder::new().stack_size(8 << 20);
-        worker.spawn_scoped(scope, move || to_do.iter().try_for_each(|task| answering.send(task.run(workspace)).ok()))?;
-        let result = Session::open(terminal.paint, tasks, answers).and_then(|mut session| session.run(&mut explorer));
+        worker.spawn_scoped(scope, move || {
+            to_do.iter().try_for_each(|task| answering.send(task.run(workspace)).ok())
+        })?;
+        let result =
+            Session::open(terminal.paint, tasks, answers).and_then(|mut session| session.run(&mut explorer));
         restore();
         explorer.running.iter().for_each(|running| running.job.cancel());
         Ok(result?)
@@ -97,7 +108,8 @@ struct Session {
 impl Session {
     fn open(paint: Paint, tasks: Sender<Task>, answers: Receiver<Result<Answer>>) -> io::Result<Self> {
         take_over()?;
-        let screen = ratatui::Terminal::new(CrosstermBackend::new(io::BufWriter::with_capacity(1 << 16, stdout())))?;
+        let screen =
+            ratatui::Terminal::new(CrosstermBackend::new(io::BufWriter::with_capacity(1 << 16, stdout())))?;
         Ok(Self { screen, paint, tasks, answers, started: Instant::now() })
     }
 
@@ -110,7 +122,10 @@ impl Session {
                 self.come_back()?;
             }
             if stale || (explorer.running.is_some() && drawn.elapsed() > NOTICEABLE) {
-                explorer.running.iter_mut().for_each(|running| running.is_slow = self.started.elapsed() > NOTICEABLE);
+                explorer
+                    .running
+                    .iter_mut()
+                    .for_each(|running| running.is_slow = self.started.elapsed() > NOTICEABLE);
                 self.draw(explorer)?;
                 (stale, drawn) = (false, Instant::now());
             }
@@ -119,8 +134,14 @@ impl Session {
             while event::poll(patience)? {
                 let event = event::read()?;
                 explorer.handle(&event);
-                (stale, patience) = (stale || !event.as_mouse_event().is_some_and(|mouse| mouse.kind.is_moved()), Duration::from_micros(100));
-                if !explorer.effects.is_empty() || !explorer.queue.is_empty() || (stale && drawn.elapsed() > NOTICEABLE) {
+                (stale, patience) = (
+                    stale || !event.as_mouse_event().is_some_and(|mouse| mouse.kind.is_moved()),
+                    Duration::from_micros(100),
+                );
+                if !explorer.effects.is_empty()
+                    || !explorer.queue.is_empty()
+                    || (stale && drawn.elapsed() > NOTICEABLE)
+                {
                     break;
                 }
             }
@@ -149,7 +170,8 @@ impl Session {
             let mut patience = Duration::ZERO;
             if let Some(task) = explorer.next_task() {
                 self.tasks.send(task).map_err(|_| stopped())?;
-                (self.started, patience) = (Instant::now(), deadline.saturating_duration_since(Instant::now()));
+                (self.started, patience) =
+                    (Instant::now(), deadline.saturating_duration_since(Instant::now()));
             }
             match self.answers.recv_timeout(patience) {
                 Ok(answer) => explorer.finish(answer),

@@ -82,7 +82,9 @@ impl Explorer {
 
     pub(super) fn answer(&mut self, yes: bool) {
         if let Some(question) = self.question.take().filter(|_| yes) {
-            self.change("writing", move |workspace, job, outcomes| Ok(outcomes.push(workspace.confirm(&question, job)?)));
+            self.change("writing", move |workspace, job, outcomes| {
+                Ok(outcomes.push(workspace.confirm(&question, job)?))
+            });
         }
     }
 }

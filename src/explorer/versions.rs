@@ -31,7 +31,8 @@ impl Changes {
         let earlier = earlier.unwrap_or_else(|| table.clone());
         let rows = RowMap::new(&earlier, &table, job)?;
         let (added, removed) = rows.added_and_removed();
-        let counted = |count: usize, verb: &str| (count > 0).then(|| format!("{} {verb}", words::count(count, "row")));
+        let counted =
+            |count: usize, verb: &str| (count > 0).then(|| format!("{} {verb}", words::count(count, "row")));
         let (new, dropped) = (only_in(&table, &earlier), only_in(&earlier, &table));
         let named = |of: &Table, columns: &[usize], verb: &str| {
             let names = columns.iter().map(|index| &*of.schema().fields()[*index].name).collect::<Vec<_>>();
@@ -62,20 +63,33 @@ impl Changes {
 
     /// What a cell held before, if it changed.
     pub fn was(&self, row: u32, column: usize) -> Result<Option<Scalar>> {
-        Ok(self.before(column, &[row])?.filter(|(_, changed)| !changed.is_empty()).map(|(then, _)| then.scalar(0)))
+        Ok(self
+            .before(column, &[row])?
+            .filter(|(_, changed)| !changed.is_empty())
+            .map(|(then, _)| then.scalar(0)))
     }
 }
 
 /// The columns of `table` whose names `other` lacks.
 pub fn only_in(table: &Table, other: &Table) -> Vec<usize> {
     let names: std::collections::HashSet<&str> = other.schema().names().collect();
-    table.schema().names().enumerate().filter(|(_, name)| !names.contains(name)).map(|(index, _)| index).collect()
+    table
+        .schema()
+        .names()
+        .enumerate()
+        .filter(|(_, name)| !names.contains(name))
+        .map(|(index, _)| index)
+        .collect()
 }
 
 impl Marks for Changes {
     fn label_rows(&self, rows: &[u32]) -> Result<Vec<GridRow>> {
         let label = |row: &u32| match self.rows.back(*row) {
-            NO_ROW => GridRow { mark: Some(Span::styled("+", theme::ADDED.bold())), style: theme::ADDED, ..GridRow::numbered(*row) },
+            NO_ROW => GridRow {
+                mark: Some(Span::styled("+", theme::ADDED.bold())),
+                style: theme::ADDED,
+                ..GridRow::numbered(*row)
+            },
             _ => GridRow::numbered(*row),
         };
         Ok(rows.iter().map(label).collect())

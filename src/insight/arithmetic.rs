@@ -35,7 +35,8 @@ impl<'a> Sample<'a> {
     }
 
     fn array(&self, expr: &Expr) -> Result<Array> {
-        let column = |name: &str| Ok((name.into(), self.input.column(name)?.take(&self.rows)?.compacted().into()));
+        let column =
+            |name: &str| Ok((name.into(), self.input.column(name)?.take(&self.rows)?.compacted().into()));
         let columns = expr.columns().into_iter().map(column).collect::<Result<_>>()?;
         let table = Table::from_parts(columns, crate::table::Column::sequence(1, self.rows.len()), 1);
         Evaluator::new(&table, self.context).array(expr)
@@ -53,7 +54,11 @@ impl<'a> Sample<'a> {
         for place in 0..self.rows.len() {
             values.extend((place == ENDS.0 && self.total > self.rows.len()).then(|| "…".to_owned()));
             if passing.as_ref().is_none_or(|passing| passing.value(place)) {
-                let row = arrays.iter().map(|array| spelling::value(&array.scalar(place))).collect::<Vec<_>>().join(", ");
+                let row = arrays
+                    .iter()
+                    .map(|array| spelling::value(&array.scalar(place)))
+                    .collect::<Vec<_>>()
+                    .join(", ");
                 values.push(if arrays.len() > 1 { format!("({row})") } else { row });
             }
         }
@@ -74,9 +79,13 @@ impl<'a> Sample<'a> {
             return Ok(spelling::call(aggregate, &self.size()));
         }
         let values = self.values(&aggregate.arguments, aggregate.filter.as_ref())?;
-        let is_sum = aggregate.function == AggregateFunction::Sum && !aggregate.distinct && aggregate.arguments[0].ty.is_number();
+        let is_sum = aggregate.function == AggregateFunction::Sum
+            && !aggregate.distinct
+            && aggregate.arguments[0].ty.is_number();
         Ok(match &values[..] {
-            [first, rest @ ..] if alone && is_sum && !rest.is_empty() && !values.iter().any(|value| value == "null") => {
+            [first, rest @ ..]
+                if alone && is_sum && !rest.is_empty() && !values.iter().any(|value| value == "null") =>
+            {
                 rest.iter().fold(first.clone(), |sum, value| spelling::moved(&sum, value))
             }
             _ => spelling::call(aggregate, &values.join(", ")),
@@ -85,7 +94,12 @@ impl<'a> Sample<'a> {
 }
 
 /// `expr` with each of `parts` in place of the expressions that `place` finds, and `column` for names.
-fn filled_in(expr: &Expr, parts: &[String], place: impl Fn(&ExprKind) -> Option<usize>, column: impl Fn(&Expr) -> Result<Scalar>) -> String {
+fn filled_in(
+    expr: &Expr,
+    parts: &[String],
+    place: impl Fn(&ExprKind) -> Option<usize>,
+    column: impl Fn(&Expr) -> Result<Scalar>,
+) -> String {
     substituted(expr, &|expr| match &expr.kind {
         ExprKind::Column(_) => column(expr).ok().as_ref().map(spelling::value),
         kind => place(kind).map(|place| parts[place].clone()),
@@ -96,7 +110,11 @@ fn filled_in(expr: &Expr, parts: &[String], place: impl Fn(&ExprKind) -> Option<
 pub fn of_row_window(value: &Scalar, expr: &Expr, own: &Sample, samples: &[Sample]) -> Result<String> {
     let calls = expr.windows();
     let alone = matches!(expr.kind, ExprKind::Window(_)).then_some(value);
-    let parts = calls.iter().zip(samples).map(|(call, sample)| of_call(call, alone, own, sample)).collect::<Result<Vec<_>>>()?;
+    let parts = calls
+        .iter()
+        .zip(samples)
+        .map(|(call, sample)| of_call(call, alone, own, sample))
+        .collect::<Result<Vec<_>>>()?;
     let place = |kind: &ExprKind| match kind {
         ExprKind::Window(call) => calls.iter().position(|other| **other == **call),
         _ => None,
@@ -107,7 +125,9 @@ pub fn of_row_window(value: &Scalar, expr: &Expr, own: &Sample, samples: &[Sampl
 /// `alone` is the cell's value, if the window is the whole of its expression.
 fn of_call(call: &WindowCall, alone: Option<&Scalar>, own: &Sample, sample: &Sample) -> Result<String> {
     let picked = |value: &Expr| match (alone, &sample.rows[..]) {
-        (Some(_), [row]) => Ok(format!("{} in row {}", spelling::expression(value), words::grouped(u128::from(*row) + 1))),
+        (Some(_), [row]) => {
+            Ok(format!("{} in row {}", spelling::expression(value), words::grouped(u128::from(*row) + 1)))
+        }
         (Some(_), _) => Ok("no such row".into()),
         (None, []) => Ok("null".into()),
         (None, _) => sample.list(value),
@@ -132,15 +152,20 @@ fn of_call(call: &WindowCall, alone: Option<&Scalar>, own: &Sample, sample: &Sam
 }
 
 fn of_ranking(ranking: Ranking, value: Option<&Scalar>, sample: &Sample) -> String {
-    let place = value.and_then(|value| if let Value::Exact(place) = value.value { Some(place as usize) } else { None });
+    let place = value
+        .and_then(|value| if let Value::Exact(place) = value.value { Some(place as usize) } else { None });
     match (ranking, place) {
-        (Ranking::PercentRank, _) if value.is_some() => format!("{} ahead of it / the other rows", sample.size()),
+        (Ranking::PercentRank, _) if value.is_some() => {
+            format!("{} ahead of it / the other rows", sample.size())
+        }
         (Ranking::CumeDist, _) if value.is_some() => format!("{} up to it / all the rows", sample.size()),
         (Ranking::Ntile(parts), Some(_)) => format!("its part of {} cut into {parts}", sample.size()),
         (Ranking::CumCount, Some(place)) => format!("{} before it", words::count(place, "row")),
         (Ranking::RowNumber, Some(place)) => format!("{} before it + 1", words::count(place - 1, "row")),
         (Ranking::Rank, Some(place)) => format!("{} ahead of it + 1", words::count(place - 1, "row")),
-        (Ranking::DenseRank, Some(place)) => format!("{} ahead of it + 1", words::count(place - 1, "different value")),
+        (Ranking::DenseRank, Some(place)) => {
+            format!("{} ahead of it + 1", words::count(place - 1, "different value"))
+        }
         (Ranking::CumCount, _) => "cumcount()".into(),
         (Ranking::RowNumber, _) => "row_number()".into(),
         (Ranking::Rank, _) => "rank()".into(),
@@ -152,10 +177,19 @@ fn of_ranking(ranking: Ranking, value: Option<&Scalar>, sample: &Sample) -> Stri
 }
 
 /// A cell in `row` of the output of `agg` or a time window. A key or a bound has no `expr`.
-pub fn of_group(value: &Scalar, expr: Option<&Expr>, output: &Table, row: u32, sample: &Sample) -> Result<String> {
+pub fn of_group(
+    value: &Scalar,
+    expr: Option<&Expr>,
+    output: &Table,
+    row: u32,
+    sample: &Sample,
+) -> Result<String> {
     let Some(expr) = expr else { return Ok(format!("{} holds {}", spelling::value(value), sample.size())) };
     let aggregates = expr.aggregates();
-    if sample.total == 0 && !value.is_null() && aggregates.iter().any(|one| one.function != AggregateFunction::Count) {
+    if sample.total == 0
+        && !value.is_null()
+        && aggregates.iter().any(|one| one.function != AggregateFunction::Count)
+    {
         return Ok(format!("{} stands for no rows", spelling::value(value)));
     }
     let alone = matches!(expr.kind, ExprKind::Aggregate(_));
@@ -180,5 +214,9 @@ pub fn of_program(value: &Scalar, apply: &Apply, sample: &Sample) -> Result<Stri
         Ok(format!("{name} [{}]", sample.list(&Expr::column(name, sample.input.column(name)?.ty().clone()))?))
     };
     let inputs = apply.inputs.iter().map(input).collect::<Result<Vec<_>>>()?.join(", ");
-    Ok(format!("{} = the answer of `{}` to {inputs}", spelling::value(value), words::excerpt(&apply.command.join(" "))))
+    Ok(format!(
+        "{} = the answer of `{}` to {inputs}",
+        spelling::value(value),
+        words::excerpt(&apply.command.join(" "))
+    ))
 }

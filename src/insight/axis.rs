@@ -3,11 +3,12 @@
 use crate::table::{Scalar, Type};
 use crate::time::{NANOS_PER_DAY, NANOS_PER_SECOND, Span, calendar, iso};
 
-const MONTHS: [&str; 12] = ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"];
+const MONTHS: [&str; 12] =
+    ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"];
 /// Round steps from a second to two weeks, in seconds.
 const CLOCK_STEPS: [i128; 21] = [
-    1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10_800, 21_600, 43_200, 86_400, 172_800, 604_800,
-    1_209_600,
+    1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10_800, 21_600, 43_200, 86_400, 172_800,
+    604_800, 1_209_600,
 ];
 
 /// Places on it are what [`Array::to_f64`](crate::table::Array::to_f64) gives.
@@ -21,14 +22,19 @@ pub struct Axis {
 /// The least of 1, 2 and 5 times a power of ten that is at least `size`.
 pub fn round_step(size: f64) -> f64 {
     let power = 10f64.powi(size.log10().floor() as i32);
-    [1.0, 2.0, 5.0].map(|factor| factor * power).into_iter().find(|step| *step >= size).unwrap_or(10.0 * power)
+    [1.0, 2.0, 5.0]
+        .map(|factor| factor * power)
+        .into_iter()
+        .find(|step| *step >= size)
+        .unwrap_or(10.0 * power)
 }
 
 impl Axis {
     /// An axis that holds the finite `values`, and has some length even if they are all equal.
     pub fn spanning(ty: &Type, values: impl Iterator<Item = f64>) -> Option<Self> {
         let finite = values.filter(|value| value.is_finite());
-        let (low, high) = finite.fold((f64::INFINITY, f64::NEG_INFINITY), |(low, high), value| (low.min(value), high.max(value)));
+        let (low, high) = finite
+            .fold((f64::INFINITY, f64::NEG_INFINITY), |(low, high), value| (low.min(value), high.max(value)));
         let unit = ty.tick_nanos().map_or((low.abs() / 1e6).max(1.0), |tick| (60e9 / tick as f64).max(1.0));
         let margin = if low == high { unit } else { 0.0 };
         (low <= high).then(|| Self { ty: ty.clone(), low: low - margin, high: high + margin })
@@ -57,11 +63,17 @@ impl Axis {
     /// The least round step that is at least `size`, in a time's stored unit.
     pub fn step(&self, size: f64) -> f64 {
         let Some(tick) = self.ty.tick_nanos().map(|tick| tick as f64) else {
-            return round_step(size).max(self.ty.scale().map_or(f64::MIN_POSITIVE, |scale| 10f64.powi(-i32::from(scale))));
+            return round_step(size)
+                .max(self.ty.scale().map_or(f64::MIN_POSITIVE, |scale| 10f64.powi(-i32::from(scale))));
         };
         let (nanos, day) = (size.max(1.0) * tick, NANOS_PER_DAY as f64);
-        let on_clock = CLOCK_STEPS.iter().map(|seconds| (seconds * NANOS_PER_SECOND) as f64).find(|step| *step >= nanos);
-        (if nanos <= 5e8 { round_step(nanos) } else { on_clock.unwrap_or_else(|| round_step(nanos / day) * day) }) / tick
+        let on_clock =
+            CLOCK_STEPS.iter().map(|seconds| (seconds * NANOS_PER_SECOND) as f64).find(|step| *step >= nanos);
+        (if nanos <= 5e8 {
+            round_step(nanos)
+        } else {
+            on_clock.unwrap_or_else(|| round_step(nanos / day) * day)
+        }) / tick
     }
 
     /// Round places and their labels, about `most` of them or fewer.
@@ -70,13 +82,16 @@ impl Axis {
         let size = self.high / most as f64 - self.low / most as f64;
         let step = self.step(size);
         let ticks = match self.ty.tick_nanos() {
-            Some(tick) if self.ty.is_time() => self.time_ticks(size * tick as f64, (step * tick as f64) as i128, tick, most),
+            Some(tick) if self.ty.is_time() => {
+                self.time_ticks(size * tick as f64, (step * tick as f64) as i128, tick, most)
+            }
             tick => {
                 let places = (-step.log10().floor()).max(0.0) as usize;
                 let label = |place: f64| match tick {
                     Some(tick) => {
                         let nanos = place.round() as i128 * tick;
-                        Span { days: (nanos / NANOS_PER_DAY) as i64, ..Span::elapsed(nanos % NANOS_PER_DAY) }.to_string()
+                        Span { days: (nanos / NANOS_PER_DAY) as i64, ..Span::elapsed(nanos % NANOS_PER_DAY) }
+                            .to_string()
                     }
                     None if place != 0.0 && (places > 9 || step >= 1e12) => {
                         format!("{place:.*e}", (place.abs() / step).log10().max(0.0) as usize + 1)

@@ -10,7 +10,9 @@ use super::{Account, Probe, differences, last, rule, spelling, unpruned};
 use crate::error::{Error, ErrorKind, Result};
 use crate::exec::{self, Context, Evaluator};
 use crate::lineage::Stage;
-use crate::plan::{Aggregate, AggregateFunction, Expr, ExprKind, Named, Step, TimeWindow, WindowOutput, WindowShape};
+use crate::plan::{
+    Aggregate, AggregateFunction, Expr, ExprKind, Named, Step, TimeWindow, WindowOutput, WindowShape,
+};
 use crate::table::{Array, Column, Scalar, Schema, Table, Type};
 use crate::words;
 
@@ -45,7 +47,12 @@ impl Comparison {
         self.verdicts.iter().filter_map(|verdict| verdict.differs.set_indices().next()).min()
     }
 
-    fn new(title: String, context: Vec<(Arc<str>, Column)>, base: (&str, Array), others: Vec<(String, String, Array)>) -> Self {
+    fn new(
+        title: String,
+        context: Vec<(Arc<str>, Column)>,
+        base: (&str, Array),
+        others: Vec<(String, String, Array)>,
+    ) -> Self {
         let (mut columns, mut verdicts) = (context, Vec::new());
         let mut add = |name: &str, array: &Array| {
             let name = Schema::unique_name(name, |name| columns.iter().any(|(taken, _)| **taken == *name));
@@ -54,7 +61,11 @@ impl Comparison {
         };
         add(base.0, &base.1);
         for (name, rule, array) in others {
-            verdicts.push(Verdict { name: add(&name, &array), rule, differs: differences(&base.1, &array, ROUNDING) });
+            verdicts.push(Verdict {
+                name: add(&name, &array),
+                rule,
+                differs: differences(&base.1, &array, ROUNDING),
+            });
         }
         Self { title, table: Table::new(columns), verdicts, accounts: Vec::new() }
     }
@@ -65,7 +76,11 @@ pub fn columns(lineage: &[Stage], [a, b]: [&String; 2], context: &Context) -> Re
     let table = &last(lineage)?.output;
     let (first, second) = (table.column(a)?.array()?, table.column(b)?.array()?);
     if first.ty().common(second.ty()).is_none() {
-        crate::error::fail!("`{a}` is {} and `{b}` is {}, so they cannot be compared", first.ty(), second.ty());
+        crate::error::fail!(
+            "`{a}` is {} and `{b}` is {}, so they cannot be compared",
+            first.ty(),
+            second.ty()
+        );
     }
     let rest = table.named_columns().filter(|(name, _)| **name != **a && **name != **b).collect();
     let title = format!("{} against {}", words::excerpt(b), words::excerpt(a));
@@ -75,7 +90,10 @@ pub fn columns(lineage: &[Stage], [a, b]: [&String; 2], context: &Context) -> Re
         let account = match Probe::new(lineage, name, context).and_then(|probe| probe.account(row as u32)) {
             Ok(account) => account,
             Err(error) if error.kind != ErrorKind::Failed => return Err(error),
-            Err(error) => Account { arithmetic: spelling::value(&rule::cell(table, name, row as u32)?), rule: error.message.clone() },
+            Err(error) => Account {
+                arithmetic: spelling::value(&rule::cell(table, name, row as u32)?),
+                rule: error.message.clone(),
+            },
         };
         comparison.accounts.push((name.clone(), account));
     }
@@ -89,8 +107,12 @@ pub fn rules(lineage: &[Stage], context: &Context) -> Result<Comparison> {
         let windowed = |expr: &Expr| !expr.windows().is_empty();
         let found = match &stage.step {
             Some(Step::TimeWindow(window)) => return of_time_window(unpruned(stage)?, window, context),
-            Some(Step::Derive(named) | Step::Select(named)) => named.iter().rfind(|one| windowed(&one.expr)).cloned(),
-            Some(Step::Filter(expr)) if windowed(expr) => Some(Named { name: "kept".into(), expr: expr.clone() }),
+            Some(Step::Derive(named) | Step::Select(named)) => {
+                named.iter().rfind(|one| windowed(&one.expr)).cloned()
+            }
+            Some(Step::Filter(expr)) if windowed(expr) => {
+                Some(Named { name: "kept".into(), expr: expr.clone() })
+            }
             _ => None,
         };
         if let Some(named) = found {
@@ -102,7 +124,10 @@ pub fn rules(lineage: &[Stage], context: &Context) -> Result<Comparison> {
 }
 
 /// Runs each neighbour. One that this data makes fail, by its size say, is left out.
-fn tried<T, R>(neighbours: Vec<Neighbour<T>>, run: impl Fn(&T) -> Result<R>) -> Result<Vec<(String, String, R)>> {
+fn tried<T, R>(
+    neighbours: Vec<Neighbour<T>>,
+    run: impl Fn(&T) -> Result<R>,
+) -> Result<Vec<(String, String, R)>> {
     let mut results = Vec::new();
     for Neighbour { name, rule, who, step } in neighbours {
         match run(&step) {
@@ -144,10 +169,13 @@ fn replaced(expr: &Expr, old: &Expr, new: &Expr) -> Expr {
     let inside = |expr: &Expr| replaced(expr, old, new);
     let kind = match &expr.kind {
         _ if expr == old => return new.clone(),
-        ExprKind::Call(function, arguments) => ExprKind::Call(function.clone(), arguments.iter().map(inside).collect()),
-        ExprKind::Case(arms, otherwise) => {
-            ExprKind::Case(arms.iter().map(|(when, then)| (inside(when), inside(then))).collect(), Box::new(inside(otherwise)))
+        ExprKind::Call(function, arguments) => {
+            ExprKind::Call(function.clone(), arguments.iter().map(inside).collect())
         }
+        ExprKind::Case(arms, otherwise) => ExprKind::Case(
+            arms.iter().map(|(when, then)| (inside(when), inside(then))).collect(),
+            Box::new(inside(otherwise)),
+        ),
         ExprKind::Cast(value, cast) => ExprKind::Cast(Box::new(inside(value)), cast.clone()),
         kind => kind.clone(),
     };
@@ -157,33 +185,48 @@ fn replaced(expr: &Expr, old: &Expr, new: &Expr) -> Expr {
 /// A row for each window that any rule makes, with its first aggregate, or its count, under each rule.
 fn of_time_window(stage: &Stage, window: &TimeWindow, context: &Context) -> Result<Comparison> {
     let (own, name) = match &window.output {
-        WindowOutput::Aggregate { outputs, .. } if !outputs.is_empty() => reduced_to(window, &outputs[0].name, outputs[0].expr.clone()),
+        WindowOutput::Aggregate { outputs, .. } if !outputs.is_empty() => {
+            reduced_to(window, &outputs[0].name, outputs[0].expr.clone())
+        }
         _ => reduced_to(window, "rows", count_of_rows()),
     };
-    let run = |window: &TimeWindow, input: &Table| exec::run(&Step::TimeWindow(Box::new(window.clone())), input, None, context);
+    let run = |window: &TimeWindow, input: &Table| {
+        exec::run(&Step::TimeWindow(Box::new(window.clone())), input, None, context)
+    };
     let times = stage.input.column(&own.time)?.array()?.widened(&own.bounds)?;
     let base = run(&own, &stage.input)?;
     let first = times.exact_range().map(|(first, _)| first);
-    let mut others = tried(neighbours::of_time_window(&own, first), |(other, elapsed)| match (elapsed, &own.bounds) {
-        (true, Type::Timestamp(precision, _)) => {
-            let utc = Type::Timestamp(*precision, Some(crate::time::Zone::utc()));
-            let limit = |limit: &Option<Scalar>| limit.clone().map(|limit| Scalar { ty: utc.clone(), ..limit });
-            let other = TimeWindow { bounds: utc.clone(), from: limit(&own.from), to: limit(&own.to), ..other.clone() };
-            run(&other, &stage.input.with_column(&own.time, times.retyped(utc)))
-        }
-        _ => run(other, &stage.input),
-    })?;
+    let mut others =
+        tried(neighbours::of_time_window(&own, first), |(other, elapsed)| match (elapsed, &own.bounds) {
+            (true, Type::Timestamp(precision, _)) => {
+                let utc = Type::Timestamp(*precision, Some(crate::time::Zone::utc()));
+                let limit =
+                    |limit: &Option<Scalar>| limit.clone().map(|limit| Scalar { ty: utc.clone(), ..limit });
+                let other = TimeWindow {
+                    bounds: utc.clone(),
+                    from: limit(&own.from),
+                    to: limit(&own.to),
+                    ..other.clone()
+                };
+                run(&other, &stage.input.with_column(&own.time, times.retyped(utc)))
+            }
+            _ => run(other, &stage.input),
+        })?;
     if let Some(table) = without_early_windows(&own, &base, &times)? {
         let rule = "windows that start before the first row's own are left out (Polars)";
         others.push(("no_early".into(), rule.into(), table));
     }
 
-    let mut keys: Vec<&str> = own.by.iter().map(|key| key.name.as_str()).chain([own.start_name.as_str()]).collect();
+    let mut keys: Vec<&str> =
+        own.by.iter().map(|key| key.name.as_str()).chain([own.start_name.as_str()]).collect();
     // A session's end moves with its gap, though it holds the same rows.
     keys.extend((!matches!(own.shape, WindowShape::Session { .. })).then_some(own.end_name.as_str()));
     let tables: Vec<&Table> = [&base].into_iter().chain(others.iter().map(|(.., table)| table)).collect();
     let (shown, mut values) = aligned(&tables, &keys, &name, context)?;
-    let others = others.iter().zip(values.split_off(1)).map(|((name, rule, _), array)| (name.clone(), rule.clone(), array));
+    let others = others
+        .iter()
+        .zip(values.split_off(1))
+        .map(|((name, rule, _), array)| (name.clone(), rule.clone(), array));
     Ok(Comparison::new(stage.text.clone(), shown, (&name, values.remove(0)), others.collect()))
 }
 
@@ -193,17 +236,29 @@ fn without_early_windows(window: &TimeWindow, result: &Table, times: &Array) -> 
         return Ok(None);
     }
     let places = times.to_f64();
-    let first = (0..times.len()).filter(|row| times.is_valid(*row)).map(|row| places[row]).fold(f64::INFINITY, f64::min);
-    let holding = result.column(&window.start_name)?.array()?.to_f64().partition_point(|start| *start <= first);
+    let first = (0..times.len())
+        .filter(|row| times.is_valid(*row))
+        .map(|row| places[row])
+        .fold(f64::INFINITY, f64::min);
+    let holding =
+        result.column(&window.start_name)?.array()?.to_f64().partition_point(|start| *start <= first);
     Ok(Some(result.slice(holding.saturating_sub(1)..result.rows())))
 }
 
 /// A full outer join of the tables on `keys`: the keys, sorted, and each table's `value`.
-fn aligned(tables: &[&Table], keys: &[&str], value: &str, context: &Context) -> Result<(Vec<(Arc<str>, Column)>, Vec<Array>)> {
+fn aligned(
+    tables: &[&Table],
+    keys: &[&str],
+    value: &str,
+    context: &Context,
+) -> Result<(Vec<(Arc<str>, Column)>, Vec<Array>)> {
     let (mut stacked, mut by, mut outputs) = (Vec::new(), Vec::new(), Vec::new());
     for (index, key) in keys.iter().enumerate() {
         let (ty, name) = (tables[0].column(key)?.ty().clone(), format!("key {index}"));
-        let parts = tables.iter().map(|table| table.column(key)?.array()?.widened(&ty)).collect::<Result<Vec<_>>>()?;
+        let parts = tables
+            .iter()
+            .map(|table| table.column(key)?.array()?.widened(&ty))
+            .collect::<Result<Vec<_>>>()?;
         stacked.push((name.clone(), Array::concat(&ty, &parts)));
         by.push(Named { expr: Expr::column(&name, ty), name });
     }
@@ -214,7 +269,8 @@ fn aligned(tables: &[&Table], keys: &[&str], value: &str, context: &Context) -> 
             true => values.clone(),
             false => Array::repeated(&Scalar::null(ty.clone()), table.rows()),
         };
-        stacked.push((name.clone(), Array::concat(&ty, &Vec::from_iter(tables.iter().enumerate().map(part)))));
+        stacked
+            .push((name.clone(), Array::concat(&ty, &Vec::from_iter(tables.iter().enumerate().map(part)))));
         let only = Aggregate::new(AggregateFunction::First, vec![Expr::column(&name, ty.clone())]);
         outputs.push(Named { name, expr: Expr { kind: ExprKind::Aggregate(Box::new(only)), ty } });
     }

@@ -27,7 +27,12 @@ pub struct Explanation {
 }
 
 /// `row` counts from 1.
-pub fn explain(lineage: &[Stage], row: usize, column: Option<&str>, context: &Context) -> Result<Explanation> {
+pub fn explain(
+    lineage: &[Stage],
+    row: usize,
+    column: Option<&str>,
+    context: &Context,
+) -> Result<Explanation> {
     let current = &last(lineage)?.output;
     let newest = || Origin::newest(&origins(lineage)).map(|index| &*current.schema().fields()[index].name);
     let Some(column) = column.or_else(newest) else {
@@ -46,8 +51,12 @@ impl Explanation {
         let numbers = Array::ints(sources.iter().map(|row| i64::from(*row) + 1).collect());
         let rows = input.take(&sources.into());
         let moved = Schema::unique_name("row", |name| input.schema().index_of(name).is_some());
-        let own = rows.named_columns().map(|(name, values)| (if &*name == "row" { moved.as_str().into() } else { name }, values));
-        let places = |names: Vec<&str>| names.iter().filter_map(|name| Some(input.schema().index_of(name)? + 1)).collect();
+        let own = rows
+            .named_columns()
+            .map(|(name, values)| (if &*name == "row" { moved.as_str().into() } else { name }, values));
+        let places = |names: Vec<&str>| {
+            names.iter().filter_map(|name| Some(input.schema().index_of(name)? + 1)).collect()
+        };
         let (feeding, keys) = probe.columns_read();
         Ok(Self {
             cell: format!("row {} of {}", words::grouped(u128::from(row) + 1), words::excerpt(column)),

@@ -73,7 +73,9 @@ pub fn look(look: &Look, lineage: &[Stage], context: &Context) -> Result<Insight
 
 pub fn plot(kind: &Plot, table: &Table, context: &Context) -> Result<Insight> {
     Ok(match kind {
-        Plot::Lines { y, over, by } => Insight::Lines(plot::lines(table, y, over.as_ref(), by.as_ref(), context)?),
+        Plot::Lines { y, over, by } => {
+            Insight::Lines(plot::lines(table, y, over.as_ref(), by.as_ref(), context)?)
+        }
         Plot::Histogram { x, bins } => Insight::Histogram(plot::histogram(table, x, *bins, context)?),
         Plot::Bars { y, label } => Insight::Bars(plot::bars(table, y.as_ref(), label.as_ref(), context)?),
     })

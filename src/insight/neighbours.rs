@@ -1,8 +1,8 @@
 //! The rules next to a window's own, each as a changed step, with the systems that follow it.
 
 use crate::plan::{
-    Aggregate, AggregateFunction, Align, Distance, Exclude, Expr, ExprKind, Extent, FillWindows, Frame, Function, Grid,
-    RangeBound, Ranking, TimeWindow, WindowCall, WindowFunction, WindowOutput, WindowShape,
+    Aggregate, AggregateFunction, Align, Distance, Exclude, Expr, ExprKind, Extent, FillWindows, Frame,
+    Function, Grid, RangeBound, Ranking, TimeWindow, WindowCall, WindowFunction, WindowOutput, WindowShape,
 };
 use crate::table::{Scalar, Type, Value};
 use crate::time::{NANOS_PER_DAY, Span, calendar};
@@ -46,11 +46,17 @@ pub fn of_call(call: &WindowCall, ty: &Type) -> Vec<Neighbour<Expr>> {
         _ => Vec::new(),
     };
     for Neighbour { name, rule, who, step } in of_function(&call.function, !call.order.is_empty()) {
-        found.push(Neighbour::new(name, rule, who, window(WindowCall { function: step, ..call.clone() }, ty)));
+        found.push(Neighbour::new(
+            name,
+            rule,
+            who,
+            window(WindowCall { function: step, ..call.clone() }, ty),
+        ));
     }
     if let WindowFunction::Framed { aggregate, frame, min_values: 0, .. } = &call.function
         && aggregate.function == AggregateFunction::Sum
-        && (call.order.is_empty() && matches!(frame.extent, Extent::Range { .. }) || *frame == Frame::rows(None, None))
+        && (call.order.is_empty() && matches!(frame.extent, Extent::Range { .. })
+            || *frame == Frame::rows(None, None))
     {
         found.extend(zero_for_nothing(window(call.clone(), ty)));
     }
@@ -67,10 +73,18 @@ pub fn of_call(call: &WindowCall, ty: &Type) -> Vec<Neighbour<Expr>> {
     }
     if !call.by.is_empty() {
         let null = |key: &Expr| {
-            (Expr::call(Function::IsNull, vec![key.clone()], Type::Bool), Expr::literal(Scalar::null(ty.clone())))
+            (
+                Expr::call(Function::IsNull, vec![key.clone()], Type::Bool),
+                Expr::literal(Scalar::null(ty.clone())),
+            )
         };
         let kind = ExprKind::Case(call.by.iter().map(null).collect(), Box::new(window(call.clone(), ty)));
-        found.push(Neighbour::new("no_null_key", "a null key is no partition", "pandas", Expr { kind, ty: ty.clone() }));
+        found.push(Neighbour::new(
+            "no_null_key",
+            "a null key is no partition",
+            "pandas",
+            Expr { kind, ty: ty.clone() },
+        ));
     }
     found
 }
@@ -80,7 +94,12 @@ fn of_ranking(call: &WindowCall, own: Ranking, ty: &Type) -> Vec<Neighbour<Expr>
     let ranked = |ranking| with(WindowFunction::Ranking(ranking));
     let mut found = Vec::new();
     if own == Ranking::CumCount {
-        found.push(Neighbour::new("from_1", "positions start at 1", "row_number", ranked(Ranking::RowNumber)));
+        found.push(Neighbour::new(
+            "from_1",
+            "positions start at 1",
+            "row_number",
+            ranked(Ranking::RowNumber),
+        ));
     }
     if matches!(own, Ranking::RowNumber | Ranking::Rank | Ranking::DenseRank) && !call.order.is_empty() {
         let rules = [
@@ -89,7 +108,9 @@ fn of_ranking(call: &WindowCall, own: Ranking, ty: &Type) -> Vec<Neighbour<Expr>
             (Ranking::DenseRank, "dense", "ties share a rank and leave no gap", "SQL's dense_rank"),
         ];
         let others = rules.into_iter().filter(|(ranking, ..)| *ranking != own);
-        found.extend(others.map(|(ranking, name, rule, who)| Neighbour::new(name, rule, who, ranked(ranking))));
+        found.extend(
+            others.map(|(ranking, name, rule, who)| Neighbour::new(name, rule, who, ranked(ranking))),
+        );
         let highest = with(WindowFunction::Framed {
             aggregate: Aggregate::new(AggregateFunction::Count, Vec::new()),
             frame: frame_of(Extent::Range { start: None, end: PEERS }),
@@ -112,7 +133,9 @@ fn of_function(function: &WindowFunction, ordered: bool) -> Vec<Neighbour<Window
     let mut add = |name, rule, who, change: &dyn Fn(&mut Frame, &mut u64, &mut bool)| {
         let mut step = function.clone();
         match &mut step {
-            WindowFunction::Framed { frame, min_values, null_at_null, .. } => change(frame, min_values, null_at_null),
+            WindowFunction::Framed { frame, min_values, null_at_null, .. } => {
+                change(frame, min_values, null_at_null)
+            }
             WindowFunction::Pick { frame, .. } => change(frame, &mut 0, &mut false),
             _ => {}
         }
@@ -123,8 +146,12 @@ fn of_function(function: &WindowFunction, ordered: bool) -> Vec<Neighbour<Window
         match &frame.extent {
             extent if *extent == Frame::RUNNING.extent || (*extent == shared && ordered) => {
                 if ordered {
-                    add("ties_share", "tied rows share a value", "SQL's default frame", &|frame, _, _| frame.extent = shared.clone());
-                    add("row_by_row", "tied rows go one by one", "pandas, Polars", &|frame, _, _| frame.extent = Frame::RUNNING.extent);
+                    add("ties_share", "tied rows share a value", "SQL's default frame", &|frame, _, _| {
+                        frame.extent = shared.clone()
+                    });
+                    add("row_by_row", "tied rows go one by one", "pandas, Polars", &|frame, _, _| {
+                        frame.extent = Frame::RUNNING.extent
+                    });
                 }
                 add("total_at_null", "a null row gets the result so far", "SQL", &|_, _, null| *null = false);
                 if function.inputs().len() == 1 {
@@ -132,7 +159,9 @@ fn of_function(function: &WindowFunction, ordered: bool) -> Vec<Neighbour<Window
                 }
                 if matches!(function, WindowFunction::Pick { .. }) {
                     let who = "SQL, without `order`";
-                    add("whole", "the frame is the whole partition", who, &|frame, _, _| *frame = Frame::rows(None, None));
+                    add("whole", "the frame is the whole partition", who, &|frame, _, _| {
+                        *frame = Frame::rows(None, None)
+                    });
                 }
             }
             Extent::Rows { start: Some(start), end: Some(end) } if start < end => {
@@ -146,13 +175,17 @@ fn of_function(function: &WindowFunction, ordered: bool) -> Vec<Neighbour<Window
                     false => ("closed_start", "a row exactly at the start is inside", "SQL's range"),
                 };
                 let start = Some(RangeBound { inclusive: !inclusive, ..start.clone() });
-                add(name, rule, who, &|frame, _, _| frame.extent = Extent::Range { start: start.clone(), end: end.clone() });
+                add(name, rule, who, &|frame, _, _| {
+                    frame.extent = Extent::Range { start: start.clone(), end: end.clone() }
+                });
             }
             _ => {}
         }
     }
     let mut step = function.clone();
-    if let WindowFunction::Shift { ignore_nulls, offset: crate::plan::Offset::Rows(_), .. } | WindowFunction::Pick { ignore_nulls, .. } = &mut step {
+    if let WindowFunction::Shift { ignore_nulls, offset: crate::plan::Offset::Rows(_), .. }
+    | WindowFunction::Pick { ignore_nulls, .. } = &mut step
+    {
         *ignore_nulls = !*ignore_nulls;
         found.push(match *ignore_nulls {
             true => Neighbour::new("ignore_nulls", "nulls are skipped", "SQL's `ignore nulls`", step),
@@ -181,38 +214,68 @@ pub fn of_time_window(own: &TimeWindow, first: Option<i128>) -> Vec<Neighbour<Ot
         }
         WindowShape::Grid(grid) | WindowShape::Cumulate { grid, .. } => {
             let regrid = |grid: Grid| match &own.shape {
-                WindowShape::Cumulate { step, .. } => shaped(WindowShape::Cumulate { grid, step: step.clone() }),
+                WindowShape::Cumulate { step, .. } => {
+                    shaped(WindowShape::Cumulate { grid, step: step.clone() })
+                }
                 _ => shaped(WindowShape::Grid(grid)),
             };
-            let from_day = |day: i64| regrid(Grid { origin: Scalar::exact(Type::Date, day.into()), ..grid.clone() });
+            let from_day =
+                |day: i64| regrid(Grid { origin: Scalar::exact(Type::Date, day.into()), ..grid.clone() });
             if let (Distance::Time(step), true) = (&grid.step, own.bounds.is_time()) {
                 if step.in_weeks {
-                    add("thursday", "weeks start on Thursday, as 1970 did", "Spark, Flink, Materialize", from_day(0));
+                    add(
+                        "thursday",
+                        "weeks start on Thursday, as 1970 did",
+                        "Spark, Flink, Materialize",
+                        from_day(0),
+                    );
                 } else if step.months > 0 {
                     let day = calendar::days_from(2000, 1, 1).unwrap_or(0);
                     add("from_2000", "the grid starts on 2000-01-01", "DuckDB", from_day(day));
                 } else {
                     let day = calendar::days_from(2000, 1, 3).unwrap_or(0);
                     add("from_2000", "the grid starts on 2000-01-03", "DuckDB", from_day(day));
-                    if let Some(first) = first.zip(own.bounds.tick_nanos()).map(|(first, tick)| first * tick) {
-                        let day = own.bounds.zone().map_or(first, |zone| zone.local_nanos(first)).div_euclid(NANOS_PER_DAY);
-                        add("from_midnight", "the grid starts at the first day's midnight", "pandas", from_day(day as i64));
+                    if let Some(first) = first.zip(own.bounds.tick_nanos()).map(|(first, tick)| first * tick)
+                    {
+                        let day = own
+                            .bounds
+                            .zone()
+                            .map_or(first, |zone| zone.local_nanos(first))
+                            .div_euclid(NANOS_PER_DAY);
+                        add(
+                            "from_midnight",
+                            "the grid starts at the first day's midnight",
+                            "pandas",
+                            from_day(day as i64),
+                        );
                     }
                 }
             }
             if grid.size != grid.step {
                 let (name, rule, who, align) = match grid.align {
                     Align::Start => ("align_end", "the ends lie on the grid", "Materialize", Align::End),
-                    Align::End => ("align_start", "the starts lie on the grid", "Spark, Flink, Polars", Align::Start),
+                    Align::End => {
+                        ("align_start", "the starts lie on the grid", "Spark, Flink, Polars", Align::Start)
+                    }
                 };
                 add(name, rule, who, regrid(Grid { align, ..grid.clone() }));
             }
             if let WindowOutput::Aggregate { outputs, fill } = &own.output {
                 let is_sum = |aggregate: &&Aggregate| aggregate.function == AggregateFunction::Sum;
-                let sums = outputs.iter().all(|output| output.expr.ty.is_number() && output.expr.aggregates().iter().all(is_sum));
-                let filled = |fill| TimeWindow { output: WindowOutput::Aggregate { outputs: outputs.clone(), fill }, ..own.clone() };
+                let sums = outputs
+                    .iter()
+                    .all(|output| output.expr.ty.is_number() && output.expr.aggregates().iter().all(is_sum));
+                let filled = |fill| TimeWindow {
+                    output: WindowOutput::Aggregate { outputs: outputs.clone(), fill },
+                    ..own.clone()
+                };
                 match fill {
-                    Some(_) => add("no_empty", "empty windows are left out", "SQL, Spark, Flink, Polars", filled(None)),
+                    Some(_) => add(
+                        "no_empty",
+                        "empty windows are left out",
+                        "SQL, Spark, Flink, Polars",
+                        filled(None),
+                    ),
                     None if grid.size == grid.step => {
                         let fill = if sums { FillWindows::Value(Scalar::int(0)) } else { FillWindows::Null };
                         add("with_empty", "empty windows are kept", "pandas' resample", filled(Some(fill)));
@@ -220,7 +283,9 @@ pub fn of_time_window(own: &TimeWindow, first: Option<i128>) -> Vec<Neighbour<Ot
                     None => {}
                 }
             }
-            if own.bounds.zone().is_some() && matches!(grid.step, Distance::Time(step) if step.months == 0 && step.days == 0) {
+            if own.bounds.zone().is_some()
+                && matches!(grid.step, Distance::Time(step) if step.months == 0 && step.days == 0)
+            {
                 let rule = "windows last a fixed time, whatever the clock does";
                 found.push(Neighbour::new("fixed_length", rule, "DuckDB", (own.clone(), true)));
             }
@@ -232,9 +297,12 @@ pub fn of_time_window(own: &TimeWindow, first: Option<i128>) -> Vec<Neighbour<Ot
 /// The longest gap under `gap` that times of type `ty` can have.
 fn just_under(gap: &Distance, ty: &Type) -> Option<Distance> {
     match gap {
-        Distance::Time(span) if *ty == Type::Date => (span.days > 1).then(|| Distance::Time(Span { days: span.days - 1, ..*span })),
+        Distance::Time(span) if *ty == Type::Date => {
+            (span.days > 1).then(|| Distance::Time(Span { days: span.days - 1, ..*span }))
+        }
         Distance::Time(span) => {
-            let nanos = span.fixed_nanos().filter(|_| span.days == 0 || ty.zone().is_none())? - ty.tick_nanos()?;
+            let nanos =
+                span.fixed_nanos().filter(|_| span.days == 0 || ty.zone().is_none())? - ty.tick_nanos()?;
             (nanos > 0).then(|| Distance::Time(Span::elapsed(nanos)))
         }
         Distance::Number(gap) => match gap.to_array().widened(ty).ok()?.value(0) {

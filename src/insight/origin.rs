@@ -33,20 +33,28 @@ pub fn origins(lineage: &[Stage]) -> Vec<Origin> {
     for (index, stage) in lineage.iter().enumerate() {
         let earlier: HashMap<&str, &Origin> = stage.input.schema().names().zip(&origins).collect();
         let computed: HashMap<&str, &Named> = match &stage.step {
-            Some(Step::Derive(named) | Step::Select(named)) => named.iter().map(|one| (&*one.name, one)).collect(),
+            Some(Step::Derive(named) | Step::Select(named)) => {
+                named.iter().map(|one| (&*one.name, one)).collect()
+            }
             _ => HashMap::new(),
         };
         let origin = |name: &Arc<str>| {
             let here = |making| Origin { stage: index, name: name.clone(), making };
-            let kept = |name: &str| earlier.get(name).map_or_else(|| here(Making::Plain), |origin| (*origin).clone());
+            let kept = |name: &str| {
+                earlier.get(name).map_or_else(|| here(Making::Plain), |origin| (*origin).clone())
+            };
             match (&stage.step, computed.get(&**name)) {
                 (_, Some(Named { expr, .. })) => match expr.as_column() {
                     Some(source) => kept(source),
                     None if expr.windows().is_empty() => here(Making::Plain),
                     None => here(Making::Frame),
                 },
-                (Some(Step::TimeWindow(window)), _) if window.output != WindowOutput::Label => here(Making::Group),
-                (Some(Step::TimeWindow(window)), _) if **name == window.start_name || **name == window.end_name => {
+                (Some(Step::TimeWindow(window)), _) if window.output != WindowOutput::Label => {
+                    here(Making::Group)
+                }
+                (Some(Step::TimeWindow(window)), _)
+                    if **name == window.start_name || **name == window.end_name =>
+                {
                     here(Making::Label)
                 }
                 (Some(Step::Aggregate { .. }), _) => here(Making::Group),

@@ -4,8 +4,8 @@
 //! is lost however many points there are.
 
 use super::axis::Axis;
+use super::spelling;
 use super::timeline::count_of_rows;
-use super::{spelling};
 use crate::error::{Error, Result, fail};
 use crate::exec::{self, Context, Evaluator};
 use crate::plan::{Aggregate, AggregateFunction, Expr, ExprKind, Named, SortKey, Step};
@@ -60,7 +60,11 @@ fn places(name: &str, array: &Array) -> Result<Vec<f64>> {
         return Err(Error::new(format!("`{name}` is text, which has no place on an axis")).with_hint(hint));
     }
     let values = array.to_f64();
-    Ok(values.iter().enumerate().map(|(row, value)| if array.is_valid(row) { *value } else { f64::NAN }).collect())
+    Ok(values
+        .iter()
+        .enumerate()
+        .map(|(row, value)| if array.is_valid(row) { *value } else { f64::NAN })
+        .collect())
 }
 
 fn nothing_to_plot() -> Error {
@@ -77,12 +81,19 @@ fn note_left_out(rows: usize, context: &Context) {
 fn table_of(columns: impl IntoIterator<Item = (String, Column)>) -> Table {
     let mut unique: Vec<(String, Column)> = Vec::new();
     for (name, column) in columns {
-        unique.push((Schema::unique_name(&name, |name| unique.iter().any(|(taken, _)| taken == name)), column));
+        unique
+            .push((Schema::unique_name(&name, |name| unique.iter().any(|(taken, _)| taken == name)), column));
     }
     Table::new(unique)
 }
 
-pub fn lines(table: &Table, y: &[Named], over: Option<&Named>, by: Option<&Named>, context: &Context) -> Result<Lines> {
+pub fn lines(
+    table: &Table,
+    y: &[Named],
+    over: Option<&Named>,
+    by: Option<&Named>,
+    context: &Context,
+) -> Result<Lines> {
     let evaluator = Evaluator::new(table, context);
     let evaluate = |named: &Named| Ok((named.name.clone(), evaluator.array(&named.expr)?));
     let time = table.schema().fields().iter().find(|field| field.ty.is_time());
@@ -97,8 +108,12 @@ pub fn lines(table: &Table, y: &[Named], over: Option<&Named>, by: Option<&Named
     let Groups { of_row, names } = groups(key.as_ref(), (MOST_SERIES / ys.len().max(1)).max(1), context)?;
     let y_type = ys.iter().try_fold(None::<Type>, |common, (name, array)| match common {
         None => Ok(Some(array.ty().clone())),
-        Some(ty) if ty.tick_nanos() == array.ty().tick_nanos() => Ok(ty.common(array.ty()).or(Some(Type::Float))),
-        Some(ty) => Err(Error::new(format!("`{name}` is {}, and cannot share an axis with {ty}", array.ty()))),
+        Some(ty) if ty.tick_nanos() == array.ty().tick_nanos() => {
+            Ok(ty.common(array.ty()).or(Some(Type::Float)))
+        }
+        Some(ty) => {
+            Err(Error::new(format!("`{name}` is {}, and cannot share an axis with {ty}", array.ty())))
+        }
     })?;
 
     let (mut series, mut left_out) = (Vec::new(), 0);
@@ -113,9 +128,12 @@ pub fn lines(table: &Table, y: &[Named], over: Option<&Named>, by: Option<&Named
                 left_out += 1;
             } else if group < names.len() {
                 let sliver = ((x_axis.share(point.0) * SLIVERS as f64) as usize).min(SLIVERS - 1);
-                let [first, lowest, highest, last] = slivers[group * SLIVERS + sliver].get_or_insert([point; 4]);
+                let [first, lowest, highest, last] =
+                    slivers[group * SLIVERS + sliver].get_or_insert([point; 4]);
                 let beaten = [point.0 < first.0, point.1 < lowest.1, point.1 > highest.1, point.0 >= last.0];
-                for (kept, _) in [first, lowest, highest, last].into_iter().zip(beaten).filter(|(_, beaten)| *beaten) {
+                for (kept, _) in
+                    [first, lowest, highest, last].into_iter().zip(beaten).filter(|(_, beaten)| *beaten)
+                {
                     *kept = point;
                 }
             }
@@ -136,7 +154,8 @@ pub fn lines(table: &Table, y: &[Named], over: Option<&Named>, by: Option<&Named
     let heights = series.iter().flat_map(|series| &series.points).map(|point| point.1);
     let y_axis = Axis::spanning(&y_type.unwrap_or(Type::Float), heights).ok_or_else(nothing_to_plot)?;
     let names = ys.iter().map(|(name, _)| name.as_str()).collect::<Vec<_>>().join(", ");
-    let title = format!("{names} over {}{}", x.0, key.iter().map(|key| format!(" by {}", key.0)).collect::<String>());
+    let title =
+        format!("{names} over {}{}", x.0, key.iter().map(|key| format!(" by {}", key.0)).collect::<String>());
     let table = table_of(key.into_iter().chain([x]).chain(ys).map(|(name, array)| (name, array.into())));
     Ok(Lines { title, x: x_axis, y: y_axis, series, table })
 }
@@ -162,7 +181,9 @@ fn groups(key: Option<&(String, Array)>, most: usize, context: &Context) -> Resu
     let of_row = Some((0..key.len()).map(place).collect());
     if total > most {
         let values = words::count(total, "value");
-        context.job.note(format!("`{name}` has {values}, and the first {most} are drawn; `filter` chooses others"));
+        context
+            .job
+            .note(format!("`{name}` has {values}, and the first {most} are drawn; `filter` chooses others"));
     }
     Ok(Groups { of_row, names })
 }
@@ -193,13 +214,21 @@ pub fn histogram(table: &Table, x: &Named, bins: Option<usize>, context: &Contex
     // Through text, so that three steps of 0.1 end at 0.3.
     let edge = |bin: usize| {
         let edge = ((first + bin as f64) * width).clamp(f64::MIN, f64::MAX);
-        if ty.is_number() { format!("{edge:.13e}").parse().ok().filter(|edge: &f64| edge.is_finite()).unwrap_or(edge) } else { edge }
+        if ty.is_number() {
+            format!("{edge:.13e}").parse().ok().filter(|edge: &f64| edge.is_finite()).unwrap_or(edge)
+        } else {
+            edge
+        }
     };
     (axis.low, axis.high) = (edge(0), edge(bins));
     let edges = |bins: std::ops::Range<usize>| {
         Array::from_values(axis.scalar(0.0).ty, &Vec::from_iter(bins.map(|bin| axis.scalar(edge(bin)).value)))
     };
-    let table = Table::new([("from", edges(0..bins)), ("to", edges(1..bins + 1)), ("count", Array::ints(counts.clone()))]);
+    let table = Table::new([
+        ("from", edges(0..bins)),
+        ("to", edges(1..bins + 1)),
+        ("count", Array::ints(counts.clone())),
+    ]);
     let title = format!("{}: {} in {}", x.name, words::count(drawn, "value"), words::count(bins, "bin"));
     Ok(Histogram { title, x: axis, counts, table })
 }
@@ -212,7 +241,10 @@ fn bin_of(widths: f64) -> f64 {
 pub fn bars(table: &Table, y: Option<&Named>, label: Option<&Named>, context: &Context) -> Result<Bars> {
     let fields = table.schema().fields();
     let usual = fields.iter().find(|field| field.ty == Type::Text).or(fields.first());
-    let usual = usual.map(|field| Named { name: field.name.to_string(), expr: Expr::column(&*field.name, field.ty.clone()) });
+    let usual = usual.map(|field| Named {
+        name: field.name.to_string(),
+        expr: Expr::column(&*field.name, field.ty.clone()),
+    });
     let label = label.cloned().or(usual).ok_or_else(nothing_to_plot)?;
     let (name, expr) = match y {
         None => ("count".to_owned(), count_of_rows()),
@@ -237,11 +269,17 @@ pub fn bars(table: &Table, y: Option<&Named>, label: Option<&Named>, context: &C
         return Err(nothing_to_plot());
     }
     let shown = 0..totals.rows().min(MOST_BARS);
-    let (labels, values) = (totals.column(&label.name)?.read(shown.clone())?, totals.column(&name)?.read(shown.clone())?);
+    let (labels, values) =
+        (totals.column(&label.name)?.read(shown.clone())?, totals.column(&name)?.read(shown.clone())?);
     let bar = |row: usize| {
         let (label, value) = (labels.scalar(row), values.scalar(row));
-        let label = if label.ty == Type::Text { words::excerpt(&label.to_string()) } else { spelling::value(&label) };
+        let label =
+            if label.ty == Type::Text { words::excerpt(&label.to_string()) } else { spelling::value(&label) };
         (label, spelling::value(&value), value.as_f64().filter(|length| length.is_finite()).unwrap_or(0.0))
     };
-    Ok(Bars { title: format!("{summed}{name} by {}", label.name), bars: shown.map(bar).collect(), table: totals })
+    Ok(Bars {
+        title: format!("{summed}{name} by {}", label.name),
+        bars: shown.map(bar).collect(),
+        table: totals,
+    })
 }

@@ -70,11 +70,14 @@ impl Probe {
             fail!("no window made `{column}`: it comes from `{}`", words::excerpt(&stage.text));
         };
         let (Stage { input, output, .. }, context) = (unpruned(stage)?, context.muted());
-        let expr = outputs(step).iter().find(|named| *named.name == *origin.name).map(|named| named.expr.clone());
+        let expr =
+            outputs(step).iter().find(|named| *named.name == *origin.name).map(|named| named.expr.clone());
         let tracers = match (&expr, origin.making) {
-            (Some(expr), Making::Frame) => {
-                expr.windows().into_iter().map(|call| Tracer::for_window(call, input, &context)).collect::<Result<_>>()?
-            }
+            (Some(expr), Making::Frame) => expr
+                .windows()
+                .into_iter()
+                .map(|call| Tracer::for_window(call, input, &context))
+                .collect::<Result<_>>()?,
             _ => Vec::from_iter(Tracer::for_step(step, input, &context)?),
         };
         let before = origins(&lineage[..origin.stage]);
@@ -91,7 +94,17 @@ impl Probe {
         };
         // The probe outlives the job that made it, which may yet be cancelled.
         let context = Context { job: Job::new(context.job.memory()), ..context };
-        Ok(Self { stages: lineage[..=origin.stage].to_vec(), origin, expr, tracers, rows, current, feeding, window_keys, context })
+        Ok(Self {
+            stages: lineage[..=origin.stage].to_vec(),
+            origin,
+            expr,
+            tracers,
+            rows,
+            current,
+            feeding,
+            window_keys,
+            context,
+        })
     }
 
     pub fn stage(&self) -> &Stage {
@@ -110,9 +123,10 @@ impl Probe {
     pub fn columns_read(&self) -> (Vec<&str>, Vec<&str>) {
         let Some(step) = &self.stage().step else { return Default::default() };
         let keys = match step {
-            Step::TimeWindow(window) => {
-                [window.time.as_str()].into_iter().chain(window.by.iter().flat_map(|key| key.expr.columns())).collect()
-            }
+            Step::TimeWindow(window) => [window.time.as_str()]
+                .into_iter()
+                .chain(window.by.iter().flat_map(|key| key.expr.columns()))
+                .collect(),
             Step::Aggregate { by, .. } => by.iter().flat_map(|key| key.expr.columns()).collect(),
             _ => self.expr.iter().flat_map(Expr::columns).collect(),
         };
@@ -144,8 +158,12 @@ impl Probe {
     /// frames, each adds the rows that the earlier ones lack.
     pub fn sources(&self, row: u32, most: usize) -> Result<Vec<u32>> {
         let traces = self.traces(self.output_row(row)?);
-        let all = traces.iter().enumerate().flat_map(|(index, trace)| (0..trace.len()).map(move |at| (index, trace.row(at))));
-        let new = all.filter(|(index, row)| !traces[..*index].iter().any(|earlier| earlier.contains(*row as usize)));
+        let all = traces
+            .iter()
+            .enumerate()
+            .flat_map(|(index, trace)| (0..trace.len()).map(move |at| (index, trace.row(at))));
+        let new = all
+            .filter(|(index, row)| !traces[..*index].iter().any(|earlier| earlier.contains(*row as usize)));
         Ok(new.take(most).map(|(_, row)| row).collect())
     }
 
@@ -162,7 +180,8 @@ impl Probe {
             let at_least = traces.len() > 1 && longest < self.stage().input.rows();
             return Ok(Reach { rows: longest, at_least, places: None });
         }
-        let places: Vec<u32> = self.sources(row, usize::MAX)?.into_iter().map(|row| self.rows.forth(row)).collect();
+        let places: Vec<u32> =
+            self.sources(row, usize::MAX)?.into_iter().map(|row| self.rows.forth(row)).collect();
         Ok(Reach { rows: places.len(), at_least: false, places: Some(places) })
     }
 
@@ -184,7 +203,9 @@ impl Probe {
             return Ok(others.iter().map(|other| role(*other, &|| fed(*other), &|| near(*other))).collect());
         };
         // A hop repeats a row for each of its windows, and only the copy in this window belongs to it.
-        let apart = |column: &Column| Ok(differences(&column.take(&others)?, &column.take(&vec![made; rows.len()])?, 0.0));
+        let apart = |column: &Column| {
+            Ok(differences(&column.take(&others)?, &column.take(&vec![made; rows.len()])?, 0.0))
+        };
         let keys = self.window_keys.iter().map(apart).collect::<Result<Vec<_>>>()?;
         let (keys, bounds) = keys.split_at(window.by.len());
         let in_window = !rule::cell(output, &window.start_name, made)?.is_null();
@@ -202,8 +223,13 @@ impl Probe {
             (Making::Label, Some(window)) => {
                 let mut keys = self.window_keys.clone();
                 keys.push(self.stage().output.column(&window.time)?.clone());
-                let keys = Table::new(keys.into_iter().enumerate().map(|(index, key)| (index.to_string(), key)));
-                let order = keys.schema().fields().iter().map(|key| SortKey::ascending(Expr::column(&*key.name, key.ty.clone())));
+                let keys =
+                    Table::new(keys.into_iter().enumerate().map(|(index, key)| (index.to_string(), key)));
+                let order = keys
+                    .schema()
+                    .fields()
+                    .iter()
+                    .map(|key| SortKey::ascending(Expr::column(&*key.name, key.ty.clone())));
                 let sorted = exec::run(&Step::Sort(order.collect()), &keys, None, context)?;
                 let places = RowMap::new(&keys, &sorted, &context.job)?;
                 (0..keys.rows() as u32).map(|row| places.back(row)).collect()
@@ -211,14 +237,20 @@ impl Probe {
             _ => return Err(Error::new("these rows are groups, and have no partitions")),
         };
         let later = (0..self.current.len() as u32).filter(|row| self.rows.back(*row) == NO_ROW);
-        Ok(made.into_iter().map(|row| self.rows.forth(row)).filter(|row| *row != NO_ROW).chain(later).collect())
+        Ok(made
+            .into_iter()
+            .map(|row| self.rows.forth(row))
+            .filter(|row| *row != NO_ROW)
+            .chain(later)
+            .collect())
     }
 
     pub fn account(&self, row: u32) -> Result<Account> {
         let made = self.output_row(row)?;
         let (Stage { input, output, step, .. }, traces) = (self.stage(), self.traces(made));
         let value = rule::cell(output, &self.origin.name, made)?;
-        let samples: Vec<Sample> = traces.iter().map(|trace| Sample::new(input, trace, &self.context)).collect();
+        let samples: Vec<Sample> =
+            traces.iter().map(|trace| Sample::new(input, trace, &self.context)).collect();
         let (arithmetic, rule) = match (step, &self.expr) {
             (_, Some(expr)) if self.making() == Making::Frame => {
                 let own = Sample::of_row(input, made, &self.context);
@@ -229,12 +261,15 @@ impl Probe {
                 }
                 (arithmetic::of_row_window(&value, expr, &own, &samples)?, rules.join("; "))
             }
-            (Some(Step::Aggregate { by, .. }), expr) => {
-                (arithmetic::of_group(&value, expr.as_ref(), output, made, &samples[0])?, rule::of_group(by, output, made))
-            }
+            (Some(Step::Aggregate { by, .. }), expr) => (
+                arithmetic::of_group(&value, expr.as_ref(), output, made, &samples[0])?,
+                rule::of_group(by, output, made),
+            ),
             (Some(Step::TimeWindow(window)), expr) => {
                 let arithmetic = match &window.output {
-                    WindowOutput::Apply(apply) if apply.outputs.iter().any(|name| **name == *self.origin.name) => {
+                    WindowOutput::Apply(apply)
+                        if apply.outputs.iter().any(|name| **name == *self.origin.name) =>
+                    {
                         arithmetic::of_program(&value, apply, &samples[0])?
                     }
                     _ => arithmetic::of_group(&value, expr.as_ref(), output, made, &samples[0])?,
@@ -254,7 +289,13 @@ impl Probe {
 /// The one column by which `stage` partitioned its rows to make `column`.
 pub fn partition_key<'a>(stage: &'a Stage, column: &str) -> Option<&'a str> {
     match stage.step.as_ref()? {
-        Step::TimeWindow(window) => if let [key] = &window.by[..] { Some(&key.name) } else { None },
+        Step::TimeWindow(window) => {
+            if let [key] = &window.by[..] {
+                Some(&key.name)
+            } else {
+                None
+            }
+        }
         step => {
             let named = outputs(step).iter().find(|named| named.name == column)?;
             if let [key] = &named.expr.windows().first()?.by[..] { key.as_column() } else { None }

@@ -36,7 +36,10 @@ impl RowMap {
         };
         job.check()?;
         let mut forth = vec![NO_ROW; old.len()];
-        back.iter().zip(0..).filter(|(old, _)| **old != NO_ROW).for_each(|(old, new)| forth[*old as usize] = new);
+        back.iter()
+            .zip(0..)
+            .filter(|(old, _)| **old != NO_ROW)
+            .for_each(|(old, new)| forth[*old as usize] = new);
         Ok(Self { maps: Some((back, forth)) })
     }
 

@@ -13,7 +13,9 @@ use crate::words;
 pub fn of_call(call: &WindowCall, own: &dyn Fn(&Expr) -> Result<Scalar>) -> Result<String> {
     let keys = call.by.iter().map(|key| Ok((expression(key), own(key)?))).collect::<Result<Vec<_>>>()?;
     let along = match call.order.first() {
-        Some(key) => Along { name: expression(&key.expr), here: value(&own(&key.expr)?), descending: key.descending },
+        Some(key) => {
+            Along { name: expression(&key.expr), here: value(&own(&key.expr)?), descending: key.descending }
+        }
         None => Along::default(),
     };
     let mut provisos = Vec::new();
@@ -54,7 +56,9 @@ pub fn of_call(call: &WindowCall, own: &dyn Fn(&Expr) -> Result<Scalar>) -> Resu
         }
         WindowFunction::Ewm { decay, .. } => {
             provisos.push(match decay {
-                Decay::Alpha(alpha) => format!("each weighing {} of the next", value(&Scalar::float(1.0 - alpha))),
+                Decay::Alpha(alpha) => {
+                    format!("each weighing {} of the next", value(&Scalar::float(1.0 - alpha)))
+                }
                 Decay::Halflife(span) => format!("their weight halving every {span}"),
             });
             "the rows so far".into()
@@ -66,11 +70,21 @@ pub fn of_call(call: &WindowCall, own: &dyn Fn(&Expr) -> Result<Scalar>) -> Resu
         },
     };
     let order = ordered.then(|| order(&call.order));
-    Ok([format!("{rows}{}", group(&keys))].into_iter().chain(order).chain(provisos).collect::<Vec<_>>().join(", "))
+    Ok([format!("{rows}{}", group(&keys))]
+        .into_iter()
+        .chain(order)
+        .chain(provisos)
+        .collect::<Vec<_>>()
+        .join(", "))
 }
 
 /// The rule for one row of a time window's output.
-pub fn of_time_window(window: &TimeWindow, keys: &[(String, Scalar)], output: &Table, row: u32) -> Result<String> {
+pub fn of_time_window(
+    window: &TimeWindow,
+    keys: &[(String, Scalar)],
+    output: &Table,
+    row: u32,
+) -> Result<String> {
     let (start, end) = (cell(output, &window.start_name, row)?, cell(output, &window.end_name, row)?);
     let (time, group) = (words::excerpt(&window.time), group(keys));
     if start.is_null() {
@@ -94,7 +108,9 @@ pub fn cell(table: &Table, name: &str, row: u32) -> Result<Scalar> {
 
 /// The keys that the output has as columns, with their values in `row`.
 pub fn keys_at(by: &[Named], output: &Table, row: u32) -> Vec<(String, Scalar)> {
-    by.iter().filter_map(|key| Some((words::excerpt(&key.name), cell(output, &key.name, row).ok()?))).collect()
+    by.iter()
+        .filter_map(|key| Some((words::excerpt(&key.name), cell(output, &key.name, row).ok()?)))
+        .collect()
 }
 
 /// Such as `region = North and year = 2024`.
@@ -155,7 +171,12 @@ fn steps(count: i64) -> String {
 
 fn is_whole(frame: &Frame) -> bool {
     use Extent::*;
-    matches!(frame.extent, Rows { start: None, end: None } | Groups { start: None, end: None } | Range { start: None, end: None })
+    matches!(
+        frame.extent,
+        Rows { start: None, end: None }
+            | Groups { start: None, end: None }
+            | Range { start: None, end: None }
+    )
 }
 
 fn has_distance(frame: &Frame) -> bool {
@@ -176,10 +197,14 @@ fn framed(frame: &Frame, call: &WindowCall, along: &Along) -> String {
         _ if is_whole(frame) => "all the rows".into(),
         Extent::Rows { start: None, end: Some(0) } => "the rows so far".into(),
         Extent::Rows { start: Some(0), end: Some(0) } => "this one row".into(),
-        Extent::Rows { start: Some(start @ ..0), end: Some(0) } => format!("the last {}", count(start.saturating_sub(1))),
+        Extent::Rows { start: Some(start @ ..0), end: Some(0) } => {
+            format!("the last {}", count(start.saturating_sub(1)))
+        }
         Extent::Rows { start: Some(start @ ..0), end: Some(-1) } => format!("the previous {}", count(*start)),
         Extent::Rows { start, end } => format!("the rows {}", between(*start, *end, "this one")),
-        Extent::Groups { start, end } => format!("the groups of ties {}", between(*start, *end, "this row's")),
+        Extent::Groups { start, end } => {
+            format!("the groups of ties {}", between(*start, *end, "this row's"))
+        }
         Extent::Range { .. } if call.order.is_empty() => "all the rows".into(),
         Extent::Range { start, end } if !has_distance(frame) || along.here == "null" => match (start, end) {
             (None, _) => "the rows so far and the ties".into(),
@@ -190,7 +215,10 @@ fn framed(frame: &Frame, call: &WindowCall, along: &Along) -> String {
             let (low, high) = if along.descending { (end, start) } else { (start, end) };
             let sign = |bound: &RangeBound| if bound.inclusive { "<=" } else { "<" };
             let at = |bound: &RangeBound| {
-                bound.distance.as_ref().map_or_else(|| along.here.clone(), |distance| along.moved(&distance.to_string()))
+                bound
+                    .distance
+                    .as_ref()
+                    .map_or_else(|| along.here.clone(), |distance| along.moved(&distance.to_string()))
             };
             let low = low.iter().map(|bound| format!("{} {} ", at(bound), sign(bound))).collect::<String>();
             let high = high.iter().map(|bound| format!(" {} {}", sign(bound), at(bound))).collect::<String>();

@@ -8,7 +8,9 @@ use crate::words;
 pub fn value(scalar: &Scalar) -> String {
     match &scalar.value {
         Value::Float(float) => words::float(*float, words::float_places(*float).unwrap_or(0)),
-        Value::Text(text) if !text.is_empty() && &**text != "null" && text.chars().take(61).all(char::is_alphanumeric) => {
+        Value::Text(text)
+            if !text.is_empty() && &**text != "null" && text.chars().take(61).all(char::is_alphanumeric) =>
+        {
             words::excerpt(text)
         }
         Value::Text(text) => format!("'{}'", words::excerpt(text)),
@@ -64,7 +66,9 @@ pub fn substituted(expr: &Expr, replace: &dyn Fn(&Expr) -> Option<String>) -> St
             (Function::Negate, _, [inner]) => format!("-{}", operand(inner, u8::MAX)),
             (Function::Not, _, [inner]) => format!("not {}", operand(inner, u8::MAX)),
             (Function::IsNull, _, [inner]) => format!("{} is null", operand(inner, u8::MAX)),
-            (Function::In, _, [inner, rest @ ..]) => format!("{} in ({})", operand(inner, u8::MAX), list(rest)),
+            (Function::In, _, [inner, rest @ ..]) => {
+                format!("{} in ({})", operand(inner, u8::MAX), list(rest))
+            }
             (Function::Shift(span), _, [inner]) => moved(&plain(inner), &span.to_string()),
             (Function::Round(places), ..) => format!("round({}, {places})", list(arguments)),
             (Function::Bin { step, .. }, ..) => format!("date_bin({step}, {})", list(arguments)),
@@ -78,7 +82,9 @@ pub fn substituted(expr: &Expr, replace: &dyn Fn(&Expr) -> Option<String>) -> St
 
 /// `from + 3d` or `from - 3d`.
 pub fn moved(from: &str, distance: &str) -> String {
-    distance.strip_prefix('-').map_or_else(|| format!("{from} + {distance}"), |size| format!("{from} - {size}"))
+    distance
+        .strip_prefix('-')
+        .map_or_else(|| format!("{from} + {distance}"), |size| format!("{from} - {size}"))
 }
 
 /// The aggregate around `inside`, which is its arguments or their values.

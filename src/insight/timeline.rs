@@ -5,7 +5,9 @@ use super::{differences, rule, spelling, unpruned};
 use crate::error::{Error, Result, fail};
 use crate::exec::{self, Context, Evaluator};
 use crate::lineage::Stage;
-use crate::plan::{Aggregate, AggregateFunction, Expr, ExprKind, Named, SortKey, Step, TimeWindow, WindowOutput};
+use crate::plan::{
+    Aggregate, AggregateFunction, Expr, ExprKind, Named, SortKey, Step, TimeWindow, WindowOutput,
+};
 use crate::table::{Array, Scalar, Schema, Table, Type};
 
 /// The lines that windows and their lanes of dots may take.
@@ -56,12 +58,17 @@ pub struct Bar {
 }
 
 pub(super) fn count_of_rows() -> Expr {
-    Expr { kind: ExprKind::Aggregate(Box::new(Aggregate::new(AggregateFunction::Count, Vec::new()))), ty: Type::Int }
+    Expr {
+        kind: ExprKind::Aggregate(Box::new(Aggregate::new(AggregateFunction::Count, Vec::new()))),
+        ty: Type::Int,
+    }
 }
 
 /// The same windows, each with one aggregate. Gives that column's name too.
 pub(super) fn reduced_to(window: &TimeWindow, name: &str, expr: Expr) -> (TimeWindow, String) {
-    let taken = |name: &str| name == window.start_name || name == window.end_name || window.by.iter().any(|key| key.name == name);
+    let taken = |name: &str| {
+        name == window.start_name || name == window.end_name || window.by.iter().any(|key| key.name == name)
+    };
     let name = Schema::unique_name(name, taken);
     let fill = if let WindowOutput::Aggregate { fill, .. } = &window.output { fill.clone() } else { None };
     let output = WindowOutput::Aggregate { outputs: vec![Named { name: name.clone(), expr }], fill };
@@ -88,7 +95,10 @@ impl Timeline {
         let (stage, context) = (unpruned(&lineage[index])?, &context.muted());
         let (counting, count) = reduced_to(window, "rows", count_of_rows());
         let table = exec::run(&Step::TimeWindow(Box::new(counting)), &stage.input, None, context)?;
-        let by_start = SortKey::ascending(Expr::column(&window.start_name, table.column(&window.start_name)?.ty().clone()));
+        let by_start = SortKey::ascending(Expr::column(
+            &window.start_name,
+            table.column(&window.start_name)?.ty().clone(),
+        ));
         let sorted = exec::run(&Step::Sort(vec![by_start]), &table, None, context)?;
         let starts = sorted.column(&window.start_name)?.array()?;
         let places = starts.to_f64();
@@ -96,7 +106,8 @@ impl Timeline {
             Start::Window(first) => first.min(sorted.rows().saturating_sub(1)),
             Start::Near(row) => {
                 let own = rule::cell(&super::last(lineage)?.output, &window.start_name, row).ok();
-                let before = own.and_then(|own| own.as_f64()).map(|own| places.partition_point(|start| *start < own));
+                let before =
+                    own.and_then(|own| own.as_f64()).map(|own| places.partition_point(|start| *start < own));
                 before.unwrap_or(0).saturating_sub(2)
             }
         };
@@ -112,11 +123,21 @@ impl Timeline {
                 break;
             }
             let lane = lane.unwrap_or_else(|| {
-                lanes.push(Lane { group: rule::equalities(&keys), dots: Vec::new(), windows: Vec::new(), keys });
+                lanes.push(Lane {
+                    group: rule::equalities(&keys),
+                    dots: Vec::new(),
+                    windows: Vec::new(),
+                    keys,
+                });
                 lanes.len() - 1
             });
             let rows = rule::cell(&sorted, &count, row as u32)?.as_f64().unwrap_or(0.0) as usize;
-            lanes[lane].windows.push(Bar { label: spelling::value(&starts.scalar(row)), start: places[row], end, rows });
+            lanes[lane].windows.push(Bar {
+                label: spelling::value(&starts.scalar(row)),
+                start: places[row],
+                end,
+                rows,
+            });
         }
         let bounds = lanes.iter().flat_map(|lane| &lane.windows).flat_map(|bar| [bar.start, bar.end]);
         let Some(axis) = Axis::spanning(starts.ty(), bounds) else { fail!("no row is in any window") };
@@ -136,13 +157,24 @@ fn drop_shared_date(lanes: &mut [Lane]) {
     }
 }
 
-fn add_dots(lanes: &mut [Lane], axis: &Axis, window: &TimeWindow, input: &Table, context: &Context) -> Result<()> {
+fn add_dots(
+    lanes: &mut [Lane],
+    axis: &Axis,
+    window: &TimeWindow,
+    input: &Table,
+    context: &Context,
+) -> Result<()> {
     let times = input.column(&window.time)?.array()?.widened(&axis.ty)?;
     let places = times.to_f64();
-    let inside = |row: &u32| times.is_valid(*row as usize) && (axis.low..=axis.high).contains(&places[*row as usize]);
+    let inside =
+        |row: &u32| times.is_valid(*row as usize) && (axis.low..=axis.high).contains(&places[*row as usize]);
     let rows: Vec<u32> = (0..times.len() as u32).filter(inside).collect();
     let evaluator = Evaluator::new(input, context);
-    let keys = window.by.iter().map(|key| Ok(evaluator.array(&key.expr)?.take(&rows))).collect::<Result<Vec<_>>>()?;
+    let keys = window
+        .by
+        .iter()
+        .map(|key| Ok(evaluator.array(&key.expr)?.take(&rows)))
+        .collect::<Result<Vec<_>>>()?;
     for lane in lanes {
         context.job.check()?;
         let others: Vec<_> = (keys.iter().zip(&lane.keys))

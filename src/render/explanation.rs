@@ -45,7 +45,10 @@ impl Marks for SourceRows {
     fn mark_cells(&self, grid: &mut Grid, rows: &[u32]) -> Result<()> {
         for index in &self.feeding {
             let cells = grid.column_mut(*index).into_iter().flat_map(|column| &mut column.cells);
-            cells.zip(rows).filter(|(_, row)| **row != NO_ROW).for_each(|(cell, _)| cell.mark(FED, theme::FED));
+            cells
+                .zip(rows)
+                .filter(|(_, row)| **row != NO_ROW)
+                .for_each(|(cell, _)| cell.mark(FED, theme::FED));
         }
         Ok(())
     }
@@ -67,16 +70,30 @@ pub fn heading(title: &str, detail: &str, room: usize) -> Line<'static> {
     let title = text::clip(title, room);
     let left = room.saturating_sub(text::width(&title) + 3);
     let detail = (!detail.is_empty() && left > 8).then(|| format!(" · {}", text::clip(detail, left)));
-    Line::from_iter([Span::styled(title, theme::FOCUS)].into_iter().chain(detail.map(|text| Span::styled(text, theme::FAINT))))
+    Line::from_iter(
+        [Span::styled(title, theme::FOCUS)]
+            .into_iter()
+            .chain(detail.map(|text| Span::styled(text, theme::FAINT))),
+    )
 }
 
 fn account_lines(lead: &str, account: &Account, room: usize) -> Vec<Line<'static>> {
-    let arithmetic = text::paragraph(Span::styled(lead.to_owned(), theme::FOCUS), &account.arithmetic, theme::STRONG, room);
-    [arithmetic, text::paragraph(Span::raw(" ".repeat(text::width(lead))), &account.rule, theme::PLAIN, room)].concat()
+    let arithmetic = text::paragraph(
+        Span::styled(lead.to_owned(), theme::FOCUS),
+        &account.arithmetic,
+        theme::STRONG,
+        room,
+    );
+    [arithmetic, text::paragraph(Span::raw(" ".repeat(text::width(lead))), &account.rule, theme::PLAIN, room)]
+        .concat()
 }
 
 pub fn explanation_lines(explanation: &Explanation, room: usize) -> Vec<Line<'static>> {
-    [vec![heading(&explanation.cell, &explanation.command, room)], account_lines("", &explanation.account, room)].concat()
+    [
+        vec![heading(&explanation.cell, &explanation.command, room)],
+        account_lines("", &explanation.account, room),
+    ]
+    .concat()
 }
 
 struct Disagreements {
@@ -124,7 +141,8 @@ pub fn side_by_side(comparison: &Comparison) -> Listing {
 pub fn comparison_lines(comparison: &Comparison, room: usize) -> Vec<Line<'static>> {
     let Comparison { title, verdicts, accounts, table } = comparison;
     let mut lines = vec![heading("compare", title, room)];
-    let mut ranked: Vec<_> = verdicts.iter().map(|verdict| (verdict, verdict.differs.count_set_bits())).collect();
+    let mut ranked: Vec<_> =
+        verdicts.iter().map(|verdict| (verdict, verdict.differs.count_set_bits())).collect();
     ranked.sort_by_key(|(_, differing)| *differing == 0);
     let name = |name: &str| text::clip(name, 24);
     let names = verdicts.iter().map(|verdict| &verdict.name).chain(accounts.iter().map(|(name, _)| name));
@@ -144,7 +162,11 @@ pub fn comparison_lines(comparison: &Comparison, room: usize) -> Vec<Line<'stati
     if let Some(row) = comparison.first_difference().filter(|_| !accounts.is_empty()) {
         let (row, rows) = (words::grouped(row as u128 + 1), words::grouped(table.rows() as u128));
         lines.push(Line::styled(format!("the first is row {row} of {rows}:"), theme::FAINT));
-        lines.extend(accounts.iter().flat_map(|(own, account)| account_lines(&text::padded(&name(own), indent), account, room)));
+        lines.extend(
+            accounts
+                .iter()
+                .flat_map(|(own, account)| account_lines(&text::padded(&name(own), indent), account, room)),
+        );
     }
     lines
 }

@@ -22,7 +22,9 @@ pub fn lines(insight: &Insight, size: (usize, usize)) -> Vec<Line<'static>> {
 pub fn listing(insight: &Insight) -> Option<(Listing, usize)> {
     match insight {
         Insight::Explanation(found) => Some((explanation::sources(found), 0)),
-        Insight::Comparison(found) => Some((explanation::side_by_side(found), found.first_difference().unwrap_or(0))),
+        Insight::Comparison(found) => {
+            Some((explanation::side_by_side(found), found.first_difference().unwrap_or(0)))
+        }
         _ => None,
     }
 }

@@ -130,9 +130,7 @@ impl Widget for &Grid {
                 let text = aligned(text, column, column.cuttable);
                 match brackets {
                     None => put((x + 1, y), &text, row.style.patch(*style)),
-                    Some(CURSOR) => {
-                        put((x, y), &format!(" {text} "), *style)
-                    }
+                    Some(CURSOR) => put((x, y), &format!(" {text} "), *style),
                     Some([open, close]) => {
                         let indent = text.len() - text.trim_start_matches(' ').len();
                         put((x + indent, y), &format!("{open}{}{close}", text.trim_matches(' ')), *style);

@@ -8,7 +8,6 @@ mod chart;
 pub(crate) mod explanation;
 pub(crate) mod figure;
 mod fit;
-mod timeline;
 pub(crate) mod grid;
 pub(crate) mod listing;
 pub(crate) mod message;
@@ -16,6 +15,7 @@ mod outcome;
 pub(crate) mod terminal;
 pub(crate) mod text;
 pub mod theme;
+mod timeline;
 
 pub use message::{error, note};
 pub use outcome::print;

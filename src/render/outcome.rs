@@ -122,7 +122,8 @@ impl Printer<'_> {
         let start = focus.saturating_sub(2).min(total.saturating_sub(room));
         let end = total.min(start + room);
         let gap = |left_out: bool| left_out.then_some(NO_ROW);
-        let rows: Vec<u32> = gap(start > 0).into_iter().chain(start as u32..end as u32).chain(gap(end < total)).collect();
+        let rows: Vec<u32> =
+            gap(start > 0).into_iter().chain(start as u32..end as u32).chain(gap(end < total)).collect();
         let (lines, shown) = listing.lines(&rows, self.terminal)?;
         self.out.write_all(self.terminal.text(&lines).as_bytes())?;
         summary.extend(not_shown(&listing, shown));
@@ -159,11 +160,7 @@ impl Printer<'_> {
     fn table(&mut self, listing: &Listing, whole: bool, mut summary: Vec<String>) -> Result<()> {
         let shown = match whole {
             true => listing.print_all(self.terminal, self.out, self.job)?,
-            false => listing.print_ends(
-                self.rows_beside(0),
-                self.terminal,
-                self.out,
-            )?,
+            false => listing.print_ends(self.rows_beside(0), self.terminal, self.out)?,
         };
         summary.extend(not_shown(listing, shown));
         summary.extend(self.elapsed.map(duration));

@@ -14,7 +14,8 @@ use crate::words;
 pub fn lines(timeline: &Timeline, room: usize) -> Vec<Line<'static>> {
     let Timeline { axis, lanes, .. } = timeline;
     let bars = || lanes.iter().flat_map(|lane| &lane.windows);
-    let title = |lane: &Lane| if lane.group.is_empty() { "rows".into() } else { text::clip(&lane.group, room / 3) };
+    let title =
+        |lane: &Lane| if lane.group.is_empty() { "rows".into() } else { text::clip(&lane.group, room / 3) };
     let labels = bars().map(|bar| bar.label.len()).chain(lanes.iter().map(|lane| text::width(&title(lane))));
     let counts = bars().map(|bar| words::grouped(bar.rows as u128).len()).max().unwrap_or(0);
     let left = labels.max().unwrap_or(0) + 2;
@@ -36,9 +37,21 @@ pub fn lines(timeline: &Timeline, room: usize) -> Vec<Line<'static>> {
             let (start, end) = (column(bar.start), column(bar.end));
             let (stroke, style) = if bar.rows == 0 { ("┄", theme::FAINT) } else { ("─", theme::ACCENT) };
             put(&mut buffer, area, (0, y), &bar.label, theme::FAINT);
-            put(&mut buffer, area, (start, y), &format!("[{})", stroke.repeat(end.saturating_sub(start + 1))), style);
+            put(
+                &mut buffer,
+                area,
+                (start, y),
+                &format!("[{})", stroke.repeat(end.saturating_sub(start + 1))),
+                style,
+            );
             let count = format!("{:>counts$}", words::grouped(bar.rows as u128));
-            put(&mut buffer, area, (left + length + 2, y), &count, if bar.rows == 0 { theme::FAINT } else { theme::PLAIN });
+            put(
+                &mut buffer,
+                area,
+                (left + length + 2, y),
+                &count,
+                if bar.rows == 0 { theme::FAINT } else { theme::PLAIN },
+            );
         }
         y += 1;
     }
@@ -47,7 +60,8 @@ pub fn lines(timeline: &Timeline, room: usize) -> Vec<Line<'static>> {
     let windows = match shown == total {
         true => words::count(total, "window"),
         false => {
-            let [first, last, total] = [timeline.skipped + 1, timeline.skipped + shown, total].map(|n| words::grouped(n as u128));
+            let [first, last, total] =
+                [timeline.skipped + 1, timeline.skipped + shown, total].map(|n| words::grouped(n as u128));
             format!("windows {first} to {last} of {total}")
         }
     };

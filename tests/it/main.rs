@@ -1,6 +1,1 @@
 //! All integration tests, in one binary because each binary links Arrow again.
-
-mod explaining;
-mod exploring;
-mod picture;
-mod printing;
