@@ -27,6 +27,18 @@ enum Store {
     Pipe(Mutex<Spool>),
 }
 
+impl Store {
+    fn size(&self) -> Option<u64> {
+        match self {
+            Self::Memory(bytes) => Some(bytes.len() as u64),
+            Self::File(_, size) => Some(*size),
+            Self::Pipe(spool) => {
+                Some(locked(spool)).filter(|spool| spool.pipe.is_none()).map(|spool| spool.size)
+            }
+        }
+    }
+}
+
 struct Spool {
     pipe: Option<Box<dyn Read + Send>>,
     kept: SpooledTempFile,
@@ -82,13 +94,7 @@ impl Input {
 
     /// The stored size, unless it is a pipe that has not ended.
     pub fn size(&self) -> Option<u64> {
-        match &*self.store {
-            Store::Memory(bytes) => Some(bytes.len() as u64),
-            Store::File(_, size) => Some(*size),
-            Store::Pipe(spool) => {
-                Some(locked(spool)).filter(|spool| spool.pipe.is_none()).map(|spool| spool.size)
-            }
-        }
+        self.store.size()
     }
 
     /// The stored bytes from `offset` on.
@@ -218,6 +224,26 @@ impl Read for Raw {
         };
         self.position.store(position + count as u64, Relaxed);
         Ok(count)
+    }
+}
+
+/// The copy has a position of its own.
+impl Clone for Raw {
+    fn clone(&self) -> Self {
+        Self { store: self.store.clone(), position: Arc::new(self.position.load(Relaxed).into()) }
+    }
+}
+
+impl Seek for Raw {
+    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+        let position = match to {
+            SeekFrom::Start(position) => Some(position),
+            SeekFrom::Current(step) => self.position.load(Relaxed).checked_add_signed(step),
+            SeekFrom::End(step) => self.store.size().and_then(|size| size.checked_add_signed(step)),
+        };
+        position
+            .inspect(|position| self.position.store(*position, Relaxed))
+            .ok_or(io::ErrorKind::UnexpectedEof.into())
     }
 }
 

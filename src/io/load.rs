@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::account::Draft;
 use super::csv::{self, Origin};
 use super::input::Input;
-use super::{Format, LoadOptions, Loaded, Source, combine, log, samples};
+use super::{Format, LoadOptions, Loaded, Source, arrow, combine, json, log, samples, xlsx};
 use crate::error::{Error, Result, fail};
 use crate::job::Job;
 use crate::table::Table;
@@ -156,13 +156,22 @@ pub(super) fn read(
 ) -> Result<Reading> {
     let read = || {
         let input = input.prepared(options.encoding.as_deref())?;
-        let format = format_of(&input, path, options)?;
+        let mut format = format_of(&input, path, options)?;
         check_options(format, options)?;
         let mut draft = match format {
             Format::Csv => csv::read(&input, Origin::Csv, options, zone, job),
             Format::Tsv => csv::read(&input, Origin::Tsv, options, zone, job),
             Format::Log => log::read(&input, options, zone, job),
-            _ => fail!("Markdown is written, but not read"),
+            Format::Json | Format::JsonLines => {
+                json::read(&input, format, options, zone, job).map(|(draft, found)| {
+                    format = found;
+                    draft
+                })
+            }
+            Format::Parquet => guarded(|| arrow::parquet::read(&input, options, job)),
+            Format::Arrow => guarded(|| arrow::ipc::read(&input, options, job)),
+            Format::Xlsx => guarded(|| xlsx::read(&input, options, zone, job)),
+            Format::Markdown => fail!("Markdown is written, but not read"),
         }?;
         if let Some(encoding) = input.encoding().filter(|_| format.is_text()) {
             draft.account.untidy(format!("the encoding {encoding}"));
@@ -170,6 +179,11 @@ pub(super) fn read(
         Ok((draft, format, input.compression))
     };
     read().map_err(|error: Error| error.within(format!("cannot read {}", path.display())))
+}
+
+/// The libraries that read binary formats panic on some damaged files.
+fn guarded(read: impl FnOnce() -> Result<Draft>) -> Result<Draft> {
+    std::panic::catch_unwind(std::panic::AssertUnwindSafe(read)).unwrap_or_else(|_| fail!("it is damaged"))
 }
 
 /// The first bytes count for more than the name.

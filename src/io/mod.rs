@@ -4,6 +4,7 @@
 //! one set of rules. Nothing is dropped, rounded or guessed without a word in the load report.
 
 mod account;
+mod arrow;
 mod chunks;
 mod columns;
 mod combine;
@@ -22,6 +23,7 @@ mod pipeline;
 mod rows;
 pub mod samples;
 mod save;
+mod xlsx;
 
 pub use columns::{Conversion, convert};
 pub use format::{Compression, Format};

@@ -8,7 +8,7 @@ use arrow_buffer::BooleanBuffer;
 use atomic_write_file::AtomicWriteFile;
 
 use super::load::plain_words;
-use super::{Compression, Format, csv, json, markdown};
+use super::{Compression, Format, arrow, csv, json, markdown, xlsx};
 use crate::error::{Error, ErrorKind, Result, fail};
 use crate::job::Job;
 use crate::table::Table;
@@ -21,7 +21,15 @@ pub fn write(table: &Table, format: Format, out: &mut dyn Write, job: &Job) -> R
         Format::Json => json::write(table, true, out, job),
         Format::JsonLines => json::write(table, false, out, job),
         Format::Markdown => markdown::write(table, out, job),
-        _ => fail!("a log is read, but not written"),
+        Format::Arrow => arrow::ipc::write(table, out, job),
+        Format::Xlsx => xlsx::write(table, out, job),
+        Format::Parquet => {
+            // Its writer needs an output that can move between threads.
+            let mut bytes = Vec::new();
+            arrow::parquet::write(table, &mut bytes, job)?;
+            Ok(out.write_all(&bytes)?)
+        }
+        Format::Log => fail!("a log is read, but not written"),
     }
 }
 
@@ -38,6 +46,7 @@ pub fn save(table: &Table, path: &Path, job: &Job) -> Result<()> {
     }
     replace_file(path, |file| {
         match compression {
+            None if format == Format::Parquet => arrow::parquet::write(table, file, job)?,
             None => write(table, format, file, job)?,
             Some(Compression::Gzip) => {
                 let mut packer = flate2::write::GzEncoder::new(file, flate2::Compression::new(3));

@@ -77,12 +77,17 @@ impl Texts {
 
     #[inline]
     pub fn push(&mut self, text: &[u8], known: &Interner) {
-        match known.find(text, 0..text.len()) {
+        self.push_span(text, 0..text.len(), known);
+    }
+
+    #[inline(always)]
+    pub fn push_span(&mut self, buffer: &[u8], span: Range<usize>, known: &Interner) {
+        match known.find(buffer, span.clone()) {
             Some(code) => self.codes.push(code),
             None => {
                 self.missed.push(self.codes.len() as u32);
                 self.codes.push(0);
-                self.strings.push(text);
+                self.strings.push(&buffer[span]);
             }
         }
     }
