@@ -102,6 +102,21 @@ impl Grid {
         after: i128,
         visit: &mut dyn FnMut(i128, i128) -> Result<()>,
     ) -> Result<i128> {
+        if !matches!(self.layout, Layout::Ending(_)) || self.lattice.offsets.is_none() {
+            return self.walk(starts, after, visit);
+        }
+        // Where the clock goes back, a window that ends later can start earlier.
+        let mut windows = Vec::new();
+        let next_start = self.walk(starts, after, &mut |start, end| {
+            windows.push((start, end));
+            Ok(())
+        })?;
+        windows.sort_unstable();
+        windows.into_iter().try_for_each(|(start, end)| visit(start, end)).map(|()| next_start)
+    }
+
+    /// [`Self::visit`], in the order of the boundaries.
+    fn walk(&mut self, starts: Range<i128>, after: i128, visit: &mut dyn FnMut(i128, i128) -> Result<()>) -> Result<i128> {
         let (shortest, longest) = self.lengths;
         let (first, lead) = match self.layout {
             Layout::Tumbling | Layout::Growing(_) => (starts.start.max(after), 0),

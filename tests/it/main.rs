@@ -1,1 +1,2 @@
 //! All integration tests, in one binary because each binary links Arrow again.
+mod twin;
