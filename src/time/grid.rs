@@ -116,7 +116,12 @@ impl Grid {
     }
 
     /// [`Self::visit`], in the order of the boundaries.
-    fn walk(&mut self, starts: Range<i128>, after: i128, visit: &mut dyn FnMut(i128, i128) -> Result<()>) -> Result<i128> {
+    fn walk(
+        &mut self,
+        starts: Range<i128>,
+        after: i128,
+        visit: &mut dyn FnMut(i128, i128) -> Result<()>,
+    ) -> Result<i128> {
         let (shortest, longest) = self.lengths;
         let (first, lead) = match self.layout {
             Layout::Tumbling | Layout::Growing(_) => (starts.start.max(after), 0),

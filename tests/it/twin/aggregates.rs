@@ -17,9 +17,14 @@ pub struct Choice {
 
 pub fn choices() -> impl Strategy<Value = Choice> {
     use prop::sample::select;
-    let one = |functions: Vec<AggregateFunction>, columns: &[&'static str]| (select(functions), select(columns.to_vec()).prop_map(|name| vec![name])).boxed();
-    let two = |functions: Vec<AggregateFunction>, columns: &[&'static str]| (select(functions), prop::collection::vec(select(columns.to_vec()), 2)).boxed();
-    let spreads = [true, false].into_iter().flat_map(|population| [Stddev { population }, Variance { population }]);
+    let one = |functions: Vec<AggregateFunction>, columns: &[&'static str]| {
+        (select(functions), select(columns.to_vec()).prop_map(|name| vec![name])).boxed()
+    };
+    let two = |functions: Vec<AggregateFunction>, columns: &[&'static str]| {
+        (select(functions), prop::collection::vec(select(columns.to_vec()), 2)).boxed()
+    };
+    let spreads =
+        [true, false].into_iter().flat_map(|population| [Stddev { population }, Variance { population }]);
     let calls = prop_oneof![
         1 => Just((Count, vec![])),
         6 => one(vec![Count, Min, Max, First, Last, Mode], &COLUMNS),
@@ -31,41 +36,64 @@ pub fn choices() -> impl Strategy<Value = Choice> {
         1 => two(vec![ArgMin, ArgMax], &COLUMNS),
         1 => two(vec![Corr, Covar], &["int", "float", "odd"]),
     ];
-    (calls, prop::bool::weighted(0.2), prop::bool::weighted(0.2)).prop_map(|((function, arguments), filtered, distinct)| {
-        let distinct = distinct && arguments.len() == 1 && !matches!(function, Quantile(_) | Last);
-        Choice { function, arguments, filtered, distinct }
-    })
+    (calls, prop::bool::weighted(0.2), prop::bool::weighted(0.2)).prop_map(
+        |((function, arguments), filtered, distinct)| {
+            let distinct = distinct && arguments.len() == 1 && !matches!(function, Quantile(_) | Last);
+            Choice { function, arguments, filtered, distinct }
+        },
+    )
 }
 
 impl Choice {
     pub fn aggregate(&self, data: &Data) -> Aggregate {
         let arguments = self.arguments.iter().map(|name| data.expr(name)).collect();
-        Aggregate { function: self.function, arguments, filter: self.filtered.then(|| data.expr("flag")), distinct: self.distinct }
+        Aggregate {
+            function: self.function,
+            arguments,
+            filter: self.filtered.then(|| data.expr("flag")),
+            distinct: self.distinct,
+        }
     }
 
     pub fn expr(&self, data: &Data) -> Expr {
         let aggregate = self.aggregate(data);
-        let ty = aggregate.function.result_type(&aggregate.arguments.iter().map(|expr| &expr.ty).collect::<Vec<_>>()).unwrap();
+        let ty = aggregate
+            .function
+            .result_type(&aggregate.arguments.iter().map(|expr| &expr.ty).collect::<Vec<_>>())
+            .unwrap();
         Expr { kind: ExprKind::Aggregate(aggregate.into()), ty }
     }
 }
 
 pub fn aggregate(aggregate: &Aggregate, data: &Data, rows: &[usize], min_values: usize) -> Value {
-    let passes = |row: &&usize| aggregate.filter.as_ref().is_none_or(|filter| data.get(filter, **row).value == Value::Bool(true));
-    let tuples = rows.iter().filter(passes).map(|row| aggregate.arguments.iter().map(|expr| data.get(expr, *row)).collect::<Vec<_>>());
+    let passes = |row: &&usize| {
+        aggregate.filter.as_ref().is_none_or(|filter| data.get(filter, **row).value == Value::Bool(true))
+    };
+    let tuples = rows
+        .iter()
+        .filter(passes)
+        .map(|row| aggregate.arguments.iter().map(|expr| data.get(expr, *row)).collect::<Vec<_>>());
     let all: Vec<Vec<Scalar>> = tuples.filter(|tuple| !tuple.iter().any(Scalar::is_null)).collect();
-    let first_of_its_kind = |(at, tuple): &(usize, &Vec<Scalar>)| !aggregate.distinct || all[..*at].iter().all(|other| compare(&other[0], &tuple[0]).is_ne());
-    let tuples: Vec<&Vec<Scalar>> = all.iter().enumerate().filter(first_of_its_kind).map(|(_, tuple)| tuple).collect();
+    let first_of_its_kind = |(at, tuple): &(usize, &Vec<Scalar>)| {
+        !aggregate.distinct || all[..*at].iter().all(|other| compare(&other[0], &tuple[0]).is_ne())
+    };
+    let tuples: Vec<&Vec<Scalar>> =
+        all.iter().enumerate().filter(first_of_its_kind).map(|(_, tuple)| tuple).collect();
     if all.len() < min_values || (tuples.is_empty() && aggregate.function != Count) {
         return Value::Null;
     }
     let values = || tuples.iter().map(|tuple| &tuple[0]);
-    let floats = |argument: usize| tuples.iter().map(|tuple| tuple[argument].as_f64().unwrap()).collect::<Vec<_>>();
+    let floats =
+        |argument: usize| tuples.iter().map(|tuple| tuple[argument].as_f64().unwrap()).collect::<Vec<_>>();
     let count = tuples.len() as f64;
-    let total = || values().map(|value| match value.value {
-        Value::Exact(value) => value,
-        _ => (value.value == Value::Bool(true)).into(),
-    }).sum::<i128>();
+    let total = || {
+        values()
+            .map(|value| match value.value {
+                Value::Exact(value) => value,
+                _ => (value.value == Value::Bool(true)).into(),
+            })
+            .sum::<i128>()
+    };
     let spread = |a: usize, b: usize| {
         let deviations = |values: Vec<f64>| {
             let mean = values.iter().map(|value| value - values[0]).sum::<f64>() / count;
@@ -73,7 +101,8 @@ pub fn aggregate(aggregate: &Aggregate, data: &Data, rows: &[usize], min_values:
         };
         deviations(floats(a)).iter().zip(deviations(floats(b))).map(|(a, b)| a * b).sum::<f64>()
     };
-    let over = |amount: f64, divisor: f64| if divisor == 0.0 { Value::Null } else { Value::Float(amount / divisor) };
+    let over =
+        |amount: f64, divisor: f64| if divisor == 0.0 { Value::Null } else { Value::Float(amount / divisor) };
     let is_float = aggregate.arguments.first().is_some_and(|expr| expr.ty == Type::Float);
     match aggregate.function {
         Count => Value::Exact(tuples.len() as i128),
@@ -97,12 +126,18 @@ pub fn aggregate(aggregate: &Aggregate, data: &Data, rows: &[usize], min_values:
             sorted.sort_by(f64::total_cmp);
             let place = fraction * (count - 1.0);
             let (low, high) = (sorted[place.floor() as usize], sorted[place.ceil() as usize]);
-            Value::Float(if place.fract() == 0.0 { low } else { low * (1.0 - place.fract()) + high * place.fract() })
+            Value::Float(if place.fract() == 0.0 {
+                low
+            } else {
+                low * (1.0 - place.fract()) + high * place.fract()
+            })
         }
         Variance { population } => over(spread(0, 0), count - f64::from(!population)),
         Stddev { population } => over(spread(0, 0).sqrt(), (count - f64::from(!population)).sqrt()),
         Covar => over(spread(0, 1), count - 1.0),
         Corr => over(spread(0, 1), (spread(0, 0) * spread(1, 1)).sqrt()),
-        List => Value::Text(format!("[{}]", values().map(Scalar::to_string).collect::<Vec<_>>().join(", ")).into()),
+        List => Value::Text(
+            format!("[{}]", values().map(Scalar::to_string).collect::<Vec<_>>().join(", ")).into(),
+        ),
     }
 }

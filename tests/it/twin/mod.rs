@@ -18,7 +18,13 @@ use windrow::table::{Array, Scalar, Table, Type, Value};
 /// `PROPTEST_CASES` asks for a longer run.
 fn check<S: Strategy>(cases: u32, strategy: S, test: impl Fn(S::Value) -> Result<(), TestCaseError>) {
     let cases = std::env::var("PROPTEST_CASES").map_or(cases, |cases| cases.parse().unwrap());
-    let config = Config { cases, failure_persistence: None, max_shrink_iters: 2000, max_shrink_time: 3000, ..Config::default() };
+    let config = Config {
+        cases,
+        failure_persistence: None,
+        max_shrink_iters: 2000,
+        max_shrink_time: 3000,
+        ..Config::default()
+    };
     let seeded = TestRng::deterministic_rng(RngAlgorithm::XorShift);
     if let Err(failure) = TestRunner::new_with_rng(config, seeded).run(&strategy, test) {
         panic!("{failure}");
@@ -112,10 +118,17 @@ fn agree(table: &Table, name: &str, wanted: &[Value]) -> Result<(), TestCaseErro
     let array = table.column(name).unwrap().array().unwrap();
     let got: Vec<Value> = (0..array.len()).map(|row| array.value(row)).collect();
     let same = |(got, wanted): (&Value, &Value)| match (got, wanted) {
-        (Value::Float(a), Value::Float(b)) => a == b || (a.is_nan() && b.is_nan()) || ((a - b).abs() <= 1e-9 * b.abs().max(1.0) && b.is_finite()),
+        (Value::Float(a), Value::Float(b)) => {
+            a == b
+                || (a.is_nan() && b.is_nan())
+                || ((a - b).abs() <= 1e-9 * b.abs().max(1.0) && b.is_finite())
+        }
         _ => got == wanted,
     };
-    prop_assert!(got.len() == wanted.len() && got.iter().zip(wanted).all(same), "`{name}`\n   got {got:?}\nwanted {wanted:?}");
+    prop_assert!(
+        got.len() == wanted.len() && got.iter().zip(wanted).all(same),
+        "`{name}`\n   got {got:?}\nwanted {wanted:?}"
+    );
     Ok(())
 }
 
@@ -123,7 +136,12 @@ fn exact(values: impl Strategy<Value = i128> + 'static) -> BoxedStrategy<Value> 
     values.prop_map(Value::Exact).boxed()
 }
 
-fn column(name: &'static str, ty: Type, values: BoxedStrategy<Value>, rows: usize) -> BoxedStrategy<(&'static str, Type, Vec<Value>)> {
+fn column(
+    name: &'static str,
+    ty: Type,
+    values: BoxedStrategy<Value>,
+    rows: usize,
+) -> BoxedStrategy<(&'static str, Type, Vec<Value>)> {
     let with_nulls = prop_oneof![1 => Just(Value::Null), 4 => values.clone()];
     let all = prop_oneof![6 => prop::collection::vec(values, rows), 6 => prop::collection::vec(with_nulls, rows), 1 => Just(vec![Value::Null; rows])];
     all.prop_map(move |values| (name, ty.clone(), values)).boxed()
@@ -131,23 +149,46 @@ fn column(name: &'static str, ty: Type, values: BoxedStrategy<Value>, rows: usiz
 
 /// A column of every kind, with many ties, and `time` as given.
 fn data(time: (Type, BoxedStrategy<Value>)) -> impl Strategy<Value = Data> {
-    (0..40usize).prop_flat_map(move |rows| {
-        let words = prop::sample::select(vec!["", "a", "b", "é", "a long shared start, 1", "a long shared start, 2"]);
-        let odd = prop::sample::select(vec![f64::NAN, f64::INFINITY, f64::NEG_INFINITY, -0.0]);
-        let quarters = (-12..12).prop_map(|quarters| Value::Float(f64::from(quarters) / 4.0)).boxed();
-        vec![
-            column("text", Type::Text, words.prop_map(|word| Value::Text(word.into())).boxed(), rows),
-            column("flag", Type::Bool, any::<bool>().prop_map(Value::Bool).boxed(), rows),
-            column("int", Type::Int, exact(-4..9i128), rows),
-            column("money", Type::Decimal(2), exact(-300..300i128), rows),
-            column("long", Type::Int, exact((-2..3i128, 0..3i128).prop_map(|(high, low)| (high << 61) + low)), rows),
-            column("wide", Type::Int, exact((-2..3i128, 0..3i128).prop_map(|(high, low)| (high << 100) + low)), rows),
-            column("float", Type::Float, quarters.clone(), rows),
-            column("odd", Type::Float, prop_oneof![6 => quarters, 1 => odd.prop_map(Value::Float)].boxed(), rows),
-            column("time", time.0.clone(), time.1.clone(), rows),
-        ]
-    })
-    .prop_map(Data)
+    (0..40usize)
+        .prop_flat_map(move |rows| {
+            let words = prop::sample::select(vec![
+                "",
+                "a",
+                "b",
+                "é",
+                "a long shared start, 1",
+                "a long shared start, 2",
+            ]);
+            let odd = prop::sample::select(vec![f64::NAN, f64::INFINITY, f64::NEG_INFINITY, -0.0]);
+            let quarters = (-12..12).prop_map(|quarters| Value::Float(f64::from(quarters) / 4.0)).boxed();
+            vec![
+                column("text", Type::Text, words.prop_map(|word| Value::Text(word.into())).boxed(), rows),
+                column("flag", Type::Bool, any::<bool>().prop_map(Value::Bool).boxed(), rows),
+                column("int", Type::Int, exact(-4..9i128), rows),
+                column("money", Type::Decimal(2), exact(-300..300i128), rows),
+                column(
+                    "long",
+                    Type::Int,
+                    exact((-2..3i128, 0..3i128).prop_map(|(high, low)| (high << 61) + low)),
+                    rows,
+                ),
+                column(
+                    "wide",
+                    Type::Int,
+                    exact((-2..3i128, 0..3i128).prop_map(|(high, low)| (high << 100) + low)),
+                    rows,
+                ),
+                column("float", Type::Float, quarters.clone(), rows),
+                column(
+                    "odd",
+                    Type::Float,
+                    prop_oneof![6 => quarters, 1 => odd.prop_map(Value::Float)].boxed(),
+                    rows,
+                ),
+                column("time", time.0.clone(), time.1.clone(), rows),
+            ]
+        })
+        .prop_map(Data)
 }
 
 const COLUMNS: [&str; 9] = ["text", "flag", "int", "money", "long", "wide", "float", "odd", "time"];
@@ -157,16 +198,28 @@ fn names(most: usize) -> impl Strategy<Value = Vec<&'static str>> {
 }
 
 fn group_names() -> impl Strategy<Value = Vec<&'static str>> {
-    prop::sample::select(vec![vec![], vec![], vec!["flag"], vec!["text"], vec!["flag", "int"], vec!["wide", "flag"], vec!["odd"]])
+    prop::sample::select(vec![
+        vec![],
+        vec![],
+        vec!["flag"],
+        vec!["text"],
+        vec!["flag", "int"],
+        vec!["wide", "flag"],
+        vec!["odd"],
+    ])
 }
 
 /// Columns, each with whether it descends and whether its nulls come first.
 type Order = Vec<(&'static str, bool, bool)>;
 
 fn orders() -> impl Strategy<Value = Order> {
-    (names(3), any::<[(bool, bool); 3]>()).prop_map(|(names, ways)| names.into_iter().zip(ways).map(|(name, (a, b))| (name, a, b)).collect())
+    (names(3), any::<[(bool, bool); 3]>())
+        .prop_map(|(names, ways)| names.into_iter().zip(ways).map(|(name, (a, b))| (name, a, b)).collect())
 }
 
 fn sort_keys(data: &Data, order: &Order) -> Vec<SortKey> {
-    order.iter().map(|&(name, descending, nulls_first)| SortKey { expr: data.expr(name), descending, nulls_first }).collect()
+    order
+        .iter()
+        .map(|&(name, descending, nulls_first)| SortKey { expr: data.expr(name), descending, nulls_first })
+        .collect()
 }

@@ -11,7 +11,10 @@ use windrow::table::{Scalar, Type, Value};
 use windrow::time::{Span, Unit};
 
 use super::time_windows::times;
-use super::{COLUMNS, Data, Order, aggregates, agree, check, compare, data, grains, group_names, orders, run, sort_keys};
+use super::{
+    COLUMNS, Data, Order, aggregates, agree, check, compare, data, grains, group_names, orders, run,
+    sort_keys,
+};
 
 /// One partition in order, and a place in it.
 struct At<'a> {
@@ -27,7 +30,10 @@ impl At<'_> {
     }
 
     fn peer_group(&self, place: usize) -> i64 {
-        self.rows[..=place].windows(2).filter(|pair| self.data.compare_rows(self.order, pair[0], pair[1]).is_ne()).count() as i64
+        self.rows[..=place]
+            .windows(2)
+            .filter(|pair| self.data.compare_rows(self.order, pair[0], pair[1]).is_ne())
+            .count() as i64
     }
 
     fn key(&self, place: usize) -> Scalar {
@@ -36,25 +42,37 @@ impl At<'_> {
 
     /// Where `other` lies, in the window's order, against the point `distance` from this row.
     fn against_moved(&self, other: usize, distance: Option<&Distance>) -> Ordering {
-        let Some(distance) = distance.filter(|_| !self.key(self.place).is_null() && !self.key(other).is_null()) else { return self.against(other) };
+        let Some(distance) =
+            distance.filter(|_| !self.key(self.place).is_null() && !self.key(other).is_null())
+        else {
+            return self.against(other);
+        };
         let (own, theirs, descending) = (self.key(self.place), self.key(other), self.order[0].descending);
         let order = match (distance, &own.value, &theirs.value) {
             (Distance::Time(span), Value::Exact(from), Value::Exact(to)) => {
                 let tick = own.ty.tick_nanos().unwrap();
-                (to * tick).cmp(&if descending { -*span } else { *span }.added_to(from * tick, own.ty.zone()).unwrap())
+                (to * tick).cmp(
+                    &if descending { -*span } else { *span }.added_to(from * tick, own.ty.zone()).unwrap(),
+                )
             }
             (Distance::Number(by), Value::Exact(from), Value::Exact(to)) => {
-                let apart = (if descending { from - to } else { to - from }) as f64 / 10f64.powi(own.ty.scale().unwrap().into());
+                let apart = (if descending { from - to } else { to - from }) as f64
+                    / 10f64.powi(own.ty.scale().unwrap().into());
                 return apart.partial_cmp(&by.as_f64().unwrap()).unwrap();
             }
-            (Distance::Number(by), Value::Float(from), _) => compare(&theirs, &Scalar::float(from + by.as_f64().unwrap() * if descending { -1.0 } else { 1.0 })),
+            (Distance::Number(by), Value::Float(from), _) => compare(
+                &theirs,
+                &Scalar::float(from + by.as_f64().unwrap() * if descending { -1.0 } else { 1.0 }),
+            ),
             _ => unreachable!(),
         };
         if descending { order.reverse() } else { order }
     }
 
     fn frame(&self, frame: &Frame) -> Vec<usize> {
-        let between = |apart: i64, start: &Option<i64>, end: &Option<i64>| start.is_none_or(|start| apart >= start) && end.is_none_or(|end| apart <= end);
+        let between = |apart: i64, start: &Option<i64>, end: &Option<i64>| {
+            start.is_none_or(|start| apart >= start) && end.is_none_or(|end| apart <= end)
+        };
         let within = |other: usize, bound: &Option<RangeBound>, inside: Ordering| {
             bound.as_ref().is_none_or(|bound| {
                 let order = self.against_moved(other, bound.distance.as_ref());
@@ -63,8 +81,12 @@ impl At<'_> {
         };
         let inside = |other: &usize| match &frame.extent {
             Extent::Rows { start, end } => between(*other as i64 - self.place as i64, start, end),
-            Extent::Groups { start, end } => between(self.peer_group(*other) - self.peer_group(self.place), start, end),
-            Extent::Range { start, end } => within(*other, start, Ordering::Greater) && within(*other, end, Ordering::Less),
+            Extent::Groups { start, end } => {
+                between(self.peer_group(*other) - self.peer_group(self.place), start, end)
+            }
+            Extent::Range { start, end } => {
+                within(*other, start, Ordering::Greater) && within(*other, end, Ordering::Less)
+            }
         };
         let kept = |other: &usize| match frame.exclude {
             Exclude::NoOthers => true,
@@ -76,13 +98,17 @@ impl At<'_> {
     }
 
     fn ranking(&self, kind: Ranking) -> Value {
-        let (size, count) = (self.rows.len(), |wanted: fn(Ordering) -> bool| (0..self.rows.len()).filter(|other| wanted(self.against(*other))).count());
+        let (size, count) = (self.rows.len(), |wanted: fn(Ordering) -> bool| {
+            (0..self.rows.len()).filter(|other| wanted(self.against(*other))).count()
+        });
         Value::Exact(match kind {
             Ranking::RowNumber => self.place + 1,
             Ranking::CumCount => self.place,
             Ranking::Rank => count(Ordering::is_lt) + 1,
             Ranking::DenseRank => self.peer_group(self.place) as usize + 1,
-            Ranking::PercentRank => return Value::Float(count(Ordering::is_lt) as f64 / (size - 1).max(1) as f64),
+            Ranking::PercentRank => {
+                return Value::Float(count(Ordering::is_lt) as f64 / (size - 1).max(1) as f64);
+            }
             Ranking::CumeDist => return Value::Float(count(Ordering::is_le) as f64 / size as f64),
             Ranking::Ntile(tiles) => {
                 let mut dealt: Vec<usize> = (0..size).map(|row| row % tiles as usize + 1).collect();
@@ -95,49 +121,89 @@ impl At<'_> {
     fn value(&self, function: &WindowFunction) -> Value {
         let subject = |row: usize| self.data.get(function.inputs()[0], row);
         let counts = |row: &usize, ignore_nulls: bool| !ignore_nulls || !subject(*row).is_null();
-        let (own, (earlier, later)) = (self.rows[self.place], (&self.rows[..self.place], &self.rows[self.place + 1..]));
+        let (own, (earlier, later)) =
+            (self.rows[self.place], (&self.rows[..self.place], &self.rows[self.place + 1..]));
         let of = |row: Option<&usize>| row.map_or(Value::Null, |row| subject(*row).value);
         match function {
             WindowFunction::Ranking(kind) => self.ranking(*kind),
-            WindowFunction::Framed { null_at_null: true, .. } | WindowFunction::Ewm { .. } if function.inputs().first().is_some_and(|_| subject(own).is_null()) => Value::Null,
-            WindowFunction::Framed { aggregate, frame, min_values, .. } => aggregates::aggregate(aggregate, self.data, &self.frame(frame), *min_values as usize),
+            WindowFunction::Framed { null_at_null: true, .. } | WindowFunction::Ewm { .. }
+                if function.inputs().first().is_some_and(|_| subject(own).is_null()) =>
+            {
+                Value::Null
+            }
+            WindowFunction::Framed { aggregate, frame, min_values, .. } => {
+                aggregates::aggregate(aggregate, self.data, &self.frame(frame), *min_values as usize)
+            }
             WindowFunction::Pick { pick, frame, ignore_nulls, .. } => {
-                let rows: Vec<usize> = self.frame(frame).into_iter().filter(|row| counts(row, *ignore_nulls)).collect();
+                let rows: Vec<usize> =
+                    self.frame(frame).into_iter().filter(|row| counts(row, *ignore_nulls)).collect();
                 of(if let Pick::Nth(nth) = pick { rows.get(*nth as usize - 1) } else { rows.last() })
             }
             WindowFunction::Shift { offset, default, ignore_nulls, .. } => {
                 let found = match offset {
                     Offset::Rows(0) => Some(&own),
-                    Offset::Rows(by @ ..0) => earlier.iter().rev().filter(|row| counts(row, *ignore_nulls)).nth(-by as usize - 1),
-                    Offset::Rows(by) => later.iter().filter(|row| counts(row, *ignore_nulls)).nth(*by as usize - 1),
+                    Offset::Rows(by @ ..0) => {
+                        earlier.iter().rev().filter(|row| counts(row, *ignore_nulls)).nth(-by as usize - 1)
+                    }
+                    Offset::Rows(by) => {
+                        later.iter().filter(|row| counts(row, *ignore_nulls)).nth(*by as usize - 1)
+                    }
                     Offset::Key(distance) => {
-                        let there = |other: &usize| !self.key(*other).is_null() && self.against_moved(*other, Some(distance)).is_eq();
-                        let mut rows = (0..self.rows.len()).filter(there).map(|place| &self.rows[place]).filter(|row| counts(row, *ignore_nulls));
+                        let there = |other: &usize| {
+                            !self.key(*other).is_null() && self.against_moved(*other, Some(distance)).is_eq()
+                        };
+                        let mut rows = (0..self.rows.len())
+                            .filter(there)
+                            .map(|place| &self.rows[place])
+                            .filter(|row| counts(row, *ignore_nulls));
                         if distance.is_negative() { rows.next_back() } else { rows.next() }
                     }
                 };
-                default.as_ref().filter(|_| found.is_none()).map_or_else(|| of(found), |default| self.data.get(default, own).value)
+                default
+                    .as_ref()
+                    .filter(|_| found.is_none())
+                    .map_or_else(|| of(found), |default| self.data.get(default, own).value)
             }
-            WindowFunction::Ewm { decay: Decay::Halflife(_), .. } if self.key(self.place).is_null() => Value::Null,
+            WindowFunction::Ewm { decay: Decay::Halflife(_), .. } if self.key(self.place).is_null() => {
+                Value::Null
+            }
             WindowFunction::Ewm { decay, .. } => {
                 let weight = |place: usize| match decay {
-                    Decay::Alpha(alpha) => Some((1.0 - alpha).powi((self.place - place) as i32)).filter(|weight| *weight > 0.0),
+                    Decay::Alpha(alpha) => {
+                        Some((1.0 - alpha).powi((self.place - place) as i32)).filter(|weight| *weight > 0.0)
+                    }
                     Decay::Halflife(span) => {
-                        let apart = (self.key(place).as_f64()? - self.key(self.place).as_f64()?).abs() * self.key(place).ty.tick_nanos()? as f64;
+                        let apart = (self.key(place).as_f64()? - self.key(self.place).as_f64()?).abs()
+                            * self.key(place).ty.tick_nanos()? as f64;
                         Some(0.5f64.powf(apart / span.rough_nanos() as f64))
                     }
                 };
-                let terms = || (0..=self.place).filter_map(|place| subject(self.rows[place]).as_f64().zip(weight(place)));
-                Value::Float(terms().map(|(value, weight)| value * weight).sum::<f64>() / terms().map(|(_, weight)| weight).sum::<f64>())
+                let terms = || {
+                    (0..=self.place).filter_map(|place| subject(self.rows[place]).as_f64().zip(weight(place)))
+                };
+                Value::Float(
+                    terms().map(|(value, weight)| value * weight).sum::<f64>()
+                        / terms().map(|(_, weight)| weight).sum::<f64>(),
+                )
             }
-            WindowFunction::Fill { fill: Fill::Previous, .. } => of(self.rows[..=self.place].iter().rfind(|row| counts(row, true))),
-            WindowFunction::Fill { fill: Fill::Next, .. } => of(self.rows[self.place..].iter().find(|row| counts(row, true))),
+            WindowFunction::Fill { fill: Fill::Previous, .. } => {
+                of(self.rows[..=self.place].iter().rfind(|row| counts(row, true)))
+            }
+            WindowFunction::Fill { fill: Fill::Next, .. } => {
+                of(self.rows[self.place..].iter().find(|row| counts(row, true)))
+            }
             WindowFunction::Fill { fill: Fill::Linear, .. } => {
-                let along = |place: usize| if self.order.is_empty() { Some(place as f64) } else { self.key(place).as_f64() };
+                let along = |place: usize| {
+                    if self.order.is_empty() { Some(place as f64) } else { self.key(place).as_f64() }
+                };
                 let point = |place: usize| along(place).zip(subject(self.rows[place]).as_f64());
                 let between = || {
-                    let ((x0, y0), (x1, y1)) = ((0..self.place).rev().find_map(point)?, (self.place..self.rows.len()).find_map(point)?);
-                    along(self.place).map(|x| if x0 == x1 { y0 } else { y0 + (y1 - y0) * (x - x0) / (x1 - x0) })
+                    let ((x0, y0), (x1, y1)) = (
+                        (0..self.place).rev().find_map(point)?,
+                        (self.place..self.rows.len()).find_map(point)?,
+                    );
+                    along(self.place)
+                        .map(|x| if x0 == x1 { y0 } else { y0 + (y1 - y0) * (x - x0) / (x1 - x0) })
                 };
                 subject(own).as_f64().or_else(between).map_or(Value::Null, Value::Float)
             }
@@ -145,25 +211,41 @@ impl At<'_> {
     }
 }
 
-fn holds(data: Data, by: &[&str], order: &Order, (in_order, grain): (bool, usize), function: WindowFunction) -> Result<(), TestCaseError> {
+fn holds(
+    data: Data,
+    by: &[&str],
+    order: &Order,
+    (in_order, grain): (bool, usize),
+    function: WindowFunction,
+) -> Result<(), TestCaseError> {
     let order = sort_keys(&data, order);
     let data = if in_order { data.sorted_by(&order) } else { data };
     let call = WindowCall { function, by: by.iter().map(|name| data.expr(name)).collect(), order };
-    let tracer = Tracer::for_window(&call, &data.table(), &Context::new(Job::default().with_grain(grain))).unwrap();
+    let tracer =
+        Tracer::for_window(&call, &data.table(), &Context::new(Job::default().with_grain(grain))).unwrap();
     let mut wanted = vec![Value::Null; data.rows()];
     for rows in data.partitions(&call.by, &call.order) {
         for place in 0..rows.len() {
             let at = At { data: &data, order: &call.order, rows: &rows, place };
             wanted[rows[place]] = at.value(&call.function);
-            if let WindowFunction::Framed { frame, aggregate: Aggregate { filter: None, .. }, .. } = &call.function {
+            if let WindowFunction::Framed { frame, aggregate: Aggregate { filter: None, .. }, .. } =
+                &call.function
+            {
                 let sources = tracer.trace(rows[place]);
-                prop_assert_eq!((0..sources.len()).map(|nth| sources.row(nth) as usize).collect::<Vec<_>>(), at.frame(frame));
+                prop_assert_eq!(
+                    (0..sources.len()).map(|nth| sources.row(nth) as usize).collect::<Vec<_>>(),
+                    at.frame(frame)
+                );
             }
         }
     }
     // The engine takes a window's type from its function, not from this node.
     let expr = Expr { kind: ExprKind::Window(call.into()), ty: Type::Float };
-    agree(&run(&Step::Derive(vec![Named { name: "x".into(), expr }]), &data.table(), None, grain), "x", &wanted)
+    agree(
+        &run(&Step::Derive(vec![Named { name: "x".into(), expr }]), &data.table(), None, grain),
+        "x",
+        &wanted,
+    )
 }
 
 fn excludes() -> impl Strategy<Value = Exclude> {
@@ -172,7 +254,8 @@ fn excludes() -> impl Strategy<Value = Exclude> {
 
 fn counted_frames() -> impl Strategy<Value = (Order, Frame)> {
     let offset = || prop_oneof![2 => Just(None), 2 => Just(Some(0)), 5 => (-6..6i64).prop_map(Some), 1 => select(vec![Some(i64::MIN), Some(i64::MAX)])];
-    let peers = || prop::option::of(any::<bool>().prop_map(|inclusive| RangeBound { distance: None, inclusive }));
+    let peers =
+        || prop::option::of(any::<bool>().prop_map(|inclusive| RangeBound { distance: None, inclusive }));
     let extents = prop_oneof![
         1 => Just(Frame::RUNNING.extent),
         3 => (offset(), offset()).prop_map(|(start, end)| Extent::Rows { start, end }),
@@ -183,21 +266,33 @@ fn counted_frames() -> impl Strategy<Value = (Order, Frame)> {
 }
 
 fn distances(key: &str) -> BoxedStrategy<Distance> {
-    let spans = select(vec![(Unit::Minute, 15), (Unit::Hour, 1), (Unit::Hour, 12), (Unit::Day, 1), (Unit::Month, 1)]);
+    let spans =
+        select(vec![(Unit::Minute, 15), (Unit::Hour, 1), (Unit::Hour, 12), (Unit::Day, 1), (Unit::Month, 1)]);
     match key {
-        "time" => (spans, -2..3i64).prop_map(|((unit, size), times): ((Unit, i64), i64)| Distance::Time(unit.span().times(size * times).unwrap())).boxed(),
-        _ => (-8..8i128).prop_map(|halves| Distance::Number(Scalar::exact(Type::Decimal(1), halves * 5))).boxed(),
+        "time" => (spans, -2..3i64)
+            .prop_map(|((unit, size), times): ((Unit, i64), i64)| {
+                Distance::Time(unit.span().times(size * times).unwrap())
+            })
+            .boxed(),
+        _ => (-8..8i128)
+            .prop_map(|halves| Distance::Number(Scalar::exact(Type::Decimal(1), halves * 5)))
+            .boxed(),
     }
 }
 
 fn measured_orders() -> impl Strategy<Value = Order> {
-    (select(vec!["int", "money", "wide", "odd", "time", "time"]), any::<bool>(), any::<bool>()).prop_map(|key| vec![key])
+    (select(vec!["int", "money", "wide", "odd", "time", "time"]), any::<bool>(), any::<bool>())
+        .prop_map(|key| vec![key])
 }
 
 fn frames() -> impl Strategy<Value = (Order, Frame)> {
     let measured = measured_orders().prop_flat_map(|order| {
-        let bound = || (prop::option::weighted(0.8, distances(order[0].0)), any::<bool>()).prop_map(|(distance, inclusive)| RangeBound { distance, inclusive });
-        let extents = (prop::option::weighted(0.8, bound()), prop::option::weighted(0.8, bound())).prop_map(|(start, end)| Extent::Range { start, end });
+        let bound = || {
+            (prop::option::weighted(0.8, distances(order[0].0)), any::<bool>())
+                .prop_map(|(distance, inclusive)| RangeBound { distance, inclusive })
+        };
+        let extents = (prop::option::weighted(0.8, bound()), prop::option::weighted(0.8, bound()))
+            .prop_map(|(start, end)| Extent::Range { start, end });
         (Just(order.clone()), (extents, excludes()).prop_map(|(extent, exclude)| Frame { extent, exclude }))
     });
     prop_oneof![3 => counted_frames(), 2 => measured]
@@ -210,55 +305,101 @@ fn tables() -> impl Strategy<Value = (Data, Vec<&'static str>, (bool, usize))> {
 #[test]
 fn aggregates_over_every_kind_of_frame() {
     let options = (prop_oneof![3 => Just(0), 1 => 1..4u64], prop::bool::weighted(0.2));
-    check(700, (tables(), frames(), aggregates::choices(), options), |((data, by, how), (order, frame), choice, (min_values, null_at_null))| {
-        let aggregate = choice.aggregate(&data);
-        let null_at_null = null_at_null && aggregate.filter.is_none();
-        holds(data, &by, &order, how, WindowFunction::Framed { aggregate, frame, min_values, null_at_null })
-    });
+    check(
+        700,
+        (tables(), frames(), aggregates::choices(), options),
+        |((data, by, how), (order, frame), choice, (min_values, null_at_null))| {
+            let aggregate = choice.aggregate(&data);
+            let null_at_null = null_at_null && aggregate.filter.is_none();
+            holds(
+                data,
+                &by,
+                &order,
+                how,
+                WindowFunction::Framed { aggregate, frame, min_values, null_at_null },
+            )
+        },
+    );
 }
 
 #[test]
 fn value_functions_over_every_kind_of_frame() {
     let picks = select(vec![Pick::Last, Pick::Nth(1), Pick::Nth(3)]);
-    check(150, (tables(), frames(), select(COLUMNS.to_vec()), picks, any::<bool>()), |((data, by, how), (order, frame), name, pick, ignore_nulls)| {
-        let value = data.expr(name);
-        holds(data, &by, &order, how, WindowFunction::Pick { value, pick, frame, ignore_nulls })
-    });
+    check(
+        150,
+        (tables(), frames(), select(COLUMNS.to_vec()), picks, any::<bool>()),
+        |((data, by, how), (order, frame), name, pick, ignore_nulls)| {
+            let value = data.expr(name);
+            holds(data, &by, &order, how, WindowFunction::Pick { value, pick, frame, ignore_nulls })
+        },
+    );
 }
 
 #[test]
 fn rankings() {
     use Ranking::*;
-    let kinds = select(vec![RowNumber, CumCount, Rank, DenseRank, PercentRank, CumeDist, Ntile(3), Ntile(50)]);
-    check(200, (tables(), orders(), kinds), |((data, by, how), order, kind)| holds(data, &by, &order, how, WindowFunction::Ranking(kind)));
+    let kinds =
+        select(vec![RowNumber, CumCount, Rank, DenseRank, PercentRank, CumeDist, Ntile(3), Ntile(50)]);
+    check(200, (tables(), orders(), kinds), |((data, by, how), order, kind)| {
+        holds(data, &by, &order, how, WindowFunction::Ranking(kind))
+    });
 }
 
 #[test]
 fn shifts_by_rows_and_by_distance() {
-    let by_key = measured_orders().prop_flat_map(|order| (Just(order.clone()), distances(order[0].0).prop_map(Offset::Key)));
+    let by_key = measured_orders()
+        .prop_flat_map(|order| (Just(order.clone()), distances(order[0].0).prop_map(Offset::Key)));
     let offsets = prop_oneof![(orders(), (-3..3i64).prop_map(Offset::Rows)), by_key];
-    check(200, (tables(), offsets, select(COLUMNS.to_vec()), any::<(bool, bool)>()), |((data, by, how), (order, offset), name, (default, ignore_nulls))| {
-        let value = data.expr(name);
-        holds(data, &by, &order, how, WindowFunction::Shift { default: default.then(|| value.clone()), value, offset, ignore_nulls })
-    });
+    check(
+        200,
+        (tables(), offsets, select(COLUMNS.to_vec()), any::<(bool, bool)>()),
+        |((data, by, how), (order, offset), name, (default, ignore_nulls))| {
+            let value = data.expr(name);
+            holds(
+                data,
+                &by,
+                &order,
+                how,
+                WindowFunction::Shift {
+                    default: default.then(|| value.clone()),
+                    value,
+                    offset,
+                    ignore_nulls,
+                },
+            )
+        },
+    );
 }
 
 #[test]
 fn exponential_means() {
-    let by_time = (any::<(bool, bool)>().prop_map(|(a, b)| vec![("time", a, b)]), Just(Decay::Halflife(Span { days: 2, ..Span::ZERO })));
+    let by_time = (
+        any::<(bool, bool)>().prop_map(|(a, b)| vec![("time", a, b)]),
+        Just(Decay::Halflife(Span { days: 2, ..Span::ZERO })),
+    );
     let decays = prop_oneof![(orders(), select(vec![0.1, 0.5, 1.0]).prop_map(Decay::Alpha)), by_time];
-    check(120, (tables(), decays, select(vec!["int", "money", "odd"])), |((data, by, how), (order, decay), name)| {
-        let value = data.expr(name);
-        holds(data, &by, &order, how, WindowFunction::Ewm { value, decay })
-    });
+    check(
+        120,
+        (tables(), decays, select(vec!["int", "money", "odd"])),
+        |((data, by, how), (order, decay), name)| {
+            let value = data.expr(name);
+            holds(data, &by, &order, how, WindowFunction::Ewm { value, decay })
+        },
+    );
 }
 
 #[test]
 fn fills() {
-    let along = prop::collection::vec((select(vec!["int", "float", "time"]), any::<bool>(), any::<bool>()), 0..=1);
-    let fills = prop_oneof![(orders(), select(vec![Fill::Previous, Fill::Next])), (along, Just(Fill::Linear))];
-    check(120, (tables(), fills, select(vec!["money", "float"])), |((data, by, how), (order, fill), name)| {
-        let value = data.expr(name);
-        holds(data, &by, &order, how, WindowFunction::Fill { value, fill })
-    });
+    let along =
+        prop::collection::vec((select(vec!["int", "float", "time"]), any::<bool>(), any::<bool>()), 0..=1);
+    let fills =
+        prop_oneof![(orders(), select(vec![Fill::Previous, Fill::Next])), (along, Just(Fill::Linear))];
+    check(
+        120,
+        (tables(), fills, select(vec!["money", "float"])),
+        |((data, by, how), (order, fill), name)| {
+            let value = data.expr(name);
+            holds(data, &by, &order, how, WindowFunction::Fill { value, fill })
+        },
+    );
 }

@@ -4,7 +4,9 @@ use proptest::prelude::*;
 use windrow::plan::*;
 use windrow::table::{Array, Scalar, Table, Type, Value};
 
-use super::{Data, aggregates, agree, check, compare, data, exact, grains, group_names, names, orders, run, sort_keys};
+use super::{
+    Data, aggregates, agree, check, compare, data, exact, grains, group_names, names, orders, run, sort_keys,
+};
 
 fn tables() -> impl Strategy<Value = Data> {
     data((Type::Date, exact(-6..6i128)))
@@ -22,7 +24,11 @@ fn as_values(rows: impl IntoIterator<Item = usize>) -> Vec<Value> {
 fn sorts_are_stable() {
     check(200, (tables(), orders(), grains()), |(data, order, grain)| {
         let order = sort_keys(&data, &order);
-        agree(&run(&Step::Sort(order.clone()), &numbered(&data), None, grain), "row", &as_values(data.partitions(&[], &order).concat()))
+        agree(
+            &run(&Step::Sort(order.clone()), &numbered(&data), None, grain),
+            "row",
+            &as_values(data.partitions(&[], &order).concat()),
+        )
     });
 }
 
@@ -31,17 +37,39 @@ fn sorts_are_stable() {
 fn long_skewed_columns_sort_and_slide() {
     let rows = 70_000u64;
     let scrambled = |row: u64| row.wrapping_mul(0x9e37_79b9_7f4a_7c15);
-    let values: Vec<i64> = (0..rows).map(|row| (scrambled(row) as i64) >> if row % 50 == 0 { 0 } else { 30 + row % 30 }).collect();
-    let table = Table::new([("value", Array::ints(values.clone())), ("row", Array::ints((0..rows as i64).collect()))]);
+    let values: Vec<i64> = (0..rows)
+        .map(|row| (scrambled(row) as i64) >> if row % 50 == 0 { 0 } else { 30 + row % 30 })
+        .collect();
+    let table = Table::new([
+        ("value", Array::ints(values.clone())),
+        ("row", Array::ints((0..rows as i64).collect())),
+    ]);
     let value = Expr::column("value", Type::Int);
     let mut order: Vec<usize> = (0..values.len()).collect();
     order.sort_by_key(|row| values[*row]);
-    agree(&run(&Step::Sort(vec![SortKey::ascending(value.clone())]), &table, None, 1 << 16), "row", &as_values(order)).unwrap();
+    agree(
+        &run(&Step::Sort(vec![SortKey::ascending(value.clone())]), &table, None, 1 << 16),
+        "row",
+        &as_values(order),
+    )
+    .unwrap();
 
     let aggregate = Aggregate::new(AggregateFunction::Quantile(0.5), vec![value]);
-    let function = WindowFunction::Framed { aggregate, frame: Frame::rows(Some(-5000), Some(0)), min_values: 0, null_at_null: false };
-    let expr = Expr { kind: ExprKind::Window(WindowCall { function, by: vec![], order: vec![] }.into()), ty: Type::Float };
-    let medians = run(&Step::Derive(vec![Named { name: "x".into(), expr }]), &table, None, 1 << 16).column("x").unwrap().array().unwrap();
+    let function = WindowFunction::Framed {
+        aggregate,
+        frame: Frame::rows(Some(-5000), Some(0)),
+        min_values: 0,
+        null_at_null: false,
+    };
+    let expr = Expr {
+        kind: ExprKind::Window(WindowCall { function, by: vec![], order: vec![] }.into()),
+        ty: Type::Float,
+    };
+    let medians = run(&Step::Derive(vec![Named { name: "x".into(), expr }]), &table, None, 1 << 16)
+        .column("x")
+        .unwrap()
+        .array()
+        .unwrap();
     for row in (5000..values.len()).step_by(997) {
         let middle = *values[row - 5000..=row].to_vec().select_nth_unstable(2500).1;
         assert_eq!(medians.value(row), Value::Float(middle as f64), "row {row}");
@@ -53,54 +81,106 @@ fn groups_are_sorted_and_aggregated() {
     check(300, (tables(), names(2), aggregates::choices(), grains()), |(data, mut by, choice, grain)| {
         by.dedup();
         let keys: Vec<Expr> = by.iter().map(|name| data.expr(name)).collect();
-        let groups = if by.is_empty() { vec![(0..data.rows()).collect()] } else { data.partitions(&keys, &[]) };
+        let groups =
+            if by.is_empty() { vec![(0..data.rows()).collect()] } else { data.partitions(&keys, &[]) };
         let outputs = vec![Named { name: "x".into(), expr: choice.expr(&data) }];
-        let result = run(&Step::Aggregate { by: by.iter().map(|name| data.named(name)).collect(), outputs }, &data.table(), None, grain);
+        let result = run(
+            &Step::Aggregate { by: by.iter().map(|name| data.named(name)).collect(), outputs },
+            &data.table(),
+            None,
+            grain,
+        );
         for name in by {
-            agree(&result, name, &groups.iter().map(|rows| data.scalar(name, rows[0]).value).collect::<Vec<_>>())?;
+            agree(
+                &result,
+                name,
+                &groups.iter().map(|rows| data.scalar(name, rows[0]).value).collect::<Vec<_>>(),
+            )?;
         }
-        agree(&result, "x", &groups.iter().map(|rows| aggregates::aggregate(&choice.aggregate(&data), &data, rows, 0)).collect::<Vec<_>>())
+        agree(
+            &result,
+            "x",
+            &groups
+                .iter()
+                .map(|rows| aggregates::aggregate(&choice.aggregate(&data), &data, rows, 0))
+                .collect::<Vec<_>>(),
+        )
     });
 }
 
 #[test]
 fn top_keeps_the_first_rows_and_perhaps_their_ties() {
-    check(200, (tables(), group_names(), orders(), 1..10usize, any::<bool>(), grains()), |(data, by, order, count, with_ties, grain)| {
-        let top = Top { count, by: by.iter().map(|name| data.expr(name)).collect(), order: sort_keys(&data, &order), with_ties };
-        prop_assume!(!top.order.is_empty());
-        let kept = |rows: Vec<usize>| {
-            let stays = |place: &usize| *place < count || (with_ties && data.compare_rows(&top.order, rows[*place], rows[count - 1]).is_eq());
-            (0..rows.len()).filter(stays).map(|place| rows[place]).collect::<Vec<_>>()
-        };
-        let wanted = as_values(data.partitions(&top.by, &top.order).into_iter().flat_map(kept));
-        agree(&run(&Step::Top(top.clone()), &numbered(&data), None, grain), "row", &wanted)
-    });
+    check(
+        200,
+        (tables(), group_names(), orders(), 1..10usize, any::<bool>(), grains()),
+        |(data, by, order, count, with_ties, grain)| {
+            let top = Top {
+                count,
+                by: by.iter().map(|name| data.expr(name)).collect(),
+                order: sort_keys(&data, &order),
+                with_ties,
+            };
+            prop_assume!(!top.order.is_empty());
+            let kept = |rows: Vec<usize>| {
+                let stays = |place: &usize| {
+                    *place < count
+                        || (with_ties && data.compare_rows(&top.order, rows[*place], rows[count - 1]).is_eq())
+                };
+                (0..rows.len()).filter(stays).map(|place| rows[place]).collect::<Vec<_>>()
+            };
+            let wanted = as_values(data.partitions(&top.by, &top.order).into_iter().flat_map(kept));
+            agree(&run(&Step::Top(top.clone()), &numbered(&data), None, grain), "row", &wanted)
+        },
+    );
 }
 
 #[test]
 fn joins_match_on_keys_and_as_of_a_time() {
     let asof = prop::option::of(prop::option::of(0..3i128));
-    check(200, (tables(), tables(), group_names(), asof, any::<bool>(), grains()), |(own, other, keys, asof, inner, grain)| {
-        let int = |data: &Data, row: usize| data.scalar("int", row).as_f64();
-        let mut pairs = Vec::new();
-        for row in 0..own.rows() {
-            let same_keys = |theirs: &usize| keys.iter().all(|key| !own.scalar(key, row).is_null() && compare(&own.scalar(key, row), &other.scalar(key, *theirs)).is_eq());
-            let mut matches: Vec<usize> = (0..other.rows()).filter(same_keys).collect();
-            if let Some(within) = asof {
-                let age = |theirs: &usize| Some((int(&own, row)? - int(&other, *theirs)?) as i128).filter(|age| (0..=within.unwrap_or(99)).contains(age));
-                matches = Vec::from_iter(matches.into_iter().rev().filter(|theirs| age(theirs).is_some()).min_by_key(age));
+    check(
+        200,
+        (tables(), tables(), group_names(), asof, any::<bool>(), grains()),
+        |(own, other, keys, asof, inner, grain)| {
+            let int = |data: &Data, row: usize| data.scalar("int", row).as_f64();
+            let mut pairs = Vec::new();
+            for row in 0..own.rows() {
+                let same_keys = |theirs: &usize| {
+                    keys.iter().all(|key| {
+                        !own.scalar(key, row).is_null()
+                            && compare(&own.scalar(key, row), &other.scalar(key, *theirs)).is_eq()
+                    })
+                };
+                let mut matches: Vec<usize> = (0..other.rows()).filter(same_keys).collect();
+                if let Some(within) = asof {
+                    let age = |theirs: &usize| {
+                        Some((int(&own, row)? - int(&other, *theirs)?) as i128)
+                            .filter(|age| (0..=within.unwrap_or(99)).contains(age))
+                    };
+                    matches = Vec::from_iter(
+                        matches.into_iter().rev().filter(|theirs| age(theirs).is_some()).min_by_key(age),
+                    );
+                }
+                pairs.extend((matches.is_empty() && !inner).then_some((row, Value::Null)));
+                pairs.extend(as_values(matches).into_iter().map(|theirs| (row, theirs)));
             }
-            pairs.extend((matches.is_empty() && !inner).then_some((row, Value::Null)));
-            pairs.extend(as_values(matches).into_iter().map(|theirs| (row, theirs)));
-        }
-        let asof = asof.map(|within| Asof { times: ("int".into(), "int".into()), within: within.map(|within| Distance::Number(Scalar::int(within))) });
-        let keys = keys.iter().map(|key| (key.to_string(), key.to_string())).collect();
-        let join = Join { table: "other".into(), keys, inner, asof, columns: vec![("row".into(), "theirs".into())] };
-        let result = run(&Step::Join(join), &numbered(&own), Some(&numbered(&other)), grain);
-        let mut ids = result.row_ids().array().unwrap().to_i128().to_vec();
-        ids.sort();
-        prop_assert!(ids.is_sorted_by(|a, b| a < b), "row ids repeat");
-        agree(&result, "row", &as_values(pairs.iter().map(|(row, _)| *row)))?;
-        agree(&result, "theirs", &pairs.into_iter().map(|(_, theirs)| theirs).collect::<Vec<_>>())
-    });
+            let asof = asof.map(|within| Asof {
+                times: ("int".into(), "int".into()),
+                within: within.map(|within| Distance::Number(Scalar::int(within))),
+            });
+            let keys = keys.iter().map(|key| (key.to_string(), key.to_string())).collect();
+            let join = Join {
+                table: "other".into(),
+                keys,
+                inner,
+                asof,
+                columns: vec![("row".into(), "theirs".into())],
+            };
+            let result = run(&Step::Join(join), &numbered(&own), Some(&numbered(&other)), grain);
+            let mut ids = result.row_ids().array().unwrap().to_i128().to_vec();
+            ids.sort();
+            prop_assert!(ids.is_sorted_by(|a, b| a < b), "row ids repeat");
+            agree(&result, "row", &as_values(pairs.iter().map(|(row, _)| *row)))?;
+            agree(&result, "theirs", &pairs.into_iter().map(|(_, theirs)| theirs).collect::<Vec<_>>())
+        },
+    );
 }

@@ -30,9 +30,13 @@ pub fn times() -> impl Strategy<Value = (Type, BoxedStrategy<Value>)> {
     (select(places), select(vec![12, 150i128])).prop_map(|((zone, day), reach)| {
         let zone = zone.map(|name| Zone::named(name).unwrap());
         let midnight = iso::parse(day.as_bytes()).unwrap().days * DAY;
-        let change = zone.as_ref().map(|zone| zone.period_at(midnight - DAY).end).filter(|end| *end < midnight + 2 * DAY);
+        let change = zone
+            .as_ref()
+            .map(|zone| zone.period_at(midnight - DAY).end)
+            .filter(|end| *end < midnight + 2 * DAY);
         let centre = i128::from(change.unwrap_or(midnight));
-        let values = (-reach..reach, select(vec![0, 0, 0, 1, -1])).prop_map(move |(quarters, more)| (centre + quarters * i128::from(QUARTER)) * MICROS + more);
+        let values = (-reach..reach, select(vec![0, 0, 0, 1, -1]))
+            .prop_map(move |(quarters, more)| (centre + quarters * i128::from(QUARTER)) * MICROS + more);
         (Type::Timestamp(Precision::Micro, zone), exact(values))
     })
 }
@@ -68,7 +72,9 @@ impl Clock {
         }
         let place = self.0.partition_point(|(other, _)| *other < instant + size);
         let near = &self.0[place.saturating_sub(100)..self.0.len().min(place + 100)];
-        let reaching = near.windows(2).filter(|pair| (pair[0].1 + 1..=pair[1].1).contains(&(grid_time + size)) || pair[1].1 == grid_time + size);
+        let reaching = near.windows(2).filter(|pair| {
+            (pair[0].1 + 1..=pair[1].1).contains(&(grid_time + size)) || pair[1].1 == grid_time + size
+        });
         let instants: Vec<i64> = reaching.map(|pair| pair[1].0).collect();
         let nearest = match size {
             1..DAY => instants.iter().find(|other| **other > instant),
@@ -84,14 +90,21 @@ impl Clock {
         let boundaries = self.boundaries(grid.offset.as_ref().map_or(0, seconds), step);
         let window = |pair: &[(i64, i64)]| match shape {
             WindowShape::Cumulate { step: growth, .. } => {
-                let ends = self.boundaries(pair[0].1, seconds(growth)).into_iter().map(|(end, _)| end).filter(|end| (pair[0].0 + 1..pair[1].0).contains(end));
+                let ends = self
+                    .boundaries(pair[0].1, seconds(growth))
+                    .into_iter()
+                    .map(|(end, _)| end)
+                    .filter(|end| (pair[0].0 + 1..pair[1].0).contains(end));
                 ends.chain([pair[1].0]).map(|end| (pair[0].0, end)).collect()
             }
             _ if size == step => vec![(pair[0].0, pair[1].0)],
-            _ if grid.align == Align::Start => Vec::from_iter(self.other_edge(pair[0], size, step).map(|end| (pair[0].0, end))),
+            _ if grid.align == Align::Start => {
+                Vec::from_iter(self.other_edge(pair[0], size, step).map(|end| (pair[0].0, end)))
+            }
             _ => Vec::from_iter(self.other_edge(pair[0], -size, step).map(|start| (start, pair[0].0))),
         };
-        let mut windows: Vec<(i64, i64)> = boundaries.windows(2).flat_map(window).filter(|(start, end)| start < end).collect();
+        let mut windows: Vec<(i64, i64)> =
+            boundaries.windows(2).flat_map(window).filter(|(start, end)| start < end).collect();
         windows.sort();
         windows
     }
@@ -109,41 +122,83 @@ fn sessions(data: &Data, rows: &[usize], gap: Span) -> Vec<(i128, i128)> {
 }
 
 /// Holds the engine's labels, aggregates and filled windows to `windows_of(a group's rows)`.
-fn holds(data: &Data, window: &TimeWindow, choice: &aggregates::Choice, grain: usize, windows_of: impl Fn(&[usize]) -> Vec<(i128, i128)>) -> Result<(), TestCaseError> {
-    let limit = |limit: &Option<Scalar>, open: i128| limit.as_ref().map_or(open, |limit| limit.to_array().to_i128()[0]);
+fn holds(
+    data: &Data,
+    window: &TimeWindow,
+    choice: &aggregates::Choice,
+    grain: usize,
+    windows_of: impl Fn(&[usize]) -> Vec<(i128, i128)>,
+) -> Result<(), TestCaseError> {
+    let limit = |limit: &Option<Scalar>, open: i128| {
+        limit.as_ref().map_or(open, |limit| limit.to_array().to_i128()[0])
+    };
     let allowed = limit(&window.from, i128::MIN)..limit(&window.to, i128::MAX);
     let by: Vec<Expr> = window.by.iter().map(|key| key.expr.clone()).collect();
     let mut all = Vec::new();
     for rows in data.partitions(&by, &[SortKey::ascending(data.expr("time"))]) {
-        let times: Vec<(usize, i128)> = rows.iter().filter_map(|row| Some((*row, time(data, *row)?))).collect();
+        let times: Vec<(usize, i128)> =
+            rows.iter().filter_map(|row| Some((*row, time(data, *row)?))).collect();
         for (start, end) in windows_of(&rows).into_iter().filter(|(start, _)| allowed.contains(start)) {
-            let inside: Vec<usize> = times.iter().filter(|(_, time)| (start..end).contains(time)).map(|(row, _)| *row).collect();
+            let inside: Vec<usize> =
+                times.iter().filter(|(_, time)| (start..end).contains(time)).map(|(row, _)| *row).collect();
             all.push((rows[0], (start, end), inside));
         }
     }
-    let step = |output: WindowOutput| run(&Step::TimeWindow(TimeWindow { output, ..window.clone() }.into()), &data.table(), None, grain);
+    let step = |output: WindowOutput| {
+        run(&Step::TimeWindow(TimeWindow { output, ..window.clone() }.into()), &data.table(), None, grain)
+    };
 
     let (mut labels, labelled) = ([vec![], vec![], vec![]], step(WindowOutput::Label));
     for row in 0..data.rows() {
-        let own: Vec<_> = all.iter().filter(|(_, _, inside)| inside.contains(&row)).map(|(_, (start, end), _)| [Value::Exact(*start), Value::Exact(*end)]).collect();
+        let own: Vec<_> = all
+            .iter()
+            .filter(|(_, _, inside)| inside.contains(&row))
+            .map(|(_, (start, end), _)| [Value::Exact(*start), Value::Exact(*end)])
+            .collect();
         for [start, end] in if own.is_empty() { vec![[Value::Null, Value::Null]] } else { own } {
-            labels.iter_mut().zip([start, end, data.scalar("money", row).value]).for_each(|(column, value)| column.push(value));
+            labels
+                .iter_mut()
+                .zip([start, end, data.scalar("money", row).value])
+                .for_each(|(column, value)| column.push(value));
         }
     }
-    ["window_start", "window_end", "money"].iter().zip(&labels).try_for_each(|(name, wanted)| agree(&labelled, name, wanted))?;
+    ["window_start", "window_end", "money"]
+        .iter()
+        .zip(&labels)
+        .try_for_each(|(name, wanted)| agree(&labelled, name, wanted))?;
 
     let occupied = || all.iter().filter(|(_, _, inside)| !inside.is_empty()).map(|(_, edges, _)| *edges);
     let (first, last) = (occupied().min(), occupied().max());
-    let can_fill = !matches!(window.shape, WindowShape::Session { .. }) && window.from.is_none() && window.to.is_none();
+    let can_fill =
+        !matches!(window.shape, WindowShape::Session { .. }) && window.from.is_none() && window.to.is_none();
     for fill in [None, Some(FillWindows::Null)].into_iter().filter(|fill| fill.is_none() || can_fill) {
-        let shown = |(_, edges, inside): &&(usize, _, Vec<usize>)| !inside.is_empty() || (fill.is_some() && (first..=last).contains(&Some(*edges)));
+        let shown = |(_, edges, inside): &&(usize, _, Vec<usize>)| {
+            !inside.is_empty() || (fill.is_some() && (first..=last).contains(&Some(*edges)))
+        };
         let rows = || all.iter().filter(shown);
-        let result = step(WindowOutput::Aggregate { outputs: vec![Named { name: "x".into(), expr: choice.expr(data) }], fill: fill.clone() });
-        agree(&result, "window_start", &rows().map(|(_, edges, _)| Value::Exact(edges.0)).collect::<Vec<_>>())?;
+        let result = step(WindowOutput::Aggregate {
+            outputs: vec![Named { name: "x".into(), expr: choice.expr(data) }],
+            fill: fill.clone(),
+        });
+        agree(
+            &result,
+            "window_start",
+            &rows().map(|(_, edges, _)| Value::Exact(edges.0)).collect::<Vec<_>>(),
+        )?;
         agree(&result, "window_end", &rows().map(|(_, edges, _)| Value::Exact(edges.1)).collect::<Vec<_>>())?;
-        agree(&result, "x", &rows().map(|(_, _, inside)| aggregates::aggregate(&choice.aggregate(data), data, inside, 0)).collect::<Vec<_>>())?;
+        agree(
+            &result,
+            "x",
+            &rows()
+                .map(|(_, _, inside)| aggregates::aggregate(&choice.aggregate(data), data, inside, 0))
+                .collect::<Vec<_>>(),
+        )?;
         for key in &window.by {
-            agree(&result, &key.name, &rows().map(|(row, ..)| data.get(&key.expr, *row).value).collect::<Vec<_>>())?;
+            agree(
+                &result,
+                &key.name,
+                &rows().map(|(row, ..)| data.get(&key.expr, *row).value).collect::<Vec<_>>(),
+            )?;
         }
     }
     Ok(())
@@ -154,9 +209,16 @@ fn quarters(count: i64) -> Distance {
 }
 
 fn window(data: &Data, by: &[&str], shape: WindowShape, limits: (bool, bool)) -> TimeWindow {
-    let limit = |wanted: bool, row: usize| (wanted && row < data.rows()).then(|| data.scalar("time", row)).filter(|time| !time.is_null());
+    let limit = |wanted: bool, row: usize| {
+        (wanted && row < data.rows()).then(|| data.scalar("time", row)).filter(|time| !time.is_null())
+    };
     let by = by.iter().map(|name| data.named(name)).collect();
-    TimeWindow { by, from: limit(limits.0, 0), to: limit(limits.1, 1), ..TimeWindow::labelling("time", data.expr("time").ty, shape) }
+    TimeWindow {
+        by,
+        from: limit(limits.0, 0),
+        to: limit(limits.1, 1),
+        ..TimeWindow::labelling("time", data.expr("time").ty, shape)
+    }
 }
 
 fn limits() -> impl Strategy<Value = (bool, bool)> {
@@ -166,19 +228,43 @@ fn limits() -> impl Strategy<Value = (bool, bool)> {
 #[test]
 fn tumbling_hopping_and_cumulating_on_the_local_clock() {
     let lengths = || select(vec![1, 2, 3, 4, 7, 24, 96, 100, 192]);
-    let sizes = (lengths(), prop::option::weighted(0.6, lengths()), prop_oneof![Just(0), -200..200i64], select(vec![Align::Start, Align::End]), prop::bool::weighted(0.2));
-    let cases = (times().prop_flat_map(data), group_names(), sizes, limits(), aggregates::choices(), grains());
+    let sizes = (
+        lengths(),
+        prop::option::weighted(0.6, lengths()),
+        prop_oneof![Just(0), -200..200i64],
+        select(vec![Align::Start, Align::End]),
+        prop::bool::weighted(0.2),
+    );
+    let cases =
+        (times().prop_flat_map(data), group_names(), sizes, limits(), aggregates::choices(), grains());
     check(100, cases, |(data, by, (size, step, offset, align, grows), limits, choice, grain)| {
-        let grid = |step: i64, align| Grid { size: quarters(size), step: quarters(step), origin: Scalar::exact(Type::Date, 0), offset: Some(quarters(offset)), align };
+        let grid = |step: i64, align| Grid {
+            size: quarters(size),
+            step: quarters(step),
+            origin: Scalar::exact(Type::Date, 0),
+            offset: Some(quarters(offset)),
+            align,
+        };
         let shape = match step {
-            Some(step) if grows && step < size => WindowShape::Cumulate { grid: grid(size, Align::Start), step: quarters(step) },
+            Some(step) if grows && step < size => {
+                WindowShape::Cumulate { grid: grid(size, Align::Start), step: quarters(step) }
+            }
             _ => WindowShape::Grid(grid(step.unwrap_or(size), align)),
         };
-        let centre = (0..data.rows()).find_map(|row| time(&data, row)).map_or(0, |time| (time / MICROS) as i64 / QUARTER);
+        let centre = (0..data.rows())
+            .find_map(|row| time(&data, row))
+            .map_or(0, |time| (time / MICROS) as i64 / QUARTER);
         let (ty, reach) = (data.expr("time").ty, 420 + 2 * size.max(step.unwrap_or(0)));
-        let reading = |instant: i64| (instant, instant + ty.zone().map_or(0, |zone| i64::from(zone.offset_at(instant))));
-        let windows = Clock((centre - reach..centre + reach).map(|quarter| reading(quarter * QUARTER)).collect()).windows(&shape);
-        let in_micros: Vec<_> = windows.iter().map(|(start, end)| (i128::from(*start) * MICROS, i128::from(*end) * MICROS)).collect();
+        let reading = |instant: i64| {
+            (instant, instant + ty.zone().map_or(0, |zone| i64::from(zone.offset_at(instant))))
+        };
+        let windows =
+            Clock((centre - reach..centre + reach).map(|quarter| reading(quarter * QUARTER)).collect())
+                .windows(&shape);
+        let in_micros: Vec<_> = windows
+            .iter()
+            .map(|(start, end)| (i128::from(*start) * MICROS, i128::from(*end) * MICROS))
+            .collect();
         holds(&data, &window(&data, &by, shape, limits), &choice, grain, |_| in_micros.clone())
     });
 }
@@ -187,22 +273,41 @@ fn tumbling_hopping_and_cumulating_on_the_local_clock() {
 fn months_from_any_day() {
     let dates = data((Type::Date, exact(-800..100i128)));
     let sizes = (1..5i64, 1..5i64, -1100..-1000i64, -40..40i64, select(vec![Align::Start, Align::End]));
-    check(100, (dates, group_names(), sizes, limits(), aggregates::choices(), grains()), |(data, by, (size, step, origin, days, align), limits, choice, grain)| {
-        let months = |months: i64| Distance::Time(Span { months, ..Span::ZERO });
-        let offset = Some(Distance::Time(Span { days, ..Span::ZERO }));
-        let shape = WindowShape::Grid(Grid { size: months(size), step: months(step), origin: Scalar::exact(Type::Date, origin.into()), offset, align });
-        let edge = |months: i64| i128::from(calendar::add_months(origin, months).unwrap() + days);
-        let starts = (-10..50).map(|index| index * step - if align == Align::End { size } else { 0 });
-        let windows: Vec<_> = starts.map(|start| (edge(start), edge(start + size))).collect();
-        holds(&data, &window(&data, &by, shape, limits), &choice, grain, |_| windows.clone())
-    });
+    check(
+        100,
+        (dates, group_names(), sizes, limits(), aggregates::choices(), grains()),
+        |(data, by, (size, step, origin, days, align), limits, choice, grain)| {
+            let months = |months: i64| Distance::Time(Span { months, ..Span::ZERO });
+            let offset = Some(Distance::Time(Span { days, ..Span::ZERO }));
+            let shape = WindowShape::Grid(Grid {
+                size: months(size),
+                step: months(step),
+                origin: Scalar::exact(Type::Date, origin.into()),
+                offset,
+                align,
+            });
+            let edge = |months: i64| i128::from(calendar::add_months(origin, months).unwrap() + days);
+            let starts = (-10..50).map(|index| index * step - if align == Align::End { size } else { 0 });
+            let windows: Vec<_> = starts.map(|start| (edge(start), edge(start + size))).collect();
+            holds(&data, &window(&data, &by, shape, limits), &choice, grain, |_| windows.clone())
+        },
+    );
 }
 
 #[test]
 fn sessions_with_elapsed_and_calendar_gaps() {
-    let gaps = select(vec![Unit::Minute.span().times(15).unwrap(), Unit::Hour.span(), Unit::Hour.span().times(5).unwrap(), Unit::Day.span()]);
-    check(120, (times().prop_flat_map(data), group_names(), gaps, limits(), aggregates::choices(), grains()), |(data, by, gap, limits, choice, grain)| {
-        let window = window(&data, &by, WindowShape::Session { gap: Distance::Time(gap) }, limits);
-        holds(&data, &window, &choice, grain, |rows| sessions(&data, rows, gap))
-    });
+    let gaps = select(vec![
+        Unit::Minute.span().times(15).unwrap(),
+        Unit::Hour.span(),
+        Unit::Hour.span().times(5).unwrap(),
+        Unit::Day.span(),
+    ]);
+    check(
+        120,
+        (times().prop_flat_map(data), group_names(), gaps, limits(), aggregates::choices(), grains()),
+        |(data, by, gap, limits, choice, grain)| {
+            let window = window(&data, &by, WindowShape::Session { gap: Distance::Time(gap) }, limits);
+            holds(&data, &window, &choice, grain, |rows| sessions(&data, rows, gap))
+        },
+    );
 }
