@@ -1,12 +1,80 @@
 //! A table's steps as pandas, Polars, SQL and Spark code.
+//!
+//! The code gives the same rows in the same order as windrow, or it is not written: a refusal names
+//! the step and the way round. `limits` and `source` look at values to decide that, `lower` turns
+//! steps into plain operations, and `sql` and `python` print those. Names and text stay data.
 
-use crate::error::{Result, fail};
+mod build;
+mod layout;
+mod limits;
+mod lower;
+mod patterns;
+mod program;
+mod python;
+mod source;
+mod sql;
+
+use crate::error::{Error, Result};
+use crate::exec::Context;
 use crate::job::Job;
 use crate::lineage::Stage;
 use crate::time::Zone;
+use crate::words;
 
 pub const TARGETS: [&str; 5] = ["pandas", "polars", "duckdb", "postgres", "spark"];
 
-pub fn generate(_target: &str, _lineage: &[Stage], _zone: &Zone, _job: &Job) -> Result<String> {
-    fail!("code generation is not built yet")
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Target {
+    Pandas,
+    Polars,
+    DuckDb,
+    Postgres,
+    Spark,
+}
+
+/// The code for the last table of `lineage`. `zone` is the local zone.
+pub fn generate(target: &str, lineage: &[Stage], zone: &Zone, job: &Job) -> Result<String> {
+    let target = Target::named(target)?;
+    let context = Context { local_zone: zone.clone(), ..Context::new(job.muted()) };
+    let program = lower::lower(target, lineage, &context)?;
+    Ok(match target {
+        Target::DuckDb | Target::Postgres => sql::script(target, &program),
+        Target::Pandas | Target::Polars | Target::Spark => python::script(target, &program),
+    })
+}
+
+impl Target {
+    const ALL: [Self; 5] = [Self::Pandas, Self::Polars, Self::DuckDb, Self::Postgres, Self::Spark];
+
+    fn named(name: &str) -> Result<Self> {
+        let found = TARGETS.iter().position(|target| target.eq_ignore_ascii_case(name));
+        found.map(|index| Self::ALL[index]).ok_or_else(|| {
+            Error::new(format!("there is no code for `{}`", words::excerpt(name)))
+                .with_hint(format!("the targets are {}", TARGETS.join(", ")))
+        })
+    }
+
+    fn title(self) -> &'static str {
+        ["pandas", "Polars", "DuckDB", "PostgreSQL", "Spark"][self as usize]
+    }
+
+    /// Whether the engine's tables have a row order.
+    fn keeps_order(self) -> bool {
+        matches!(self, Self::Pandas | Self::Polars)
+    }
+
+    fn relation_name(self, step: usize, part: Option<&str>) -> String {
+        match (part, self) {
+            (Some(part), _) => format!("{part}_{step}"),
+            (None, Self::DuckDb | Self::Postgres) => format!("step_{step}"),
+            (None, _) => format!("df_{step}"),
+        }
+    }
+}
+
+/// The way round any step that a target cannot follow.
+const GO_ON_FROM_A_FILE: &str = "`save` the table after this step, `load` that file and go on from there";
+
+fn refusal(why: impl Into<String>, way_round: impl Into<String>) -> Error {
+    Error::new(why).with_hint(way_round)
 }

@@ -1,0 +1,330 @@
+//! What a step's names and values must be like for a target to answer as windrow does.
+//!
+//! Engines part ways on very large numbers, NaN, untidy text in a cast and some names. Whether a
+//! step meets any of those depends on its rows, so this is where they are looked at.
+
+use arrow_buffer::BooleanBuffer;
+
+use super::{GO_ON_FROM_A_FILE, Target, build, patterns, refusal};
+use crate::error::Result;
+use crate::exec::{self, Context, Evaluator};
+use crate::lineage::Stage;
+use crate::plan::{
+    Aggregate, AggregateFunction, Cast, Expr, ExprKind, Function, Named, Step, WindowFunction, WindowOutput,
+};
+use crate::table::{Array, Scalar, Table, Type, Values};
+use crate::time::Precision;
+use crate::words;
+
+/// Floats hold whole numbers up to here with room to round.
+const FLOAT_EXACT: i128 = 1 << 52;
+/// Below this, SQL's `BIGINT` and `DECIMAL(18)` hold a value.
+const NARROW: i128 = 10i128.pow(18);
+
+struct Checker<'a> {
+    target: Target,
+    evaluator: Evaluator<'a>,
+    wide: bool,
+}
+
+/// Refuses a stage that `target` would get wrong. Tells whether it needs numbers of over 18 digits.
+pub fn check(target: Target, stage: &Stage, context: &Context) -> Result<bool> {
+    check_names(target, &stage.output)?;
+    if stage.pruned {
+        return Err(refusal(
+            "its rows have been pruned, so the code cannot be checked",
+            "`reload` the table first",
+        ));
+    }
+    let mut checker = Checker { target, evaluator: Evaluator::new(&stage.input, context), wide: false };
+    let expressions = stage.step.iter().flat_map(expressions).collect::<Vec<_>>();
+    for expr in &expressions {
+        checker.walk(expr, &BooleanBuffer::new_set(stage.input.rows()))?;
+    }
+    let makes_values = match &stage.step {
+        Some(Step::Filter(_) | Step::Delete(_) | Step::Sort(_) | Step::Top(_)) => false,
+        Some(Step::Reverse | Step::Head(_) | Step::Tail(_) | Step::Distinct(_)) => false,
+        _ => true,
+    };
+    let is_delicate = |expr: &&Expr| {
+        !expr.aggregates().is_empty()
+            && !expr.find_all(|kind| is_delicate(target, kind).then_some(())).is_empty()
+    };
+    for column in stage.output.columns().iter().filter(|_| makes_values) {
+        if stage.step.is_none() || !stage.input.columns().iter().any(|old| old.same(column)) {
+            let array = column.read(0..column.len())?;
+            checker.values(&array)?;
+            if expressions.iter().any(is_delicate) {
+                checker.finite(&array)?;
+            }
+        }
+    }
+    Ok(checker.wide)
+}
+
+fn expressions(step: &Step) -> Vec<&Expr> {
+    fn of(outputs: &[Named]) -> impl Iterator<Item = &Expr> {
+        outputs.iter().map(|output| &output.expr)
+    }
+    match step {
+        Step::Derive(outputs) | Step::Select(outputs) => of(outputs).collect(),
+        Step::Filter(condition) | Step::Delete(condition) => vec![condition],
+        Step::Sort(order) => order.iter().map(|key| &key.expr).collect(),
+        Step::Top(top) => top.by.iter().chain(top.order.iter().map(|key| &key.expr)).collect(),
+        Step::Aggregate { by, outputs } => of(by).chain(of(outputs)).collect(),
+        Step::TimeWindow(window) => match &window.output {
+            WindowOutput::Aggregate { outputs, .. } => of(&window.by).chain(of(outputs)).collect(),
+            _ => of(&window.by).collect(),
+        },
+        Step::Pivot(pivot) => of(&pivot.by).chain([&pivot.column, &pivot.value]).collect(),
+        Step::Update { assignments, condition } => of(assignments).chain(condition).collect(),
+        _ => Vec::new(),
+    }
+}
+
+fn check_names(target: Target, table: &Table) -> Result<()> {
+    let mut folded = std::collections::HashSet::new();
+    for field in table.schema().fields() {
+        let name = &*field.name;
+        let nanos = matches!(field.ty, Type::Timestamp(Precision::Nano, _) | Type::Duration(Precision::Nano));
+        let why = match target {
+            _ if nanos && !target.keeps_order() => return Err(no_nanoseconds(target)),
+            _ if name.is_empty() || name.contains('\0') => "is empty or holds a zero byte",
+            Target::Postgres if name.len() > 63 => "is longer than 63 bytes",
+            Target::DuckDb if !folded.insert(name.to_ascii_lowercase()) => {
+                "differs from another only in case"
+            }
+            Target::Polars if name == "*" || (name.starts_with('^') && name.ends_with('$')) => {
+                "reads as a pattern"
+            }
+            Target::Pandas if name == "self" => "is one that `assign` keeps for itself",
+            Target::Spark if name == "_metadata" => "is one that Spark keeps for itself",
+            _ => continue,
+        };
+        return Err(refusal(
+            format!("the name `{}` {why}", words::excerpt(name)),
+            "give the column another name, in the file if it comes from there",
+        ));
+    }
+    Ok(())
+}
+
+pub fn no_nanoseconds(target: Target) -> crate::error::Error {
+    refusal(
+        format!("{} keeps times only to the microsecond", target.title()),
+        "use `code pandas` or `code polars`",
+    )
+}
+
+/// Whether engines differ on NaN or infinity going into or coming out of this.
+fn is_delicate(target: Target, kind: &ExprKind) -> bool {
+    use AggregateFunction::*;
+    let of_aggregate = |call: &Aggregate| match call.function {
+        Count | First | Last => false,
+        Sum | Avg => target == Target::Pandas,
+        Min | Max => target.keeps_order(),
+        _ => true,
+    };
+    match kind {
+        ExprKind::Call(Function::Least | Function::Greatest, _) => target.keeps_order(),
+        ExprKind::Call(function, _) => {
+            use Function::*;
+            matches!(function, Sqrt | Ln | Log10 | Exp | Pow | Round(_) | Floor | Ceil | Remainder)
+        }
+        ExprKind::Cast(..) => true,
+        ExprKind::Aggregate(call) => of_aggregate(call),
+        ExprKind::Window(call) => match &call.function {
+            WindowFunction::Framed { aggregate, .. } => of_aggregate(aggregate),
+            WindowFunction::Ewm { .. } | WindowFunction::Fill { .. } => true,
+            _ => false,
+        },
+        _ => false,
+    }
+}
+
+impl Checker<'_> {
+    /// Looks at the values of `expr` and its parts, in the rows that reach them.
+    fn walk(&mut self, expr: &Expr, rows: &BooleanBuffer) -> Result<()> {
+        let everywhere = BooleanBuffer::new_set(rows.len());
+        let is_row_level = |expr: &Expr| {
+            expr.aggregates().is_empty()
+                && expr.columns().iter().all(|name| self.evaluator.table().column(name).is_ok())
+        };
+        let (row_level, delicate) = (is_row_level(expr), is_delicate(self.target, &expr.kind));
+        let operands: Vec<&Expr> =
+            expr.children().into_iter().filter(|operand| is_row_level(operand)).collect();
+        if let (ExprKind::Case(arms, otherwise), true) = (&expr.kind, row_level) {
+            let mut undecided = rows.clone();
+            for (when, then) in arms {
+                self.walk(when, &undecided)?;
+                let holds = &self.evaluator.array_where(when, &undecided)?.truths() & &undecided;
+                self.walk(then, &holds)?;
+                undecided = &undecided ^ &holds;
+            }
+            return self.walk(otherwise, &undecided);
+        }
+        let rows = if matches!(expr.kind, ExprKind::Window(_) | ExprKind::Aggregate(_)) {
+            &everywhere
+        } else {
+            rows
+        };
+        expr.children().into_iter().try_for_each(|operand| self.walk(operand, rows))?;
+        for operand in operands.iter().filter(|operand| delicate && operand.ty == Type::Float) {
+            self.finite(&self.value(operand, rows))?;
+        }
+        match &expr.kind {
+            ExprKind::Cast(text, how) if text.ty == Type::Text => {
+                self.text_cast(expr, text, how, rows, row_level)?
+            }
+            ExprKind::Aggregate(call) if call.function == AggregateFunction::Sum => {
+                self.total(&call.arguments[0], rows)?
+            }
+            ExprKind::Column(_) | ExprKind::Aggregate(_) => {}
+            _ if row_level && expr.ty.is_number() => {
+                let array = self.value(expr, rows);
+                self.values(&array)?;
+                if delicate {
+                    self.finite(&array)?;
+                }
+                let rolls = matches!(&expr.kind, ExprKind::Window(call) if matches!(call.function, WindowFunction::Framed { null_at_null: false, .. }));
+                if rolls && self.target == Target::Pandas && largest(&array) > FLOAT_EXACT {
+                    return Err(self.too_large());
+                }
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// Null outside `rows`. A part that fails alone was guarded by `and`, `or` or `coalesce`.
+    fn value(&self, expr: &Expr, rows: &BooleanBuffer) -> Array {
+        let array =
+            self.evaluator.array_where(expr, rows).map(|array| array.masked(Some(&rows.clone().into())));
+        array.unwrap_or_else(|_| Array::repeated(&Scalar::null(expr.ty.clone()), rows.len()))
+    }
+
+    fn values(&mut self, array: &Array) -> Result<()> {
+        match array.values() {
+            Values::F64(_) if self.target == Target::Pandas && any_float(array, f64::is_nan) => Err(refusal(
+                "pandas takes NaN for null",
+                "use `code polars`, or turn NaN into null with `nullif`",
+            )),
+            Values::Text(..)
+                if self.target == Target::Postgres && any_of(array, |text| text.contains('\0')) =>
+            {
+                Err(refusal("PostgreSQL's text cannot hold a zero byte", "use `code duckdb`"))
+            }
+            Values::I128(_) if array.ty().tick_nanos().is_some() && largest(array) > i64::MAX.into() => {
+                Err(refusal("a time lies outside what 64 bits of nanoseconds hold", GO_ON_FROM_A_FILE))
+            }
+            _ if array.ty().is_number() => self.magnitude(array.ty(), largest(array)),
+            _ => Ok(()),
+        }
+    }
+
+    fn magnitude(&mut self, ty: &Type, size: i128) -> Result<()> {
+        self.wide |= size >= NARROW;
+        match (self.target, ty) {
+            (Target::Pandas, Type::Decimal(_)) if size > FLOAT_EXACT => Err(self.too_large()),
+            (Target::Pandas | Target::Polars, Type::Int) if size > i64::MAX.into() => Err(self.too_large()),
+            _ => Ok(()),
+        }
+    }
+
+    fn too_large(&self) -> crate::error::Error {
+        let why = format!("a number has more digits than {} keeps exactly", self.target.title());
+        refusal(why, "use `code duckdb`, or `cast` the column to float first")
+    }
+
+    /// No group's sum, at any point, can outgrow the sum of all the sizes.
+    fn total(&mut self, value: &Expr, rows: &BooleanBuffer) -> Result<()> {
+        if value.ty.scale().is_none() {
+            return Ok(());
+        }
+        let array = self.value(value, rows);
+        let counts = array.retyped(Type::Int).to_f64();
+        let total: f64 =
+            (0..array.len()).filter(|row| array.is_valid(*row)).map(|row| counts[row].abs()).sum();
+        self.magnitude(&value.ty, total as i128)
+    }
+
+    fn finite(&self, array: &Array) -> Result<()> {
+        match any_float(array, |value| !value.is_finite()) {
+            true => Err(refusal(
+                format!("it meets NaN or infinity, which {} treats differently here", self.target.title()),
+                "`filter` those rows out first, or guard the function with `case`",
+            )),
+            false => Ok(()),
+        }
+    }
+
+    /// windrow reads many spellings and the engines few, so every value must be in the plainest.
+    fn text_cast(
+        &mut self,
+        cast: &Expr,
+        text: &Expr,
+        how: &Cast,
+        rows: &BooleanBuffer,
+        row_level: bool,
+    ) -> Result<()> {
+        let refuse = |why: String| Err(refusal(why, GO_ON_FROM_A_FILE));
+        let plain = patterns::plain_spelling(&cast.ty, how).filter(|_| row_level);
+        let Some(plain) = plain else {
+            return refuse(format!("{} reads text as {} differently", self.target.title(), cast.ty.name()));
+        };
+        let (written, read) = (self.value(text, rows), self.value(cast, rows));
+        let is_plain = self.value(&text.apply(Function::Matches(plain), Type::Bool), rows).truths();
+        let differs = |row: &usize| {
+            written.is_valid(*row)
+                && !(is_plain.value(*row) == read.is_valid(*row) && (how.or_null || read.is_valid(*row)))
+        };
+        match (0..rows.len()).find(differs) {
+            Some(row) => refuse(format!(
+                "{} would not read '{}' the same way",
+                self.target.title(),
+                words::excerpt(&written.scalar(row).to_string())
+            )),
+            None => self.values(&read),
+        }
+    }
+}
+
+fn largest(array: &Array) -> i128 {
+    array.exact_range().map_or(0, |(least, greatest)| least.abs().max(greatest.abs()))
+}
+
+fn any_float(array: &Array, test: impl Fn(f64) -> bool) -> bool {
+    matches!(array.values(), Values::F64(values) if (0..values.len()).any(|row| test(values[row]) && array.is_valid(row)))
+}
+
+fn any_of(array: &Array, test: impl Fn(&str) -> bool) -> bool {
+    let Values::Text(codes, dictionary) = array.values() else { return false };
+    let found: Vec<bool> = dictionary.iter().map(test).collect();
+    found.contains(&true) && (0..codes.len()).any(|row| found[codes[row] as usize] && array.is_valid(row))
+}
+
+pub fn any_text(table: &Table, test: impl Fn(&str) -> bool) -> Result<bool> {
+    let mut texts = table.columns().iter().filter(|column| *column.ty() == Type::Text);
+    texts.try_fold(false, |found, column| Ok(found || any_of(&column.array()?, &test)))
+}
+
+/// The different values of `expr`, in the order that a pivot gives them columns.
+pub fn distinct_values(table: &Table, expr: &Expr, context: &Context) -> Result<Vec<Scalar>> {
+    let step = Step::Aggregate { by: vec![build::named("value", expr.clone())], outputs: Vec::new() };
+    let values = exec::run(&step, table, None, context)?.column("value")?.array()?;
+    Ok((0..values.len()).map(|row| values.scalar(row)).collect())
+}
+
+/// The first and last second of the times in `expr`, or else of those in any column of `table`.
+pub fn seconds_spanned(table: &Table, expr: &Expr, context: &Context) -> Option<(i64, i64)> {
+    let span = |array: Array| {
+        let (tick, (first, last)) = (array.ty().tick_nanos()?, array.exact_range()?);
+        Some([first, last].map(|ticks| (ticks * tick / crate::time::NANOS_PER_SECOND) as i64).into())
+    };
+    Evaluator::new(table, context).array(expr).map(span).unwrap_or_else(|_| {
+        let times = table.columns().iter().filter(|column| column.ty().is_time());
+        times
+            .filter_map(|column| span(column.array().ok()?))
+            .reduce(|a: (i64, i64), b| (a.0.min(b.0), a.1.max(b.1)))
+    })
+}

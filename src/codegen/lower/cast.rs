@@ -1,0 +1,162 @@
+//! Casts, in steps that every engine takes the same way.
+//!
+//! A printer's cast between a plain time and a zone is the engine's own, for UTC and named zones.
+//! What the engine does with a skipped or repeated time is put right here.
+
+use super::expr::precision_of;
+use super::rel::Rel;
+use super::{Lowerer, grid};
+use crate::codegen::build::{int, text, tick_unit};
+use crate::codegen::{GO_ON_FROM_A_FILE, Target, patterns, refusal};
+use crate::error::Result;
+use crate::plan::Function::{self, *};
+use crate::plan::{Cast, Expr, ExprKind};
+use crate::table::Type;
+use crate::time::{NANOS_PER_DAY, NANOS_PER_SECOND, Span, Unit, Zone};
+
+fn native(x: Expr, ty: &Type, how: Cast) -> Expr {
+    Expr { kind: ExprKind::Cast(Box::new(x), how), ty: ty.clone() }
+}
+
+impl Lowerer<'_> {
+    pub fn cast(&mut self, rel: &mut Rel, x: &Expr, ty: &Type, how: &Cast) -> Result<Expr> {
+        let (from, engine) = (&x.ty, self.target.title());
+        let refuse = |why: &str, way_round: &str| Err(refusal(format!("{engine} {why}"), way_round));
+        let plain = |ty: &Type| Type::Timestamp(precision_of(ty), None);
+        let utc = |ty: &Type| Type::Timestamp(precision_of(ty), Some(Zone::utc()));
+        let offset = |zone: &Zone| {
+            grid::fixed_offset(zone)
+                .filter(|seconds| *seconds != 0)
+                .map(|seconds| Span::elapsed(i128::from(seconds) * NANOS_PER_SECOND))
+        };
+        let simpler = match (from, ty) {
+            _ if from == ty => x.clone(),
+            (Type::Date | Type::Timestamp(..), Type::Text) if let Some(format) = &how.format => {
+                x.apply(Strftime(format.clone()), Type::Text)
+            }
+            (Type::Date, Type::Text) => x.apply(Strftime("%Y-%m-%d".into()), Type::Text),
+            (Type::Bool, Type::Text) => x.choose(&text("true"), &text("false")).only_if(&x.present()),
+            (Type::Float, Type::Text) => {
+                return refuse("spells floats differently", "`cast` them to `decimal(N)` first");
+            }
+            (Type::Timestamp(..), Type::Text) => {
+                return refuse("spells timestamps differently", "spell them with `strftime`");
+            }
+            (Type::Duration(_), Type::Text) => {
+                return refuse("spells durations differently", "turn them into seconds with `epoch`");
+            }
+            (Type::Text, _) => return self.read_text(rel, x, ty, how),
+            (_, Type::Date | Type::Timestamp(..)) if from.is_number() && how.format.is_some() => {
+                x.cast(&Type::Text).cast_by(ty, how.clone())
+            }
+            (Type::Float | Type::Decimal(_), Type::Int) if how.or_null => x
+                .only_if(
+                    &x.test(
+                        Equal,
+                        &x.apply(Floor, if *from == Type::Float { Type::Float } else { Type::Int }),
+                    ),
+                )
+                .cast(ty),
+            _ if how.or_null && from.is_number() && !ty.is_number() => {
+                return refuse("cannot tell which numbers would not fit", GO_ON_FROM_A_FILE);
+            }
+            (Type::Bool, Type::Decimal(_) | Type::Float) => x.cast(&Type::Int).cast(ty),
+            (_, Type::Bool) => x.test(NotEqual, &int(0)),
+            (Type::Decimal(wider), Type::Decimal(places)) if places < wider => {
+                x.apply(Round(*places as i8), ty.clone())
+            }
+            (_, Type::Date | Type::Timestamp(..) | Type::Duration(_)) if from.is_number() => {
+                match (ticks_in(how.unit, ty)?, ty.zone()) {
+                    (1, None) if *from == Type::Int => {
+                        return Ok(native(
+                            self.expr(rel, x)?,
+                            ty,
+                            Cast { unit: Some(tick_unit(ty)), ..Cast::default() },
+                        ));
+                    }
+                    (_, Some(_)) => x.cast_by(&plain(ty), how.clone()).cast(&utc(ty)).cast(ty),
+                    (0, _) if *ty == Type::Date => x.cast_by(&plain(ty), how.clone()).cast(ty),
+                    (0, _) => return refuse("would divide these counts as floats", GO_ON_FROM_A_FILE),
+                    (ticks, _) => x.times(&int(ticks)).ticks_as(ty),
+                }
+            }
+            (Type::Date | Type::Timestamp(..) | Type::Duration(_), _) if ty.is_number() => {
+                match (ticks_in(how.unit, from)?, from.zone()) {
+                    (_, Some(_)) => x.cast(&utc(from)).clock().cast_by(ty, how.clone()),
+                    (1, _) if *ty == Type::Int => {
+                        return Ok(native(
+                            self.expr(rel, x)?,
+                            ty,
+                            Cast { unit: Some(tick_unit(from)), ..Cast::default() },
+                        ));
+                    }
+                    (0, _) => {
+                        let unit = how.unit.and_then(|unit| unit.span().fixed_nanos()).unwrap_or(1);
+                        x.ticks().times(&int(from.tick_nanos().unwrap_or(1) / unit)).cast(ty)
+                    }
+                    (ticks, _) if *ty == Type::Int => x.ticks().over(&int(ticks)).rounded(),
+                    (ticks, _) => x.ticks().over(&int(ticks)).cast(ty),
+                }
+            }
+            (Type::Timestamp(_, Some(_)), Type::Date) => x.clock().cast(ty),
+            (Type::Timestamp(old, Some(zone)), Type::Timestamp(new, None)) => match offset(zone) {
+                _ if old != new => x.clock().cast(ty),
+                Some(offset) => x.cast(&utc(from)).clock().shifted(offset),
+                None => return Ok(native(self.expr(rel, x)?, ty, Cast::default())),
+            },
+            (Type::Date | Type::Timestamp(_, None), Type::Timestamp(_, Some(zone))) => match offset(zone) {
+                _ if *from != plain(ty) => x.cast(&plain(ty)).cast(ty),
+                Some(offset) => x.shifted(-offset).cast(&utc(ty)).cast(ty),
+                None => return self.localise(rel, x, zone, ty),
+            },
+            _ => return Ok(native(self.expr(rel, x)?, ty, Cast::default())),
+        };
+        self.expr(rel, &simpler.cast(ty))
+    }
+
+    /// A day earlier the zone's offset is the one from before any change, and windrow goes by that one.
+    fn localise(&mut self, rel: &mut Rel, local: &Expr, zone: &Zone, ty: &Type) -> Result<Expr> {
+        if self.target == Target::Spark || grid::fixed_offset(zone).is_some() {
+            return Ok(native(self.expr(rel, local)?, ty, Cast::default()));
+        }
+        self.remark("A time that the clock skips moves forward, and one that it repeats is the first.");
+        let local = self.reused(rel, local)?;
+        let (local, day) = (self.expr(rel, &local)?, Span::elapsed(NANOS_PER_DAY));
+        let own = native(local.clone(), ty, Cast::default());
+        let by_old_offset = native(local.shifted(-Unit::Day.span()), ty, Cast::default()).shifted(day);
+        Ok(match self.target.keeps_order() {
+            true => own.with(Coalesce, &by_old_offset),
+            false => native(by_old_offset.clone(), &local.ty, Cast::default())
+                .test(Function::Equal, &local)
+                .choose(&by_old_offset, &own),
+        })
+    }
+
+    /// `limits` has seen to it that every value is either in the plainest spelling or meant to be null.
+    fn read_text(&mut self, rel: &mut Rel, x: &Expr, ty: &Type, how: &Cast) -> Result<Expr> {
+        let Some(plain) = patterns::plain_spelling(ty, how) else {
+            return Err(refusal(
+                format!("{} reads text as {ty} differently", self.target.title()),
+                GO_ON_FROM_A_FILE,
+            ));
+        };
+        let x = if how.or_null { x.only_if(&x.apply(Matches(plain), Type::Bool)) } else { x.clone() };
+        if *ty == Type::Bool {
+            return self.expr(rel, &x.test(Equal, &text("true")));
+        }
+        let format = patterns::reading_format(ty, how)
+            .map(|format| patterns::time_format(self.target, &format))
+            .transpose()?;
+        Ok(native(self.expr(rel, &x)?, ty, Cast { format, ..Cast::default() }))
+    }
+}
+
+/// How many stored counts of `time` make one `unit`; 0 if the unit is the smaller.
+fn ticks_in(unit: Option<Unit>, time: &Type) -> Result<i128> {
+    let unit = unit.unwrap_or(if *time == Type::Date { Unit::Day } else { Unit::Second });
+    let nanos = unit
+        .span()
+        .fixed_nanos()
+        .ok_or_else(|| refusal("the unit has no fixed length", GO_ON_FROM_A_FILE))?;
+    Ok(nanos / time.tick_nanos().unwrap_or(1))
+}

@@ -1,0 +1,351 @@
+//! Expressions, narrowed to what every printer handles.
+//!
+//! Constants are worked out by windrow itself, operands get one type, calendar functions see only
+//! plain times, and durations are scaled as counts of ticks.
+
+use super::rel::Rel;
+use super::{Lowerer, grid};
+use crate::codegen::build::{self, all, case, float, int, null};
+use crate::codegen::{GO_ON_FROM_A_FILE, Target, limits, patterns, refusal};
+use crate::error::Result;
+use crate::exec::Evaluator;
+use crate::plan::Function::{self, *};
+use crate::plan::{Expr, ExprKind};
+use crate::table::{Array, Scalar, Table, Type, pow10};
+use crate::time::{Precision, Span, Unit};
+
+impl Lowerer<'_> {
+    /// Lowers `expr`, adding to `rel` any helper columns that it needs.
+    pub fn expr(&mut self, rel: &mut Rel, expr: &Expr) -> Result<Expr> {
+        let nanos = matches!(expr.ty, Type::Timestamp(Precision::Nano, _) | Type::Duration(Precision::Nano));
+        match &expr.kind {
+            _ if nanos && !self.target.keeps_order() => Err(limits::no_nanoseconds(self.target)),
+            ExprKind::Column(_) => Ok(expr.clone()),
+            ExprKind::Literal(_)
+                if self.target == Target::Postgres
+                    && expr.as_text().is_some_and(|text| text.contains('\0')) =>
+            {
+                Err(refusal("PostgreSQL's text cannot hold a zero byte", "use `code duckdb`"))
+            }
+            ExprKind::Literal(_) => Ok(expr.clone()),
+            ExprKind::Window(call) => self.window(rel, call, &expr.ty),
+            ExprKind::Aggregate(call) => Ok(self.native_aggregate(rel, call)?.typed(expr.ty.clone())),
+            _ if is_constant(expr) => Ok(Expr::literal(self.constant(expr)?)),
+            ExprKind::Cast(value, how) => self.cast(rel, value, &expr.ty, how),
+            ExprKind::Case(arms, otherwise) => {
+                let arm = |(when, then): &(Expr, Expr)| Ok((when.clone(), self.aligned(then, &expr.ty)?));
+                let aligned = case(
+                    arms.iter().map(arm).collect::<Result<_>>()?,
+                    self.aligned(otherwise, &expr.ty)?,
+                    &expr.ty,
+                );
+                aligned.with_operands(|operand| self.inner(rel, operand))
+            }
+            ExprKind::Call(function, arguments) => match self.simpler(rel, expr, function, arguments)? {
+                Some(simpler) => self.expr(rel, &simpler.cast(&expr.ty)),
+                None => self.call(rel, function, arguments, &expr.ty),
+            },
+        }
+    }
+
+    /// Lowers an operand. Decimals are divided as whole counts, or `floor(0.3 / 0.1)` would be 2.
+    fn inner(&mut self, rel: &mut Rel, operand: &Expr) -> Result<Expr> {
+        if let Some([a, b]) = operand.arguments_of(&Divide)
+            && let Some(Type::Decimal(places)) = a.ty.common(&b.ty)
+        {
+            let whole = |x: &Expr| x.times(&int(pow10(places))).rounded();
+            return self.expr(rel, &whole(a).over(&whole(b)));
+        }
+        self.expr(rel, operand)
+    }
+
+    /// Lowers what a window or an aggregate reads: never another window, and for pandas a column.
+    pub fn operand(&mut self, rel: &mut Rel, expr: &Expr) -> Result<Expr> {
+        let bare = self.target == Target::Pandas
+            || (self.target == Target::Polars && is_constant(expr) && !expr.is_null_literal());
+        if bare || !expr.windows().is_empty() { self.hold(rel, expr, "value") } else { self.expr(rel, expr) }
+    }
+
+    /// `expr`, as a column if it is long and can be one, for use more than once.
+    pub fn reused(&mut self, rel: &mut Rel, expr: &Expr) -> Result<Expr> {
+        if is_constant(expr) || !expr.aggregates().is_empty() {
+            Ok(expr.clone())
+        } else {
+            self.hold(rel, expr, "value")
+        }
+    }
+
+    pub fn constant(&self, expr: &Expr) -> Result<Scalar> {
+        let one_row = Table::new([("", Array::ints(vec![0]))]);
+        Ok(Evaluator::new(&one_row, self.context).array(expr)?.scalar(0))
+    }
+
+    /// `expr` in the wider type `ty`.
+    pub fn aligned(&self, expr: &Expr, ty: &Type) -> Result<Expr> {
+        match expr.cast(ty) {
+            cast if is_constant(&cast) => Ok(Expr::literal(self.constant(&cast)?)),
+            cast => Ok(cast),
+        }
+    }
+
+    fn call(&mut self, rel: &mut Rel, function: &Function, arguments: &[Expr], ty: &Type) -> Result<Expr> {
+        let types = arguments
+            .iter()
+            .filter(|argument| !argument.is_null_literal())
+            .map(|argument| argument.ty.clone());
+        let common = types.reduce(|a, b| a.common(&b).unwrap_or(a)).unwrap_or_else(|| ty.clone());
+        let compares =
+            matches!(function, Equal | NotEqual | Less | LessOrEqual | Greater | GreaterOrEqual | In);
+        let wanted = |argument: &Expr| match (function, &argument.ty, ty) {
+            // Every engine mixes ints with other numbers exactly.
+            (_, Type::Int, _) if compares && *function != In && !argument.is_null_literal() => Type::Int,
+            _ if compares => common.clone(),
+            (Coalesce | Least | Greatest | Shift(_), own, _) if *own != Type::Int || ty.is_number() => {
+                ty.clone()
+            }
+            (Add | Subtract | Multiply | Remainder, Type::Decimal(_), Type::Float) => Type::Float,
+            (Sqrt | Ln | Log10 | Exp | Pow, ..) => Type::Float,
+            (
+                Add | Subtract,
+                Type::Duration(_),
+                Type::Timestamp(precision, _) | Type::Duration(precision),
+            ) => Type::Duration(*precision),
+            (Add | Subtract, _, Type::Timestamp(..)) => ty.clone(),
+            (Subtract, _, Type::Duration(precision)) => Type::Timestamp(*precision, common.zone().cloned()),
+            _ => argument.ty.clone(),
+        };
+        let mut lowered = Vec::new();
+        for argument in arguments {
+            let aligned = self.aligned(argument, &wanted(argument))?;
+            lowered.push(self.inner(rel, &aligned)?);
+        }
+        let literal_only = match function {
+            Contains | StartsWith | EndsWith | Substr => self.target == Target::Pandas,
+            Replace | Like { .. } => self.target.keeps_order(),
+            _ => false,
+        };
+        if literal_only && lowered[1..].iter().any(|argument| argument.as_literal().is_none()) {
+            return Err(refusal(
+                format!("{} takes only constants after this function's first argument", self.target.title()),
+                "use `code duckdb`",
+            ));
+        }
+        let function = match function {
+            Matches(pattern) => Matches(patterns::regex(self.target, pattern, false)?),
+            Extract(pattern, group) => {
+                let always_takes_part = regex::Regex::new(pattern)
+                    .is_ok_and(|regex| regex.static_captures_len() == Some(regex.captures_len()));
+                if self.target == Target::Spark && *group > 0 && !always_takes_part {
+                    return Err(refusal(
+                        "Spark gives empty text for a group that takes no part in the match",
+                        "make the group one that always does",
+                    ));
+                }
+                Extract(patterns::regex(self.target, pattern, true)?, *group)
+            }
+            Strftime(format) => Strftime(patterns::time_format(self.target, format)?),
+            Remainder if *ty == Type::Float && self.target == Target::Postgres => {
+                return Err(refusal(
+                    "PostgreSQL has no remainder for floats",
+                    "`cast` them to decimals first",
+                ));
+            }
+            other => other.clone(),
+        };
+        Ok(Expr::call(function, lowered, ty.clone()))
+    }
+
+    /// A call that the printers lack, in terms of others.
+    fn simpler(
+        &mut self,
+        rel: &mut Rel,
+        call: &Expr,
+        function: &Function,
+        arguments: &[Expr],
+    ) -> Result<Option<Expr>> {
+        let (ty, frames) = (&call.ty, self.target.keeps_order());
+        let is_duration = |x: &Expr| matches!(x.ty, Type::Duration(_));
+        let again = |x: Expr| x.apply(function.clone(), ty.clone());
+        let sees_nulls = matches!(function, And | Or | IsNull | In | Coalesce | NullIf | Least | Greatest);
+        let known: Vec<Expr> =
+            arguments.iter().filter(|argument| !argument.is_null_literal()).cloned().collect();
+        Ok(Some(match (function, arguments) {
+            _ if !sees_nulls && known.len() < arguments.len() => null(ty),
+            (Divide | Remainder, [_, b]) if b.as_literal().and_then(Scalar::as_f64) == Some(0.0) => null(ty),
+            (Coalesce | Least | Greatest | Concat, [only]) => only.clone(),
+            (Coalesce | Least | Greatest, _) if known.len() < arguments.len() => {
+                Expr::call(function.clone(), known, ty.clone())
+            }
+            (In, [x, options @ ..])
+                if frames && options.iter().any(|option| option.as_literal().is_none_or(Scalar::is_null)) =>
+            {
+                options
+                    .iter()
+                    .map(|option| x.test(Equal, option))
+                    .reduce(Expr::or)
+                    .unwrap_or_else(|| null(ty))
+            }
+            (NullIf, [a, b]) if frames || a.ty != b.ty => {
+                case(vec![(a.test(Equal, b), null(ty))], a.clone(), ty)
+            }
+            (Add | Multiply, [a, b])
+                if (is_duration(b) || b.ty.is_time())
+                    && !a.ty.is_time()
+                    && a.ty != b.ty
+                    && !(is_duration(a) && is_duration(b)) =>
+            {
+                Expr::call(function.clone(), vec![b.clone(), a.clone()], ty.clone())
+            }
+            (Multiply, [a, b]) if is_duration(a) && b.ty != Type::Int => a.ticks().times(b).ticks_as(ty),
+            (Divide, [a, b]) if is_duration(a) && !is_duration(b) => a.ticks().over(b).ticks_as(ty),
+            (Divide | Remainder, [a, b]) if is_duration(a) => {
+                let common = a.ty.common(&b.ty).unwrap_or_else(|| a.ty.clone());
+                let (a, b) = (a.cast(&common).ticks(), b.cast(&common).ticks());
+                if *function == Divide { a.over(&b) } else { a.with(Remainder, &b).ticks_as(ty) }
+            }
+            (Abs, [x]) if is_duration(x) => x.with(Greatest, &x.apply(Negate, ty.clone())),
+            (Sign, [x]) => {
+                let x = self.reused(rel, &if is_duration(x) { x.ticks() } else { x.clone() })?;
+                let arms = [(Greater, 1), (Less, -1), (Equal, 0)]
+                    .map(|(test, sign)| (x.test(test, &int(0)), int(sign)));
+                case(arms.into(), null(&Type::Int), &Type::Int)
+            }
+            (Floor | Ceil, [x]) if x.ty == Type::Int => x.clone(),
+            (Round(places), [x]) => return self.rounding(rel, x, *places),
+            (Like { ignore_case: true }, [x, pattern]) => x
+                .apply(Lower, Type::Text)
+                .test(Like { ignore_case: false }, &pattern.apply(Lower, Type::Text)),
+            (Like { .. }, [x, pattern]) if frames && is_constant(pattern) => {
+                let pattern = self.constant(pattern)?.to_string();
+                let part = build::text(pattern.trim_matches('%'));
+                match (pattern.starts_with('%'), pattern.ends_with('%')) {
+                    _ if pattern.trim_matches('%').contains(['%', '_']) => {
+                        x.apply(Matches(patterns::like_as_regex(&pattern)), Type::Bool)
+                    }
+                    (true, true) => x.test(Contains, &part),
+                    (true, false) => x.test(EndsWith, &part),
+                    (false, true) => x.test(StartsWith, &part),
+                    (false, false) => x.test(Equal, &part),
+                }
+            }
+            (Replace, [x, from, _]) if from.as_text() == Some("") => x.clone(),
+            (Substr, [x, start, length @ ..]) => return self.substring(rel, x, start, length.first()),
+            (Hour | Minute | Second, [x]) if is_duration(x) => {
+                let tick = x.ty.tick_nanos().unwrap_or(1);
+                let (unit, cycle) = match function {
+                    Hour => (Unit::Hour, 24),
+                    Minute => (Unit::Minute, 60),
+                    _ => (Unit::Second, 60),
+                };
+                x.ticks().over(&int(unit.span().nanos / tick)).floor().modulo(&int(cycle))
+            }
+            (Hour | Minute | Second | Strftime(_), [x]) if x.ty == Type::Date => {
+                again(x.cast(&Type::Timestamp(Precision::Micro, None)))
+            }
+            (
+                Year | IsoYear | Quarter | Month | Week | Day | Weekday | DayOfYear | Hour | Minute | Second
+                | Strftime(_),
+                [x],
+            ) if x.ty.zone().is_some() => again(x.clock()),
+            (Epoch, [x]) if x.ty == Type::Date => x.ticks().times(&int(86_400)),
+            (Epoch, [x]) => x.ticks().times(&Expr::literal(Scalar::exact(ty.clone(), 1))),
+            (Shift(span), [x]) if is_duration(x) => x.with(Add, &duration(*span)),
+            (Shift(span), [x]) if span.months != 0 || span.days != 0 => match x.ty.zone() {
+                Some(zone) if span.months == 0 && grid::fixed_offset(zone).is_some() => {
+                    x.shifted(Span::elapsed(span.rough_nanos()))
+                }
+                Some(zone) => x
+                    .clock()
+                    .shifted(Span { nanos: 0, ..*span })
+                    .in_zone(zone)
+                    .shifted(Span::elapsed(span.nanos)),
+                None => return Ok(None),
+            },
+            (InZone(zone), [x]) if x.ty.zone().is_none() => {
+                x.cast(&Type::Timestamp(precision_of(ty), Some(zone.clone())))
+            }
+            (InZone(_), [x]) => x.cast(ty),
+            (Bin { step, origin }, [x]) => return self.bin(rel, x, *step, origin, ty),
+            _ => return Ok(None),
+        }))
+    }
+
+    fn rounding(&mut self, rel: &mut Rel, x: &Expr, places: i8) -> Result<Option<Expr>> {
+        let whole = |x: Expr| x.apply(Round(0), if x.ty == Type::Float { Type::Float } else { Type::Int });
+        let factor = float(10f64.powi(places.unsigned_abs().into()));
+        Ok(Some(match x.ty.scale() {
+            Some(scale) if i16::from(places) >= scale.into() => x.clone(),
+            Some(_) if places < -18 => {
+                return Err(refusal("it rounds to more than 18 digits before the point", GO_ON_FROM_A_FILE));
+            }
+            Some(_) if places < 0 => {
+                let digits = places.unsigned_abs();
+                whole(x.times(&Expr::literal(Scalar::exact(Type::Decimal(digits), 1))))
+                    .times(&int(pow10(digits)))
+            }
+            None if places < 0 => whole(x.over(&factor)).times(&factor),
+            // These two would round the decimal spelling, and windrow rounds the float itself.
+            None if places > 0 && matches!(self.target, Target::Postgres | Target::Spark) => {
+                whole(x.times(&factor)).over(&factor)
+            }
+            None if self.target == Target::Postgres => {
+                let x = self.reused(rel, x)?;
+                let size = x.apply(Abs, Type::Float).plus(&float(0.5)).apply(Floor, Type::Float);
+                x.test(Less, &int(0)).choose(&float(0.0).minus(&size), &size)
+            }
+            _ => return Ok(None),
+        }))
+    }
+
+    /// Printers take a start from 1 with a length from 0, or a constant start from the end with none.
+    fn substring(
+        &mut self,
+        rel: &mut Rel,
+        x: &Expr,
+        start: &Expr,
+        length: Option<&Expr>,
+    ) -> Result<Option<Expr>> {
+        let at_least = |value: &Expr, least: i128| {
+            let clamped = value.arguments_of(&Greatest).and_then(|options| options.last()?.as_exact());
+            clamped.or(value.as_exact()).is_some_and(|value| (least..=i32::MAX.into()).contains(&value))
+        };
+        if (at_least(start, 1) && length.is_none_or(|length| at_least(length, 0)))
+            || (length.is_none() && start.as_exact().is_some_and(|start| start < 0))
+        {
+            return Ok(None);
+        }
+        let from_end = x.apply(Length, Type::Int).plus(start).plus(&int(1));
+        let from = match start.as_exact() {
+            Some(0..) => start.clone(),
+            Some(_) => from_end,
+            None => start.test(Less, &int(0)).choose(&from_end, start),
+        };
+        let from = self.reused(rel, &from)?;
+        let first = from.with(Greatest, &int(1));
+        let kept = length.map(|length| from.plus(length).minus(&first).with(Greatest, &int(0)));
+        let text = Expr::call(Substr, [x.clone(), first].into_iter().chain(kept).collect(), Type::Text);
+        Ok(Some(text.only_if(&all([start].into_iter().chain(length).map(Expr::present)))))
+    }
+}
+
+pub fn is_constant(expr: &Expr) -> bool {
+    let varies =
+        |kind: &ExprKind| matches!(kind, ExprKind::Column(_) | ExprKind::Aggregate(_) | ExprKind::Window(_));
+    expr.find_all(|kind| varies(kind).then_some(())).is_empty()
+}
+
+pub fn precision_of(ty: &Type) -> Precision {
+    if let Type::Timestamp(precision, _) | Type::Duration(precision) = ty {
+        *precision
+    } else {
+        Precision::Micro
+    }
+}
+
+pub fn duration(span: Span) -> Expr {
+    let precision = span.precision();
+    Expr::literal(Scalar::exact(
+        Type::Duration(precision),
+        span.rough_nanos() / i128::from(precision.nanos()),
+    ))
+}

@@ -1,0 +1,226 @@
+//! Operations on two relations: joins, as-of joins and appends.
+
+use super::rel::{Rel, field, then};
+use super::{Lowerer, grid};
+use crate::codegen::Target;
+use crate::codegen::build::{Over, WHOLE, all, ascending, column, int, kept, named, null, reversed};
+use crate::codegen::program::{Join, Op, key_name};
+use crate::error::Result;
+use crate::plan::{
+    self, AggregateFunction, Asof, Expr, Function, Named, Pick, Ranking, SortKey, WindowFunction,
+};
+use crate::table::{Field, Schema, Type};
+
+/// How two relations meet.
+#[derive(Clone, Copy, Default)]
+pub struct Meeting {
+    pub inner: bool,
+    pub nulls_match: bool,
+    /// A row can have several matches, which come in the right side's order.
+    pub several: bool,
+    /// The last pair of keys are the times of an as-of join.
+    pub asof: bool,
+}
+
+impl Meeting {
+    /// Brings back values worked out elsewhere, at most one for each row.
+    pub const LOOK_UP: Self = Self { inner: false, nulls_match: true, several: false, asof: false };
+}
+
+impl Lowerer<'_> {
+    /// Adds `columns` of `right`, whose names `rel` must not have. Each pair of keys has one type.
+    pub fn join(
+        &mut self,
+        rel: &mut Rel,
+        mut right: Rel,
+        keys: &[(Expr, Expr)],
+        columns: &[Named],
+        how: Meeting,
+    ) -> Result<()> {
+        if self.target == Target::Pandas && !how.nulls_match && !keys.is_empty() {
+            self.filter(&mut right, &all(keys.iter().map(|(_, key)| key.present())))?;
+        }
+        if !how.several {
+            right.order.clear();
+        }
+        let right_keys: Vec<Named> =
+            keys.iter().map(|(_, key)| named(self.helper("on"), key.clone())).collect();
+        let carriers: Vec<Named> =
+            right.order.iter().map(|key| named(self.helper("order"), key.expr.clone())).collect();
+        let mut order = std::mem::take(&mut right.order);
+        order.iter_mut().zip(&carriers).for_each(|(key, carrier)| key.expr = column(&field(carrier)));
+        self.select(&mut right, &[&right_keys, columns, &carriers].concat())?;
+        let mut pairs = Vec::new();
+        for ((key, _), right_key) in keys.iter().zip(&right_keys) {
+            pairs.push((key_name(&self.hold(rel, key, "key")?).to_owned(), right_key.name.clone()));
+        }
+        let added =
+            right.fields().iter().filter(|field| right_keys.iter().all(|key| key.name != *field.name));
+        let fields = rel.fields().iter().chain(added).cloned().collect();
+        let asof = if how.asof { pairs.pop() } else { None };
+        let right = self.share(&mut right, "right");
+        rel.push(
+            Op::Join(Join { right, keys: pairs, inner: how.inner, nulls_match: how.nulls_match, asof }),
+            fields,
+        );
+        rel.order.extend(order);
+        Ok(())
+    }
+
+    pub fn join_step(&mut self, rel: &mut Rel, other: Rel, join: &plan::Join) -> Result<()> {
+        let pair = |(left, right): &(String, String)| {
+            let (left, right) = (rel.column(left)?, other.column(right)?);
+            let ty = left.ty.common(&right.ty).unwrap_or_else(|| left.ty.clone());
+            Ok((left.cast(&ty), right.cast(&ty)))
+        };
+        let times = join.asof.iter().map(|asof| &asof.times);
+        let keys = join.keys.iter().chain(times).map(pair).collect::<Result<Vec<_>>>()?;
+        let columns = join.columns.iter().map(|(there, here)| Ok(named(here, other.column(there)?)));
+        let columns = columns.collect::<Result<Vec<_>>>()?;
+        match &join.asof {
+            Some(asof) => self.asof_join(rel, other, &keys, &columns, asof, join.inner),
+            None => self.join(
+                rel,
+                other,
+                &keys,
+                &columns,
+                Meeting { inner: join.inner, several: true, ..Meeting::default() },
+            ),
+        }
+    }
+
+    fn asof_join(
+        &mut self,
+        rel: &mut Rel,
+        mut other: Rel,
+        keys: &[(Expr, Expr)],
+        columns: &[Named],
+        asof: &Asof,
+        inner: bool,
+    ) -> Result<()> {
+        let (left, right): (Vec<Expr>, Vec<Expr>) = keys.iter().cloned().unzip();
+        self.filter(&mut other, &all(right.iter().map(Expr::present)))?;
+        let (time, matched) =
+            (&left[left.len() - 1], named(self.helper("matched"), right[right.len() - 1].clone()));
+        let mut wanted = columns.to_vec();
+        wanted.extend((inner || asof.within.is_some()).then(|| matched.clone()));
+        if matches!(self.target, Target::DuckDb | Target::Pandas | Target::Polars) {
+            // Of rows at the same time the last one counts; the others stay out, as engines differ on them.
+            if self.target == Target::DuckDb {
+                let newest = Over::new(&right, &reversed(&other.order)).rank(Ranking::RowNumber);
+                let newest = self.copy(&mut other, &newest, "newest")?;
+                self.filter(&mut other, &newest.test(Function::Equal, &int(1)))?;
+            }
+            self.join(rel, other, keys, &wanted, Meeting { asof: true, ..Meeting::default() })?;
+        } else {
+            self.latest_before(rel, other, keys, &wanted)?;
+        }
+        let matched = column(&field(&matched));
+        let found = match &asof.within {
+            Some(within) => matched.test(Function::GreaterOrEqual, &grid::moved(time, within, -1)),
+            None => matched.present(),
+        };
+        if inner {
+            return self.filter(rel, &found);
+        }
+        let in_reach = |added: &Named| named(&added.name, column(&field(added)).only_if(&found));
+        self.derive(rel, &columns.iter().filter(|_| asof.within.is_some()).map(in_reach).collect::<Vec<_>>())
+    }
+
+    /// An as-of join without one: both tables' rows in one order, each taking from the last of `other`.
+    fn latest_before(
+        &mut self,
+        rel: &mut Rel,
+        other: Rel,
+        keys: &[(Expr, Expr)],
+        columns: &[Named],
+    ) -> Result<()> {
+        let (order, time) = (rel.order.clone(), keys.len() - 1);
+        let (keys, is_other) = self.interleave(rel, other, keys, columns, true)?;
+        let over = Over::new(&keys[..time], &ascending(&keys[time..]));
+        let run = self.copy(rel, &over.running(AggregateFunction::Count, &[&is_other]), "run")?;
+        let take = |added: &Named| {
+            let value = column(&field(added));
+            let first = WindowFunction::Pick { value, pick: Pick::Nth(1), frame: WHOLE, ignore_nulls: false };
+            named(
+                &added.name,
+                over.and_by(run.clone()).call(first, &added.expr.ty).only_if(&keys[time].present()),
+            )
+        };
+        self.derive(rel, &columns.iter().map(take).collect::<Vec<_>>())?;
+        self.filter(rel, &is_other.missing())?;
+        rel.order = order;
+        Ok(())
+    }
+
+    /// Adds the rows of `other`, before or after those of `rel`, with each pair of keys in one column.
+    /// Gives those columns, and one that is null just in the rows of `rel`.
+    pub fn interleave(
+        &mut self,
+        rel: &mut Rel,
+        mut other: Rel,
+        keys: &[(Expr, Expr)],
+        columns: &[Named],
+        other_first: bool,
+    ) -> Result<(Vec<Expr>, Expr)> {
+        let marker = named(self.helper("other"), int(1));
+        let (mut shared, mut outputs) = (Vec::new(), [columns, std::slice::from_ref(&marker)].concat());
+        for (own, others) in keys {
+            let key = self.copy(rel, own, "key")?;
+            outputs.push(named(key_name(&key), others.clone()));
+            shared.push(key);
+        }
+        self.own_carriers(&mut other, &mut outputs)?;
+        *rel = if other_first { self.stack(other, rel.clone())? } else { self.stack(rel.clone(), other)? };
+        Ok((shared, column(&field(&marker))))
+    }
+
+    /// Selects `outputs`, and carries the order in columns whose names no other relation has.
+    fn own_carriers(&mut self, rel: &mut Rel, outputs: &mut Vec<Named>) -> Result<()> {
+        let mut order = std::mem::take(&mut rel.order);
+        for key in &mut order {
+            outputs.push(named(self.helper("order"), key.expr.clone()));
+            key.expr = column(&field(&outputs[outputs.len() - 1]));
+        }
+        self.select(rel, outputs)?;
+        rel.order = order;
+        Ok(())
+    }
+
+    /// The rows of `rel`, then those of `other`, in the columns of `schema`.
+    pub fn append(&mut self, mut rel: Rel, mut other: Rel, schema: &Schema) -> Result<Rel> {
+        let conformed = |rel: &Rel| -> Vec<Named> {
+            let cast =
+                |field: &Field| Some(named(&*field.name, rel.column(&field.name).ok()?.cast(&field.ty)));
+            schema.fields().iter().filter_map(cast).collect()
+        };
+        let (upper, mut lower) = (conformed(&rel), conformed(&other));
+        self.select(&mut rel, &upper)?;
+        self.own_carriers(&mut other, &mut lower)?;
+        self.stack(rel, other)
+    }
+
+    /// A column that only one side has is null on the other.
+    fn stack(&mut self, mut upper: Rel, mut lower: Rel) -> Result<Rel> {
+        let mut order = then(&upper.order, &lower.order);
+        if !self.target.keeps_order() {
+            let part = self.copy(&mut upper, &int(1), "part")?;
+            self.derive(&mut lower, &[named(key_name(&part), int(2))])?;
+            order.insert(0, SortKey::ascending(Expr::column(key_name(&part), Type::Int)));
+        }
+        let mut fields = upper.fields().to_vec();
+        fields.extend(lower.fields().iter().filter(|field| upper.column(&field.name).is_err()).cloned());
+        // The others match columns by name, and fill in the missing ones themselves.
+        if self.target == Target::Postgres {
+            for side in [&mut upper, &mut lower] {
+                let output = |field: &Field| {
+                    side.column(&field.name).map_or(named(&*field.name, null(&field.ty)), |own| kept(&own))
+                };
+                side.push(Op::Select(fields.iter().map(output).collect()), fields.clone());
+            }
+        }
+        let lower = self.share(&mut lower, "more");
+        upper.push(Op::Append(lower), fields);
+        Ok(Rel { order, ..upper })
+    }
+}

@@ -1,0 +1,175 @@
+//! Turns steps into the plain operations of a [`Program`].
+//!
+//! Whatever a target lacks is rewritten here, once for all targets, in terms of what it has; so a
+//! printer meets only what `native` allows. Helper columns start with `_` and last for one step.
+
+mod aggregate;
+mod cast;
+mod expr;
+mod frames;
+mod grid;
+mod join;
+mod native;
+mod rel;
+mod steps;
+mod time_window;
+mod window;
+
+use std::collections::HashSet;
+
+use rel::Rel;
+
+use super::build::{column, named};
+use super::program::{Block, Input, Program, Relation};
+use super::{Target, limits, source};
+use crate::error::Result;
+use crate::exec::Context;
+use crate::lineage::Stage;
+use crate::plan::{Expr, SortKey};
+use crate::table::{Field, Schema, Table, Type};
+
+struct Lowerer<'a> {
+    target: Target,
+    context: &'a Context,
+    blocks: Vec<Block>,
+    /// The block being made.
+    block: Block,
+    /// The input of the step being lowered.
+    input: Table,
+    /// In lower case: the user's column names, and the helpers of this step.
+    user_names: HashSet<String>,
+    helpers: HashSet<String>,
+    wide: bool,
+}
+
+pub fn lower(target: Target, lineage: &[Stage], context: &Context) -> Result<Program> {
+    let mut user_names = HashSet::new();
+    collect_names(lineage, &mut user_names);
+    let mut lowerer = Lowerer {
+        target,
+        context,
+        blocks: Vec::new(),
+        block: Block { comments: Vec::new(), relations: Vec::new() },
+        input: Table::new(Vec::<(&str, crate::table::Array)>::new()),
+        user_names,
+        helpers: HashSet::new(),
+        wide: false,
+    };
+    let result = lowerer.lineage(lineage)?;
+    let columns =
+        lineage.last().into_iter().flat_map(|stage| stage.output.schema().names().map(String::from));
+    Ok(Program {
+        blocks: lowerer.blocks,
+        columns: columns.collect(),
+        order: result.order,
+        wide: lowerer.wide,
+    })
+}
+
+fn collect_names(lineage: &[Stage], names: &mut HashSet<String>) {
+    for stage in lineage {
+        names.extend(stage.output.schema().names().map(str::to_lowercase));
+        collect_names(stage.other.as_deref().unwrap_or_default(), names);
+    }
+}
+
+impl Lowerer<'_> {
+    fn lineage(&mut self, lineage: &[Stage]) -> Result<Rel> {
+        let mut result: Option<Rel> = None;
+        for stage in lineage {
+            let other = stage.other.as_deref().map(|other| self.lineage(other)).transpose()?;
+            result = Some(self.stage(stage, result, other).map_err(|error| {
+                let command = crate::words::excerpt(&stage.text);
+                error.within(format_args!("`{command}` has no {} code", self.target.title()))
+            })?);
+        }
+        result.ok_or_else(|| crate::error::Error::new("there are no steps to write as code"))
+    }
+
+    fn stage(&mut self, stage: &Stage, previous: Option<Rel>, other: Option<Rel>) -> Result<Rel> {
+        self.context.job.check()?;
+        self.wide |= limits::check(self.target, stage, self.context)?;
+        self.block.comments.push(stage.text.clone());
+        self.input = stage.input.clone();
+        let live = previous.iter().chain(&other).flat_map(|rel| rel.fields());
+        self.helpers = live.map(|field| field.name.to_lowercase()).collect();
+        let schema = stage.output.schema();
+        let mut rel = match (previous, &stage.step, other) {
+            (None, ..) => self.source(stage)?,
+            (Some(mut rel), Some(step), other) => {
+                self.step(&mut rel, step, other, schema)?;
+                rel
+            }
+            (Some(rel), None, Some(other)) => self.append(rel, other, schema)?,
+            (Some(_), None, None) => self.source(stage)?,
+        };
+        let outputs = schema.names().map(|name| Ok(named(name, rel.column(name)?))).collect::<Result<_>>()?;
+        self.project(&mut rel, outputs);
+        let name = self.target.relation_name(self.blocks.len() + 1, None);
+        self.name_as(&mut rel, name);
+        let empty = Block { comments: Vec::new(), relations: Vec::new() };
+        self.blocks.push(std::mem::replace(&mut self.block, empty));
+        Ok(rel)
+    }
+
+    fn source(&mut self, stage: &Stage) -> Result<Rel> {
+        let input = source::input(self.target, stage)?;
+        if let Input::File(file) = &input
+            && file.limit.is_some()
+            && self.target == Target::Spark
+        {
+            self.remark("The limit was for exploring: this job reads every row.");
+        }
+        let (mut fields, mut order) = (stage.output.schema().fields().to_vec(), Vec::new());
+        if !self.target.keeps_order() {
+            fields.push(Field { name: self.helper("row").into(), ty: Type::Int });
+            order.extend(fields.last().map(|row| SortKey::ascending(column(row))));
+        }
+        Ok(Rel { relation: Relation { name: String::new(), input, fields, ops: Vec::new() }, order })
+    }
+
+    /// A column name that nothing else has.
+    fn helper(&mut self, hint: &str) -> String {
+        let taken = |name: &str| self.user_names.contains(name) || self.helpers.contains(name);
+        let name = Schema::unique_name(&format!("_{hint}"), taken);
+        self.helpers.insert(name.clone());
+        name
+    }
+
+    /// Adds a line to this step's comment.
+    fn remark(&mut self, remark: &str) {
+        if !self.block.comments.iter().any(|known| known == remark) {
+            self.block.comments.push(remark.into());
+        }
+    }
+
+    fn remark_if_unpartitioned(&mut self, by: &[Expr]) {
+        if self.target == Target::Spark && by.is_empty() {
+            self.remark("With no `by`, Spark brings all the rows of this step into a single partition.");
+        }
+    }
+
+    /// Gives `rel` a name, if it has none, so that other relations can read it.
+    fn share(&mut self, rel: &mut Rel, hint: &str) -> String {
+        if let (Input::Relation(name), []) = (&rel.relation.input, &rel.relation.ops[..]) {
+            return name.clone();
+        }
+        let stem = self.target.relation_name(self.blocks.len() + 1, Some(hint));
+        let name =
+            Schema::unique_name(&stem, |name| self.block.relations.iter().any(|known| known.name == name));
+        self.name_as(rel, name.clone());
+        name
+    }
+
+    fn name_as(&mut self, rel: &mut Rel, name: String) {
+        let (input, fields) = (Input::Relation(name.clone()), rel.fields().to_vec());
+        let reader = Relation { name: String::new(), input, fields, ops: Vec::new() };
+        self.block.relations.push(Relation { name, ..std::mem::replace(&mut rel.relation, reader) });
+    }
+
+    /// A second reader of the rows of `rel`.
+    fn branch(&mut self, rel: &mut Rel, hint: &str) -> Rel {
+        self.share(rel, hint);
+        rel.clone()
+    }
+}

@@ -1,0 +1,361 @@
+//! Time windows: each row gets the bounds of its windows, and is then grouped like any other.
+
+use super::grid::{self, Lattice, Length};
+use super::join::Meeting;
+use super::rel::{Rel, field};
+use super::{Lowerer, window};
+use crate::codegen::build::{Over, aggregate, all, ascending, column, int, kept, named};
+use crate::codegen::program::{Op, key_name};
+use crate::codegen::{GO_ON_FROM_A_FILE, Target, refusal};
+use crate::error::Result;
+use crate::plan::AggregateFunction::{Count, Max, Min, Sum};
+use crate::plan::Function::{self, *};
+use crate::plan::{
+    Cast, Distance, Expr, Fill, FillWindows, Named, TimeWindow, WindowFunction, WindowOutput, WindowShape,
+};
+use crate::table::{Field, Schema, Type};
+use crate::time::Precision;
+
+/// A grid, and the step by which its windows grow if they do.
+struct Layout {
+    lattice: Lattice,
+    growth: Option<Length>,
+}
+
+/// A row's window, and what must hold for it to count.
+struct Placed {
+    bounds: [Expr; 2],
+    conditions: Vec<Expr>,
+    /// True in one copy of each row: the one that fits if any does.
+    is_last_copy: Option<Expr>,
+}
+
+impl Lowerer<'_> {
+    pub fn time_window(&mut self, rel: &mut Rel, window: &TimeWindow, schema: &Schema) -> Result<()> {
+        if let WindowOutput::Apply(_) = window.output {
+            return Err(refusal("`apply` runs a program of its own", GO_ON_FROM_A_FILE));
+        }
+        let time = rel.column(&window.time)?;
+        let mut lay_out = |grid, growth: Option<&Distance>| {
+            let lattice = self.lattice(&time, &window.bounds, window.unit, grid, growth)?;
+            Ok::<_, crate::error::Error>(Some(Layout {
+                growth: growth.map(|growth| lattice.length(growth)),
+                lattice,
+            }))
+        };
+        let layout = match &window.shape {
+            WindowShape::Grid(grid) => lay_out(grid, None)?,
+            WindowShape::Cumulate { grid, step } => lay_out(grid, Some(step))?,
+            WindowShape::Session { .. } => None,
+        };
+        let (aggregates, fills) = match &window.output {
+            WindowOutput::Aggregate { fill, .. } => (true, fill.is_some()),
+            _ => (false, false),
+        };
+        let all_rows = (fills && !window.by.is_empty()).then(|| self.branch(rel, "rows"));
+        if aggregates {
+            self.filter(rel, &time.present())?;
+        }
+        let mut placed = match (&window.shape, &layout) {
+            (_, Some(layout)) => self.place_on_grid(rel, window, layout, &time, aggregates)?,
+            (WindowShape::Session { gap }, _) => self.place_in_session(rel, window, &time, gap)?,
+            _ => crate::error::fail!("a grid has no layout"),
+        };
+        let limit = |bound: &Option<_>, test| {
+            bound.clone().map(|bound| placed.bounds[0].test(test, &Expr::literal(bound)))
+        };
+        let limits = [limit(&window.from, GreaterOrEqual), limit(&window.to, Less)];
+        placed.conditions.extend(limits.into_iter().flatten());
+        let counts = (!placed.conditions.is_empty()).then(|| all(placed.conditions));
+        let names = [&window.start_name, &window.end_name];
+
+        let WindowOutput::Aggregate { outputs, fill } = &window.output else {
+            if let Some((counts, is_last_copy)) = counts.clone().zip(placed.is_last_copy) {
+                self.filter(rel, &counts.or(is_last_copy))?;
+            }
+            let bounds = placed
+                .bounds
+                .map(|bound| counts.as_ref().map_or(bound.clone(), |counts| bound.only_if(counts)));
+            return self.derive(rel, &[0, 1].map(|side| named(names[side], bounds[side].clone())));
+        };
+        counts.iter().try_for_each(|counts| self.filter(rel, counts))?;
+        let mut keys = window.by.clone();
+        keys.extend(names.into_iter().zip(placed.bounds).map(|(name, bound)| named(name, bound)));
+        let Some((fill, layout)) = fill.as_ref().zip(layout) else {
+            return self.aggregate(rel, &keys, &ascending(&[time]), outputs);
+        };
+        let rows = named(self.helper("rows"), aggregate(Count, &[]));
+        let mut measures = vec![rows.clone()];
+        let finished: Vec<Named> = outputs
+            .iter()
+            .map(|output| named(&output.name, self.with_measures(&output.expr, &mut measures)))
+            .collect();
+        self.aggregate(rel, &keys, &ascending(&[time]), &measures)?;
+        let keys: Vec<Expr> = keys.iter().map(|key| column(&field(key))).collect();
+        self.add_empty_windows(rel, all_rows, window, &layout, &keys, &measures)?;
+        let occupied = column(&field(&rows)).test(Greater, &int(0));
+        self.derive(rel, &finished)?;
+        let (by, along) =
+            (&keys[..window.by.len()], &keys[window.by.len() + usize::from(layout.growth.is_some())]);
+        let over = Over::new(by, &ascending(std::slice::from_ref(along)));
+        let filled = outputs.iter().filter_map(|output| filled(output, fill, &over, &occupied, schema));
+        self.derive(rel, &filled.collect::<Vec<_>>())
+    }
+
+    fn place_on_grid(
+        &mut self,
+        rel: &mut Rel,
+        window: &TimeWindow,
+        layout: &Layout,
+        time: &Expr,
+        aggregates: bool,
+    ) -> Result<Placed> {
+        let lattice = &layout.lattice;
+        let point = self.hold(rel, &lattice.on_line(time), "time")?;
+        let placed = |start: Expr, end: Expr, conditions, is_last_copy| Placed {
+            bounds: [lattice.off_line(&start), lattice.off_line(&end)],
+            conditions,
+            is_last_copy,
+        };
+        if let Some(offset) = lattice
+            .spark_offset()
+            .filter(|_| self.target == Target::Spark && aggregates && layout.growth.is_none())
+        {
+            let bounds = [self.helper("start"), self.helper("end")];
+            let added = bounds.clone().map(|name| Field { name: name.into(), ty: point.ty.clone() });
+            let (size, step) = (lattice.span(lattice.size), lattice.span(lattice.step));
+            let fields = rel.fields().iter().chain(&added).cloned().collect();
+            rel.push(Op::Windows { time: key_name(&point).into(), size, step, offset, bounds }, fields);
+            return Ok(placed(column(&added[0]), column(&added[1]), Vec::new(), None));
+        }
+        if let Some(start) = lattice.truncated(&point).filter(|_| layout.growth.is_none()) {
+            let start = self.copy(rel, &start, "start")?;
+            return Ok(placed(start.clone(), lattice.plus(&start, lattice.size), Vec::new(), None));
+        }
+        let tumbles = lattice.size == lattice.step;
+        let latest = match &window.to {
+            Some(to) if !tumbles => point
+                .with(Least, &self.just_before(lattice, &Expr::literal(to.clone()))?)
+                .only_if(&point.present()),
+            _ => point.clone(),
+        };
+        let hint = if lattice.step.months == 0 { "start" } else { "months" };
+        let mut anchor = self.copy(rel, &lattice.anchor(&latest), hint)?;
+        let mut is_last_copy = None;
+        let copies = self.copies(layout);
+        let mut copy = None;
+        if copies > 1 {
+            let number = self.repeat(rel, &int(copies), "copy")?;
+            is_last_copy = Some(number.test(Equal, &int(copies - 1)));
+            match layout.growth {
+                Some(_) => copy = Some(number),
+                None => {
+                    anchor =
+                        self.copy(rel, &lattice.advanced(&anchor, &number.minus(&int(copies - 1))), hint)?
+                }
+            }
+        }
+        let (start, end) = self.edges(rel, layout, &anchor, copy.as_ref())?;
+        let conditions = Vec::from_iter((!tumbles || copies > 1).then(|| point.test(Less, &end)));
+        Ok(placed(start, end, conditions, is_last_copy))
+    }
+
+    /// The most windows that a row can be in.
+    fn copies(&self, layout: &Layout) -> i128 {
+        let (lattice, step) = (&layout.lattice, layout.growth.unwrap_or(layout.lattice.step));
+        let (size, step) = match (lattice.size, step) {
+            (Length { months: size, ticks: 0 }, Length { months: step @ 1.., ticks: 0 }) => {
+                (size.into(), step.into())
+            }
+            (size, step) => (lattice.ticks(size, 31), lattice.ticks(step, 28)),
+        };
+        (size + step - 1) / step
+    }
+
+    /// The start and end of the window at `anchor`; for growing windows, of its `copy`th.
+    fn edges(
+        &mut self,
+        rel: &mut Rel,
+        layout: &Layout,
+        anchor: &Expr,
+        copy: Option<&Expr>,
+    ) -> Result<(Expr, Expr)> {
+        let lattice = &layout.lattice;
+        let (start, mut end) =
+            (lattice.edge(anchor, Length::default(), None), lattice.edge(anchor, lattice.size, None));
+        if let Some((growth, copy)) = layout.growth.zip(copy) {
+            let grown = lattice.edge(anchor, growth, Some(&copy.plus(&int(1))));
+            let divides = match (lattice.size, growth) {
+                (Length { months: 0, ticks: size }, Length { months: 0, ticks: step }) => size % step == 0,
+                (Length { months: size, ticks: 0 }, Length { months: step, ticks: 0 }) => size % step == 0,
+                _ => false,
+            };
+            if !divides {
+                // A short cycle has fewer windows. Its last copy stands for the one that reaches the end.
+                let is_last = copy.test(Equal, &int(self.copies(layout) - 1));
+                self.filter(rel, &grown.test(Less, &end).or(is_last))?;
+            }
+            end = if divides { grown } else { grown.with(Least, &end) };
+        }
+        let simple = lattice.is_direct() && lattice.size == lattice.step && copy.is_none();
+        Ok(if simple {
+            (start, end)
+        } else {
+            (self.hold(rel, &start, "start")?, self.hold(rel, &end, "end")?)
+        })
+    }
+
+    /// The last point of the line before a constant time.
+    fn just_before(&self, lattice: &Lattice, time: &Expr) -> Result<Expr> {
+        let point = lattice.on_line(time);
+        let earlier = lattice.plus(&point, Length { months: 0, ticks: -1 });
+        Ok(Expr::literal(self.constant(&lattice.off_line(&point).test(Less, time).choose(&point, &earlier))?))
+    }
+
+    fn place_in_session(
+        &mut self,
+        rel: &mut Rel,
+        window: &TimeWindow,
+        time: &Expr,
+        gap: &Distance,
+    ) -> Result<Placed> {
+        let by: Vec<Expr> = window.by.iter().map(|key| key.expr.clone()).collect();
+        let over = Over::new(&self.hold_all(rel, &by, "key")?, &ascending(std::slice::from_ref(time)));
+        let after_gap = |time: &Expr| match window.unit {
+            Some(unit) => {
+                let counting = Cast { unit: Some(unit), ..Cast::default() };
+                let time = time.cast_by(&Type::Timestamp(Precision::Micro, None), counting.clone());
+                grid::moved(&time, gap, 1).cast_by(&window.bounds, counting)
+            }
+            None => grid::moved(time, gap, 1).cast(&window.bounds),
+        };
+        let previous = self.copy(rel, &window::shift(&over, time, -1), "previous")?;
+        let opens = time.test(LessOrEqual, &after_gap(&previous)).choose(&int(0), &int(1));
+        let session = self.copy(rel, &over.running(Sum, &[&opens]), "session")?;
+        let session = over.and_by(session);
+        let (first, last) = (
+            self.copy(rel, &session.whole(Min, &[time]), "first")?,
+            self.copy(rel, &session.whole(Max, &[time]), "last")?,
+        );
+        Ok(Placed {
+            bounds: [first.cast(&window.bounds), after_gap(&last)],
+            conditions: Vec::new(),
+            is_last_copy: None,
+        })
+    }
+
+    /// Every window of the span for every group of `all_rows`, with the measures of those in `rel`.
+    fn add_empty_windows(
+        &mut self,
+        rel: &mut Rel,
+        all_rows: Option<Rel>,
+        window: &TimeWindow,
+        layout: &Layout,
+        keys: &[Expr],
+        measures: &[Named],
+    ) -> Result<()> {
+        let (lattice, [.., start, end]) = (&layout.lattice, keys) else { return Ok(()) };
+        let mut windows = self.branch(rel, "occupied");
+        let mut extreme =
+            |hint, function, bound: &Expr| named(self.helper(hint), aggregate(function, &[bound]));
+        let mut span = vec![extreme("first", Min, start), extreme("last", Max, start)];
+        if layout.growth.is_some() {
+            span.extend([extreme("first_end", Min, end), extreme("last_end", Max, end)]);
+        }
+        self.aggregate(&mut windows, &[], &[], &span)?;
+        let span: Vec<Expr> = span.iter().map(|extreme| column(&field(extreme))).collect();
+        let anchor_before = |this: &Self, time: &crate::table::Scalar| {
+            Ok::<_, crate::error::Error>(
+                lattice.anchor(&this.just_before(lattice, &Expr::literal(time.clone()))?),
+            )
+        };
+        let first = match &window.from {
+            Some(from) => {
+                lattice.advanced(&self.copy(&mut windows, &anchor_before(self, from)?, "from")?, &int(1))
+            }
+            None => lattice.anchor(&self.hold(&mut windows, &lattice.on_line(&span[0]), "time")?),
+        };
+        let last = match &window.to {
+            Some(to) => anchor_before(self, to)?,
+            None => lattice.anchor(&self.hold(&mut windows, &lattice.on_line(&span[1]), "time")?),
+        };
+        let (first, last) = (self.copy(&mut windows, &first, "from")?, self.copy(&mut windows, &last, "to")?);
+        let number =
+            self.repeat(&mut windows, &lattice.steps_between(&first, &last).plus(&int(1)), "window")?;
+        let anchor = self.copy(&mut windows, &lattice.advanced(&first, &number), "anchor")?;
+        let copy = layout
+            .growth
+            .map(|_| self.repeat(&mut windows, &int(self.copies(layout)), "copy"))
+            .transpose()?;
+        let (from, to) = self.edges(&mut windows, layout, &anchor, copy.as_ref())?;
+        self.derive(
+            &mut windows,
+            &[named(key_name(start), lattice.off_line(&from)), named(key_name(end), lattice.off_line(&to))],
+        )?;
+        let inside = |bound: &Option<_>, test: Function, limit: Option<&Expr>| {
+            limit.filter(|_| bound.is_none()).map(|limit| end.test(test, limit))
+        };
+        for condition in
+            [inside(&window.from, GreaterOrEqual, span.get(2)), inside(&window.to, LessOrEqual, span.get(3))]
+                .iter()
+                .flatten()
+        {
+            self.filter(&mut windows, condition)?;
+        }
+        windows.order.clear();
+        self.select(&mut windows, &[kept(start), kept(end)])?;
+        let mut full = match all_rows {
+            Some(mut groups) => {
+                self.aggregate(&mut groups, &window.by, &[], &[])?;
+                self.join(
+                    &mut groups,
+                    windows,
+                    &[],
+                    &[kept(start), kept(end)],
+                    Meeting { inner: true, ..Meeting::default() },
+                )?;
+                groups
+            }
+            None => windows,
+        };
+        let columns: Vec<Named> = measures.iter().map(|measure| kept(&column(&field(measure)))).collect();
+        let on: Vec<_> = keys.iter().map(|key| (key.clone(), key.clone())).collect();
+        self.join(&mut full, rel.clone(), &on, &columns, Meeting::LOOK_UP)?;
+        let counts = measures.iter().zip(&columns).filter(|(measure, _)| is_count(&measure.expr));
+        self.derive(
+            &mut full,
+            &counts
+                .map(|(_, count)| named(&count.name, count.expr.with(Coalesce, &int(0))))
+                .collect::<Vec<_>>(),
+        )?;
+        full.order = if self.target.keeps_order() { Vec::new() } else { ascending(keys) };
+        *rel = full;
+        Ok(())
+    }
+}
+
+fn is_count(expr: &Expr) -> bool {
+    expr.aggregates().iter().all(|aggregate| aggregate.function == Count)
+}
+
+/// The output with its empty windows filled, if `fill` touches it.
+fn filled(
+    output: &Named,
+    fill: &FillWindows,
+    over: &Over,
+    occupied: &Expr,
+    schema: &Schema,
+) -> Option<Named> {
+    let (own, ty) = (column(&field(output)), schema.type_of(&output.name)?);
+    let known = own.only_if(occupied);
+    let filler = match fill {
+        _ if is_count(&output.expr) => return None,
+        FillWindows::Previous => window::fill(over, &known, Fill::Previous),
+        FillWindows::Linear if ty.is_number() || matches!(ty, Type::Duration(_) | Type::Timestamp(..)) => {
+            over.call(WindowFunction::Fill { value: known, fill: Fill::Linear }, ty)
+        }
+        FillWindows::Value(value) if own.ty.common(&value.ty).is_some() => Expr::literal(value.clone()),
+        _ => return None,
+    };
+    Some(named(&output.name, occupied.choose(&own, &filler)))
+}

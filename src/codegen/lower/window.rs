@@ -1,0 +1,302 @@
+//! Row windows that a target lacks, in terms of simpler ones. Frames are in `frames`.
+
+use super::join::Meeting;
+use super::rel::{Rel, field, then};
+use super::{Lowerer, aggregate, grid, native};
+use crate::codegen::Target;
+use crate::codegen::build::{Over, WHOLE, column, float, int, named};
+use crate::error::Result;
+use crate::plan::AggregateFunction::*;
+use crate::plan::{
+    Decay, Distance, Expr, ExprKind, Extent, Fill, Frame, Function, Offset, Pick, Ranking, WindowCall,
+    WindowFunction,
+};
+use crate::table::Type;
+
+/// Every expression that a window reads.
+pub fn operands(call: &mut WindowCall) -> impl Iterator<Item = &mut Expr> {
+    let keys = call.by.iter_mut().chain(call.order.iter_mut().map(|key| &mut key.expr));
+    inputs(&mut call.function).into_iter().chain(keys)
+}
+
+fn inputs(function: &mut WindowFunction) -> Vec<&mut Expr> {
+    match function {
+        WindowFunction::Ranking(_) => Vec::new(),
+        WindowFunction::Shift { value, default, .. } => std::iter::once(value).chain(default).collect(),
+        WindowFunction::Framed { aggregate, .. } => {
+            aggregate.arguments.iter_mut().chain(&mut aggregate.filter).collect()
+        }
+        WindowFunction::Pick { value, .. }
+        | WindowFunction::Ewm { value, .. }
+        | WindowFunction::Fill { value, .. } => vec![value],
+    }
+}
+
+pub fn fill(over: &Over, value: &Expr, fill: Fill) -> Expr {
+    over.call(WindowFunction::Fill { value: value.clone(), fill }, &value.ty)
+}
+
+pub fn shift(over: &Over, value: &Expr, rows: i64) -> Expr {
+    let offset = Offset::Rows(rows);
+    over.call(
+        WindowFunction::Shift { value: value.clone(), offset, default: None, ignore_nulls: false },
+        &value.ty,
+    )
+}
+
+pub fn pick(over: &Over, value: &Expr, pick: Pick) -> Expr {
+    over.call(
+        WindowFunction::Pick { value: value.clone(), pick, frame: WHOLE, ignore_nulls: false },
+        &value.ty,
+    )
+}
+
+impl Lowerer<'_> {
+    pub fn window(&mut self, rel: &mut Rel, call: &WindowCall, ty: &Type) -> Result<Expr> {
+        self.remark_if_unpartitioned(&call.by);
+        let over =
+            Over { by: self.hold_all(rel, &call.by, "key")?, order: self.hold_order(rel, &call.order)? };
+        let mut call =
+            WindowCall { function: call.function.clone(), by: over.by.clone(), order: over.order.clone() };
+        super::frames::normalise(&mut call);
+        let simpler = match &call.function {
+            WindowFunction::Framed { aggregate, frame, min_values: 0, null_at_null: false } => {
+                aggregate::simpler(self.target, aggregate, ty).map(|simpler| over.framed(&simpler, frame))
+            }
+            _ => None,
+        };
+        let rewritten = match simpler {
+            Some(simpler) => simpler,
+            None if self.is_native(&call, ty) => return self.native_window(rel, call, ty),
+            None => self.rewrite(rel, &over, &call.function, ty)?,
+        };
+        self.expr(rel, &rewritten.cast(ty))
+    }
+
+    fn is_native(&self, call: &WindowCall, ty: &Type) -> bool {
+        let key = call.order.first().and_then(|key| self.input.column(key.expr.as_column()?).ok());
+        let nulls = self.target == Target::Polars
+            && key.is_none_or(|key| key.array().is_ok_and(|key| key.null_count() > 0));
+        let simplest = match &call.function {
+            WindowFunction::Framed { aggregate, .. } => {
+                aggregate::simpler(self.target, aggregate, ty).is_none()
+            }
+            _ => true,
+        };
+        simplest && native::window(self.target, call, nulls)
+    }
+
+    fn native_window(&mut self, rel: &mut Rel, mut call: WindowCall, ty: &Type) -> Result<Expr> {
+        if let WindowFunction::Shift { value, default, .. } = &mut call.function {
+            *value = self.aligned(value, ty)?;
+            *default = default.as_ref().map(|default| self.aligned(default, ty)).transpose()?;
+        }
+        for input in inputs(&mut call.function) {
+            *input = self.operand(rel, input)?;
+        }
+        let (by_rows, follows_order) = match &call.function {
+            WindowFunction::Ranking(ranking) => {
+                (matches!(ranking, Ranking::RowNumber | Ranking::CumCount | Ranking::Ntile(_)), true)
+            }
+            WindowFunction::Framed { frame, aggregate, .. } => (
+                matches!(frame.extent, Extent::Rows { .. }),
+                !native::is_whole(frame) || aggregate.function.follows_order(),
+            ),
+            WindowFunction::Pick { frame, .. } => (matches!(frame.extent, Extent::Rows { .. }), true),
+            _ => (true, true),
+        };
+        if !follows_order {
+            call.order.clear();
+        } else if by_rows && !self.target.keeps_order() {
+            call.order = then(&call.order, &rel.order);
+            call.order.retain(|key| !call.by.contains(&key.expr));
+            if call.order.is_empty() {
+                // A partition has one row here, but Spark still wants an order.
+                let any = rel.fields().first().map(column);
+                call.order.extend(call.by.first().cloned().or(any).map(crate::plan::SortKey::ascending));
+            }
+        }
+        Ok(Expr { kind: ExprKind::Window(Box::new(call)), ty: ty.clone() })
+    }
+
+    fn rewrite(&mut self, rel: &mut Rel, over: &Over, function: &WindowFunction, ty: &Type) -> Result<Expr> {
+        Ok(match function {
+            WindowFunction::Ranking(ranking) => self.ranking(rel, over, *ranking)?,
+            WindowFunction::Shift { value, offset: Offset::Key(distance), default, ignore_nulls } => {
+                self.shift_by_key(rel, over, value, distance, default.as_ref(), *ignore_nulls)?
+            }
+            WindowFunction::Shift { value, offset: Offset::Rows(rows), default, ignore_nulls } => {
+                self.shift_by_rows(rel, over, value, *rows, default.as_ref(), *ignore_nulls)?
+            }
+            WindowFunction::Fill { value, fill: Fill::Linear } => self.interpolate(rel, over, value, ty)?,
+            WindowFunction::Fill { value, fill } => {
+                let (frame, end) = match fill {
+                    Fill::Previous => (Frame::RUNNING, Pick::Last),
+                    _ => (Frame::rows(Some(0), None), Pick::Nth(1)),
+                };
+                if self.target == Target::DuckDb || (self.target == Target::Spark && *fill == Fill::Previous)
+                {
+                    return Ok(over.call(
+                        WindowFunction::Pick { value: value.clone(), pick: end, frame, ignore_nulls: true },
+                        ty,
+                    ));
+                }
+                // A value and the nulls that it fills have seen the same number of values.
+                let value = self.hold(rel, value, "value")?;
+                let seen = over.running(Count, &[&value]);
+                let seen =
+                    if *fill == Fill::Next { seen.plus(&value.missing().cast(&Type::Int)) } else { seen };
+                over.and_by(seen).whole(Max, &[&value])
+            }
+            WindowFunction::Ewm { value, decay } => self.ewm(rel, over, value, decay)?,
+            WindowFunction::Framed { .. } | WindowFunction::Pick { .. } => {
+                self.frame(rel, over, function, ty)?
+            }
+        })
+    }
+
+    fn ranking(&mut self, rel: &mut Rel, over: &Over, ranking: Ranking) -> Result<Expr> {
+        let (position, rows) = (over.rank(Ranking::RowNumber), over.whole(Count, &[]));
+        Ok(match ranking {
+            Ranking::RowNumber | Ranking::CumCount => position,
+            Ranking::Rank => over.peers().whole(Min, &[&position]),
+            Ranking::DenseRank => {
+                let first = over.peers().rank(Ranking::RowNumber).test(Function::Equal, &int(1));
+                over.running(Sum, &[&first])
+            }
+            Ranking::PercentRank => over
+                .rank(Ranking::Rank)
+                .minus(&int(1))
+                .over(&rows.minus(&int(1)).with(Function::Greatest, &int(1))),
+            Ranking::CumeDist => over.peers().whole(Max, &[&position]).over(&rows),
+            Ranking::Ntile(tiles) => {
+                // The first tiles take the rows left over, one each.
+                let (rows, before) = (
+                    self.copy(rel, &rows, "rows")?,
+                    self.copy(rel, &over.rank(Ranking::CumCount), "before")?,
+                );
+                let (size, spare) =
+                    (rows.over(&int(tiles)).floor(), rows.with(Function::Remainder, &int(tiles)));
+                let (size, spare) = (self.copy(rel, &size, "size")?, self.copy(rel, &spare, "spare")?);
+                let (long, short) = (before.over(&size.plus(&int(1))), before.minus(&spare).over(&size));
+                long.with(Function::Greatest, &short).floor().plus(&int(1))
+            }
+        })
+    }
+
+    fn shift_by_rows(
+        &mut self,
+        rel: &mut Rel,
+        over: &Over,
+        value: &Expr,
+        rows: i64,
+        default: Option<&Expr>,
+        ignore_nulls: bool,
+    ) -> Result<Expr> {
+        let rows = rows.clamp(-i64::from(i32::MAX), i32::MAX.into());
+        if rows == 0 {
+            return Ok(value.clone());
+        }
+        if !ignore_nulls {
+            let Some(default) = default else { return Ok(shift(over, value, rows)) };
+            return Ok(shift(over, &int(1), rows).present().choose(&shift(over, value, rows), default));
+        }
+        // All but the last move is among the values alone; the last is to the nearest of them.
+        let value = self.hold(rel, value, "value")?;
+        let among_values = shift(&over.and_by(value.missing()), &value, rows - rows.signum());
+        let nearest = fill(over, &among_values, if rows < 0 { Fill::Previous } else { Fill::Next });
+        let found = shift(over, &nearest, rows.signum());
+        Ok(default.map_or(found.clone(), |default| found.with(Function::Coalesce, default)))
+    }
+
+    /// The value at the key that is exactly `distance` away, by a join of the table with itself.
+    fn shift_by_key(
+        &mut self,
+        rel: &mut Rel,
+        over: &Over,
+        value: &Expr,
+        distance: &Distance,
+        default: Option<&Expr>,
+        ignore_nulls: bool,
+    ) -> Result<Expr> {
+        let Some(key) = over.order.first() else {
+            crate::error::fail!("an offset along a key needs `order`")
+        };
+        let wanted = grid::moved(&key.expr, distance, if key.descending { -1 } else { 1 });
+        let (value, mut rows) = (self.hold(rel, value, "value")?, self.branch(rel, "rows"));
+        let usable = if ignore_nulls { key.expr.present().and(value.present()) } else { key.expr.present() };
+        self.filter(&mut rows, &usable)?;
+        if grid::is_negative(distance) {
+            self.reverse(&mut rows);
+        }
+        self.distinct(&mut rows, &over.peers().by)?;
+        let mut keys: Vec<_> = over.by.iter().map(|key| (key.clone(), key.clone())).collect();
+        keys.push((wanted.clone(), key.expr.cast(&wanted.ty)));
+        let mut columns = vec![named(self.helper("there"), value)];
+        columns.extend(default.map(|_| named(self.helper("found"), int(1))));
+        self.join(rel, rows, &keys, &columns, Meeting::LOOK_UP)?;
+        let there = column(&field(&columns[0]));
+        Ok(default
+            .map_or(there.clone(), |default| column(&field(&columns[1])).present().choose(&there, default)))
+    }
+
+    /// Where each row lies along the one order key, as a number; its position if there is no such key.
+    fn place(&mut self, rel: &mut Rel, over: &Over) -> Result<Expr> {
+        let place = match &over.order[..] {
+            [key] if key.expr.ty.is_number() => key.expr.clone(),
+            [key] if key.expr.ty.tick_nanos().is_some() => key.expr.ticks(),
+            _ => over.rank(Ranking::RowNumber),
+        };
+        self.hold(rel, &place, "place")
+    }
+
+    fn interpolate(&mut self, rel: &mut Rel, over: &Over, value: &Expr, ty: &Type) -> Result<Expr> {
+        let (own, place) = (self.hold(rel, value, "value")?, self.place(rel, over)?);
+        let number = if ty.is_number() { own.cast(&Type::Float) } else { own.ticks() };
+        let known = [number.only_if(&place.present()), place.only_if(&own.present())];
+        let (y, x) = (self.copy(rel, &known[0], "y")?, self.copy(rel, &known[1], "x")?);
+        let mut nearest = |value: &Expr, side, hint| self.copy(rel, &fill(over, value, side), hint);
+        let (x0, y0) = (nearest(&x, Fill::Previous, "x0")?, nearest(&y, Fill::Previous, "y0")?);
+        let (x1, y1) = (nearest(&x, Fill::Next, "x1")?, nearest(&y, Fill::Next, "y1")?);
+        let share = x1.test(Function::Equal, &x0).choose(&float(0.0), &place.minus(&x0).over(&x1.minus(&x0)));
+        let rise = y1.minus(&y0).times(&share);
+        let between = if ty.is_number() { y0.plus(&rise) } else { y0.plus(&rise.rounded()).ticks_as(ty) };
+        Ok(own.cast(ty).with(Function::Coalesce, &between))
+    }
+
+    /// A weighted running mean. Weights that double every half-life would overflow, so they start
+    /// again every 256; of two staggered sets of such blocks, a row uses the one that began longer ago.
+    fn ewm(&mut self, rel: &mut Rel, over: &Over, value: &Expr, decay: &Decay) -> Result<Expr> {
+        const BLOCK: i32 = 256;
+        let value = self.hold(rel, &value.cast(&Type::Float), "value")?;
+        let age = match (decay, over.order.first()) {
+            (Decay::Alpha(1.0..), _) => return Ok(value),
+            (Decay::Alpha(_), _) if self.target.keeps_order() => {
+                return Ok(over.call(WindowFunction::Ewm { value, decay: decay.clone() }, &Type::Float));
+            }
+            (Decay::Alpha(alpha), _) => over.rank(Ranking::RowNumber).times(&float(-(1.0 - alpha).log2())),
+            (Decay::Halflife(span), Some(key)) => {
+                let place = self.place(rel, over)?;
+                let ticks = span.rough_nanos() as f64 / key.expr.ty.tick_nanos().unwrap_or(1) as f64;
+                let since = place.minus(&over.whole(Min, &[&place]));
+                since.over(&float(if key.descending { -ticks } else { ticks }))
+            }
+            (Decay::Halflife(_), None) => crate::error::fail!("a half-life needs `order`"),
+        };
+        self.remark(
+            "Weights restart every 256 half-lives, in two staggered sets, so that they cannot overflow.",
+        );
+        let age = self.copy(rel, &age, "half_lives")?;
+        let (mut means, mut ages) = (Vec::new(), Vec::new());
+        for stagger in [0, BLOCK / 2] {
+            let block = self.copy(rel, &age.plus(&int(stagger)).over(&int(BLOCK)).floor(), "block")?;
+            let within = age.plus(&int(stagger)).minus(&block.times(&int(BLOCK)));
+            let weight =
+                self.copy(rel, &float(2.0).with(Function::Pow, &within).only_if(&value.present()), "weight")?;
+            let block = over.and_by(block);
+            means.push(block.running(Sum, &[&value.times(&weight)]).over(&block.running(Sum, &[&weight])));
+            ages.push(weight);
+        }
+        Ok(ages[0].test(Function::Greater, &ages[1]).choose(&means[0], &means[1]).only_if(&ages[0].present()))
+    }
+}

@@ -1,0 +1,150 @@
+//! The three Python targets: a script with a block of statements for each step, ending in `result`.
+
+mod pandas;
+mod pandas_expr;
+mod pandas_window;
+mod polars;
+mod polars_expr;
+mod polars_window;
+mod spark;
+
+use super::Target;
+use super::layout::{Code, bracketed, call, comment, fits, indented, joined, python, python_bool};
+use super::program::{Block, Program, Relation};
+use crate::plan::Function;
+use crate::table::{Scalar, Value};
+
+/// How tightly Python's operators bind.
+const TEST: u8 = 1;
+const OR: u8 = 2;
+const AND: u8 = 3;
+const SUM: u8 = 4;
+const PRODUCT: u8 = 5;
+const UNARY: u8 = 6;
+
+/// Functions that pandas code may call: the text that shows that it does, and the definition.
+const HELPERS: [(&[&str], &str); 7] = [
+    (&["rows_between(", "range_between("], include_str!("helpers/frames.txt")),
+    (&["rows_between("], include_str!("helpers/rows_between.txt")),
+    (&["range_between("], include_str!("helpers/range_between.txt")),
+    (&["on_the_clock("], include_str!("helpers/on_the_clock.txt")),
+    (&["add_months("], include_str!("helpers/add_months.txt")),
+    (&["round_half_away("], include_str!("helpers/round_half_away.txt")),
+    (&["round_as_written("], include_str!("helpers/round_as_written.txt")),
+];
+
+pub fn script(target: Target, program: &Program) -> String {
+    let statements = |relation: &Relation| match target {
+        Target::Pandas => pandas::statements(relation),
+        Target::Polars => polars::statements(relation),
+        _ => spark::statements(relation, program),
+    };
+    let block = |block: &Block| {
+        let comments = block.comments.iter().map(|text| comment("#", text));
+        joined(comments.chain(block.relations.iter().flat_map(statements)), "\n")
+    };
+    let body = joined(program.blocks.iter().map(block), "\n\n");
+    if target == Target::Spark {
+        return spark::script(program, &body);
+    }
+    let used = HELPERS
+        .iter()
+        .filter(|(calls, _)| target == Target::Pandas && calls.iter().any(|call| body.contains(call)));
+    let helpers: String = used.map(|(_, definition)| format!("\n{definition}\n")).collect();
+    let code = format!("{helpers}{body}");
+    let imports = |known: &[(&str, &str)]| -> String {
+        known
+            .iter()
+            .filter(|(sign, _)| code.contains(sign))
+            .map(|(_, import)| format!("{import}\n"))
+            .collect()
+    };
+    let standard = imports(&[
+        ("datetime.", "import datetime"),
+        ("decimal.Decimal(", "import decimal"),
+        ("glob.glob(", "import glob"),
+    ]);
+    let library = match target {
+        Target::Pandas => imports(&[("np.", "import numpy as np"), ("", "import pandas as pd")]),
+        _ => imports(&[("", "import polars as pl")]),
+    };
+    let gap = if standard.is_empty() { "" } else { "\n" };
+    let result = program.result_name();
+    format!(
+        "{standard}{gap}{library}\n{code}\n\nresult = {result}\n\nif __name__ == \"__main__\":\n    print(result)\n"
+    )
+}
+
+/// `name = start.call().call()`, a call to a line if it does not fit on one.
+fn chain(name: &str, start: &str, calls: &[String]) -> String {
+    let line = format!("{name} = {start}{}", calls.concat());
+    match calls.len() + usize::from(start.contains('(')) > 1 && !fits(&line) {
+        true => format!("{name} = (\n{}\n)", indented(&format!("{start}\n{}", calls.join("\n")))),
+        false => line,
+    }
+}
+
+/// Keyword arguments, as a dictionary if a name cannot be one.
+fn keywords(pairs: Vec<(&str, String)>) -> Vec<String> {
+    const RESERVED: &str = "False None True and as assert async await break class continue def del elif else \
+        except finally for from global if import in is lambda nonlocal not or pass raise return try while with \
+        yield __debug__ self exprs aggs";
+    let is_word = |name: &str| {
+        name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+            && !name.starts_with(|c: char| c.is_ascii_digit())
+            && !RESERVED.split(' ').any(|reserved| reserved == name)
+    };
+    match pairs.iter().all(|(name, _)| is_word(name)) {
+        true => pairs.iter().map(|(name, value)| format!("{name}={value}")).collect(),
+        false => vec![format!("**{}", dictionary(pairs))],
+    }
+}
+
+fn dictionary<'a>(pairs: impl IntoIterator<Item = (&'a str, impl ToString)>) -> String {
+    bracketed(
+        "{",
+        pairs.into_iter().map(|(key, value)| format!("{}: {}", python(key), value.to_string())),
+        "}",
+    )
+}
+
+/// One name as itself, and several as a list.
+fn one_or_list(mut items: Vec<String>) -> String {
+    if items.len() == 1 { items.remove(0) } else { bracketed("[", items, "]") }
+}
+
+fn function(name: &str, arguments: impl IntoIterator<Item = impl ToString>) -> Code {
+    Code::atom(call(name, arguments))
+}
+
+const NO_ARGUMENTS: [&str; 0] = [];
+
+/// Python's own spelling of a bool, a text or a number. A decimal is spelled as a float.
+fn plain_literal(scalar: &Scalar) -> Code {
+    let text = match &scalar.value {
+        Value::Null => "None".into(),
+        Value::Bool(value) => python_bool(*value).into(),
+        Value::Text(text) => return Code::atom(python(text)),
+        Value::Float(value) if !value.is_finite() => format!("float(\"{value}\")"),
+        Value::Float(value) => format!("{value:?}"),
+        Value::Exact(_) => scalar.to_string(),
+    };
+    // Not an atom, since `1.round()` does not parse.
+    Code::new(UNARY, text)
+}
+
+fn comparison(function: &Function) -> Option<&'static str> {
+    let operators = [
+        (Function::Equal, "=="),
+        (Function::NotEqual, "!="),
+        (Function::Less, "<"),
+        (Function::LessOrEqual, "<="),
+        (Function::Greater, ">"),
+        (Function::GreaterOrEqual, ">="),
+    ];
+    operators.into_iter().find(|(known, _)| known == function).map(|(_, operator)| operator)
+}
+
+fn compared(left: &Code, operator: &str, right: &Code) -> Code {
+    Code::new(TEST, format!("{} {operator} {}", left.within(TEST + 1), right.within(TEST + 1)))
+}

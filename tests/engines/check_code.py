@@ -1,0 +1,131 @@
+"""Runs the code that windrow generates for each of `cases.txt` on the real engines.
+
+Each answer must be windrow's own, row for row. A target must refuse just the cases that say so, and
+the table in docs/code.md must say the same.
+"""
+
+import argparse
+import contextlib
+import sys
+import tempfile
+import time
+import warnings
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+import data
+import pyarrow.dataset
+from answers import Refused, Table, Windrow, differences
+from engines import ENGINES, Engine, submit_to_cluster
+
+HERE = Path(__file__).resolve().parent
+
+
+@dataclass
+class Case:
+    line: int
+    topic: str
+    commands: str
+    refused_by: list[str]
+
+
+def read_cases() -> list[Case]:
+    cases: list[Case] = []
+    topic, refused_by = "", []
+    for number, line in enumerate((HERE / "cases.txt").read_text(encoding="utf-8").splitlines(), 1):
+        if line.startswith("== "):
+            topic, _, refusals = line.removeprefix("== ").partition(" | refused by ")
+            refused_by = list(ENGINES) if refusals == "all" else refusals.split()
+        elif line.startswith(" "):
+            cases[-1].commands += f"\n{line.strip()}"
+        elif line and not line.startswith("#"):
+            start = "" if line.startswith(("load", "values")) else "load t.csv; "
+            cases.append(Case(number, topic, start + line, refused_by))
+    return cases
+
+
+def support_table(cases: list[Case]) -> str:
+    rows = {
+        case.topic: ["no" if target in case.refused_by else "yes" for target in ENGINES] for case in cases
+    }
+    lines = [
+        ["", *ENGINES],
+        ["---"] * (len(ENGINES) + 1),
+        *([topic, *cells] for topic, cells in rows.items()),
+    ]
+    return "".join(f"| {' | '.join(line)} |\n" for line in lines)
+
+
+def check(case: Case, target: str, engine: Engine, expected: Table, windrow: Windrow) -> list[str]:
+    try:
+        code = windrow.run(f"{case.commands}\ncode {target}")
+    except Refused as refusal:
+        return [] if target in case.refused_by and " has no " in str(refusal) else [f"refused: {refusal}"]
+    if target in case.refused_by:
+        return ["was not refused"]
+    try:
+        return differences(expected, engine(code, expected))
+    except Exception as error:
+        return [f"{type(error).__name__}: {str(error)[:600]}"]
+
+
+def check_target(target: str, cases: list[tuple[Case, Table]], windrow: Windrow) -> int:
+    started = time.monotonic()
+    # Spark spends most of a small job waiting on itself.
+    with ENGINES[target]() as engine, ThreadPoolExecutor(3 if target == "spark" else 1) as pool:
+        results = list(pool.map(lambda pair: check(pair[0], target, engine, pair[1], windrow), cases))
+    for (case, _), problems in zip(cases, results, strict=True):
+        for problem in problems:
+            print(f"cases.txt:{case.line}: {target}: {problem}")
+    failed = sum(map(bool, results))
+    print(
+        f"{target}: {len(cases) - failed} of {len(cases)} cases, in {time.monotonic() - started:.0f} s",
+        flush=True,
+    )
+    return failed
+
+
+def check_cluster(windrow: Windrow) -> int:
+    """Explores a few rows of one file, then runs the job on all the files, with two executors."""
+    steps = "cumsum p by g order t as total; window t 30m every 10m by g agg sum(v), last(total) as last"
+    job = windrow.folder / "job.py"
+    job.write_text(windrow.run(f"load parts/1.parquet limit 10; {steps}; code spark"), encoding="utf-8")
+    executors = submit_to_cluster(job, f"{windrow.folder}/parts/*.parquet", f"{windrow.folder}/output")
+    written = pyarrow.dataset.dataset(sorted(map(str, (windrow.folder / "output").glob("part-*")))).to_table()
+    problems = differences(windrow.table(f"load 'parts/*.parquet'; {steps}"), Table.of_arrow(written))
+    problems += [f"ran on {executors} executors"] * (executors != 2)
+    print("spark-submit:", "; ".join(problems) or "the same rows, on two executors")
+    return len(problems)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("binary", type=Path)
+    parser.add_argument("--targets", nargs="+", choices=[*ENGINES, "cluster"], default=[*ENGINES, "cluster"])
+    parser.add_argument("--lines", nargs="+", type=int, help="only the cases that start on these lines")
+    arguments = parser.parse_args()
+    warnings.simplefilter("ignore", RuntimeWarning)
+    cases, binary, failed = read_cases(), arguments.binary.resolve(), 0
+    with tempfile.TemporaryDirectory(prefix="windrow-code-") as folder, contextlib.chdir(folder):
+        windrow = Windrow(binary, Path(folder))
+        data.make(windrow)
+        answered = []
+        for case in (case for case in cases if not arguments.lines or case.line in arguments.lines):
+            try:
+                answered.append((case, windrow.table(case.commands)))
+            except Refused as error:
+                print(f"cases.txt:{case.line}: {error}")
+                failed += 1
+        for target in arguments.targets:
+            failed += (
+                check_cluster(windrow) if target == "cluster" else check_target(target, answered, windrow)
+            )
+    if support_table(cases) not in (HERE.parents[1] / "docs/code.md").read_text(encoding="utf-8"):
+        print(f"docs/code.md should have this table:\n\n{support_table(cases)}")
+        failed += 1
+    return int(failed > 0)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
