@@ -1,2 +1,11 @@
 //! All integration tests, in one binary because each binary links Arrow again.
 mod twin;
+
+mod cases;
+mod desk;
+mod layers;
+mod running;
+mod steps;
+mod store;
+mod stress;
+mod travel;
