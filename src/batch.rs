@@ -19,6 +19,13 @@ pub struct Sink<'a> {
     pub terminal: Terminal,
 }
 
+impl Sink<'_> {
+    fn print(&mut self, outcome: &Outcome, format: Option<Format>, job: &Job) -> Result<()> {
+        render::print(outcome, format, true, None, &self.terminal, self.writer, job)?;
+        Ok(self.writer.flush()?)
+    }
+}
+
 /// Why a run ends before its last statement.
 pub enum Stop {
     Failed(Error),
@@ -75,10 +82,11 @@ impl Batch<'_> {
             }
         }
         let (job, started) = (self.workspace.job(), Instant::now());
-        let outcome = match scripted {
-            true => self.workspace.run_scripted(statement, &job),
-            false => self.workspace.run(statement, &job),
+        let deliver = |outcome| match outcome {
+            Outcome::Changes(_) => self.out.print(&outcome, self.format, &job).map(|()| Outcome::NOTHING),
+            other => Ok(other),
         };
+        let outcome = self.workspace.run_and_deliver(statement, scripted, &job, deliver);
         self.notes(&job);
         let outcome = outcome?;
         if !matches!(outcome, Outcome::Quit) {
@@ -92,7 +100,7 @@ impl Batch<'_> {
 
     /// Prints the table that the last statement left, if it left one.
     pub fn finish(&mut self) -> Result<()> {
-        self.last_table.take().map_or(Ok(()), |table| self.print(&table, &self.workspace.job()))
+        self.last_table.take().map_or(Ok(()), |table| self.out.print(&table, self.format, &self.workspace.job()))
     }
 
     pub fn report(&mut self, error: &Error) {
@@ -116,7 +124,7 @@ impl Batch<'_> {
             }
             Outcome::Unmet { ref message, .. } => {
                 // The verdict matters more than whether anyone reads the offenders.
-                let printed = self.print(&outcome, job);
+                let printed = self.out.print(&outcome, self.format, job);
                 printed
                     .err()
                     .filter(|error| error.kind != ErrorKind::ClosedPipe)
@@ -124,14 +132,9 @@ impl Batch<'_> {
                 self.report(&Error::new(message));
                 return Err(Stop::Unmet);
             }
-            _ => self.print(&outcome, job)?,
+            _ => self.out.print(&outcome, self.format, job)?,
         }
         Ok(())
-    }
-
-    fn print(&mut self, outcome: &Outcome, job: &Job) -> Result<()> {
-        render::print(outcome, self.format, true, None, &self.out.terminal, self.out.writer, job)?;
-        Ok(self.out.writer.flush()?)
     }
 
     fn notes(&mut self, job: &Job) {

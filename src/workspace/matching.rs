@@ -42,7 +42,7 @@ pub fn inherit_ids(
     if old.rows() > 0 && matched.iter().copied().take(old.rows()).eq(0..old.rows() as u32) {
         for (name, column) in &mut columns {
             if let Some(before) = old.column(name).ok().filter(|before| before.ty() == column.ty()) {
-                *column = extension(before, column, matches!(identity, Identity::Values))?;
+                *column = extension(before, column)?;
             }
         }
     }
@@ -50,9 +50,9 @@ pub fn inherit_ids(
 }
 
 /// `column` in terms of `before`, if it starts with the same values.
-fn extension(before: &Column, column: &Column, known_equal: bool) -> Result<Column> {
+fn extension(before: &Column, column: &Column) -> Result<Column> {
     let rows = before.len();
-    if !known_equal && differing(&before.array()?, &column.read(0..rows)?).count_set_bits() > 0 {
+    if differing(&before.array()?, &column.read(0..rows)?).count_set_bits() > 0 {
         return Ok(column.clone());
     }
     if rows == column.len() {

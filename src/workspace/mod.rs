@@ -98,9 +98,18 @@ impl Workspace {
         self.transact(job, |draft| draft.execute(statement, job))
     }
 
-    /// As [`Self::run`], for a statement of a script file, whose loads always start from the file.
-    pub fn run_scripted(&mut self, statement: &Statement, job: &Job) -> Result<Outcome> {
-        self.transact(job, |draft| draft.in_script(|draft| draft.execute(statement, job)))
+    /// As [`Self::run`], for a batch run. A `scripted` statement comes from a script file, whose loads
+    /// always start from the file. `deliver` gets the outcome before it is committed, and can still fail
+    /// the statement, so that a stream is not consumed by output that never arrived.
+    pub fn run_and_deliver(
+        &mut self,
+        statement: &Statement,
+        scripted: bool,
+        job: &Job,
+        deliver: impl FnOnce(Outcome) -> Result<Outcome>,
+    ) -> Result<Outcome> {
+        let execute = |draft: &mut Self| deliver(draft.execute(statement, job)?);
+        self.transact(job, |draft| if scripted { draft.in_script(execute) } else { execute(draft) })
     }
 
     /// Runs each statement of `text` until one fails, and gives what the last one gave. Notes are dropped.
@@ -108,7 +117,7 @@ impl Workspace {
         let job = self.job();
         lang::parse(text)?
             .iter()
-            .try_fold(Outcome::Script(Vec::new()), |_, statement| self.run(statement, &job))
+            .try_fold(Outcome::NOTHING, |_, statement| self.run(statement, &job))
     }
 
     fn draft(&self) -> Self {

@@ -44,7 +44,7 @@ impl Workspace {
                 self.options.points.extend(point.map(|point| (key, point)));
             }
         }
-        Ok(Outcome::Script(Vec::new()))
+        Ok(Outcome::NOTHING)
     }
 
     fn read_point(&self, key: &str, value: &str, job: &Job) -> Result<Point> {

@@ -41,6 +41,11 @@ pub enum Outcome {
     Quit,
 }
 
+impl Outcome {
+    /// There is nothing to show.
+    pub const NOTHING: Self = Self::Script(Vec::new());
+}
+
 /// A table as some statement left it.
 #[derive(Clone, Debug)]
 pub struct Current {

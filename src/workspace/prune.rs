@@ -118,12 +118,12 @@ impl Loosener {
         }
         let remade = |recipe| Column::new(column.ty().clone(), column.len(), recipe);
         let is_shown = |base: &Column| self.shown.contains(&base.address());
-        let lent = self.lent.get(&column.address()).filter(|runs| runs[..] != [0..column.len()]);
+        let lent = self.lent.get(&column.address()).filter(|runs| runs[0].len() < column.len());
         let loose = match (column.recipe(), lent) {
             (Recipe::Sequence(_), _) => column.clone(),
             (_, Some(runs)) => {
-                let parts = runs.iter().map(|run| column.read(run.clone())).collect::<Result<Vec<_>>>()?;
-                Array::concat(column.ty(), &parts).compacted().into()
+                let rows: Vec<u32> = runs.iter().flat_map(Range::clone).map(|row| row as u32).collect();
+                column.take(&rows)?.compacted().into()
             }
             (Recipe::Values(_) | Recipe::Stored(_), _) => column.clone(),
             (Recipe::Taken(base, rows), _) if is_shown(&base) => {

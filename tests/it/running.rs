@@ -99,6 +99,9 @@ fn a_closed_pipe_ends_the_run_quietly() {
 #[test]
 fn output_that_cannot_be_written_is_a_failure() {
     expect("windrow t.csv > /dev/full", 1, "", "No space left");
+    let unread = "windrow t.csv -w ws -q -c 'stream create s; insert v = 3; stream consume s' > /dev/full";
+    let line = format!("{unread}; windrow -w ws -c 'stream s'");
+    expect(&line, 0, "v,_action,_is_update,_row_id\n3,INSERT,false,3\n", "No space left");
 }
 
 #[test]
