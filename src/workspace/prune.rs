@@ -13,7 +13,7 @@ use crate::error::Result;
 use crate::job::Job;
 use crate::lang::{Point, TravelMode};
 use crate::store::{Version, VersionId};
-use crate::table::{Array, Column, Piece, Recipe, Table};
+use crate::table::{Column, Piece, Recipe, Table};
 use crate::words;
 
 impl Workspace {
