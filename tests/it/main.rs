@@ -4,6 +4,7 @@ mod twin;
 mod cases;
 mod desk;
 mod layers;
+mod lessons;
 mod running;
 mod steps;
 mod store;
