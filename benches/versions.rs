@@ -22,13 +22,21 @@ fn write_sales(path: &Path, rows: u64, edited: bool) -> Result<()> {
     for id in 1..=rows {
         let random = id.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 24;
         let qty = random % 50 + u64::from(edited && id % 100_000 == 7);
-        writeln!(out, "{id},r{},c{},{qty},{}.{:02}", random % 8, random % 199_999, random % 2003, random % 97)?;
+        writeln!(
+            out,
+            "{id},r{},c{},{qty},{}.{:02}",
+            random % 8,
+            random % 199_999,
+            random % 2003,
+            random % 97
+        )?;
     }
     Ok(out.flush()?)
 }
 
 fn resident_bytes() -> u64 {
-    let (mut system, id) = (System::new().expect("a known system"), sysinfo::get_current_pid().expect("a process id"));
+    let (mut system, id) =
+        (System::new().expect("a known system"), sysinfo::get_current_pid().expect("a process id"));
     let _ = system.refresh_processes(ProcessesToUpdate::Some(&[id]), false);
     system.process(id).map_or(0, sysinfo::Process::memory)
 }
@@ -45,7 +53,15 @@ fn measure(workspace: &mut Workspace, name: &str, commands: &str) -> Result<()> 
     let folder = workspace.environment().folder.join("ws");
     let (resident, stored, started) = (resident_bytes(), folder_bytes(&folder), Instant::now());
     let outcome = workspace.run_text(&format!("{commands}; show 20"))?;
-    render::print(&outcome, Some(Format::Csv), true, None, &Terminal::PIPE, &mut std::io::sink(), &workspace.job())?;
+    render::print(
+        &outcome,
+        Some(Format::Csv),
+        true,
+        None,
+        &Terminal::PIPE,
+        &mut std::io::sink(),
+        &workspace.job(),
+    )?;
     let milliseconds = started.elapsed().as_secs_f64() * 1e3;
     let growth = |before: u64, after: u64| (after as f64 - before as f64) / MEGABYTE;
     let (memory, disk) = (growth(resident, resident_bytes()), growth(stored, folder_bytes(&folder)));
@@ -61,7 +77,9 @@ fn main() -> Result<()> {
     let rows = std::env::args().find_map(|word| word.parse().ok()).unwrap_or(10_000_000);
     let folder = tempfile::tempdir()?;
     let file = folder.path().join("sales.csv");
-    let with = |memory| Workspace::new(Environment { memory, folder: folder.path().into(), ..Environment::default() });
+    let with = |memory| {
+        Workspace::new(Environment { memory, folder: folder.path().into(), ..Environment::default() })
+    };
     let updates = repeated(100, |n| format!("update qty = 0 where id = {}", n * (rows / 100)));
     write_sales(&file, rows, false)?;
     println!("{rows} rows; a column is {:.0} MB\n", 8.0 * rows as f64 / MEGABYTE);

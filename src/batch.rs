@@ -100,7 +100,9 @@ impl Batch<'_> {
 
     /// Prints the table that the last statement left, if it left one.
     pub fn finish(&mut self) -> Result<()> {
-        self.last_table.take().map_or(Ok(()), |table| self.out.print(&table, self.format, &self.workspace.job()))
+        self.last_table
+            .take()
+            .map_or(Ok(()), |table| self.out.print(&table, self.format, &self.workspace.job()))
     }
 
     pub fn report(&mut self, error: &Error) {

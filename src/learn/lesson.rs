@@ -14,7 +14,18 @@ macro_rules! course {
 
 /// Each built-in lesson's name and text, in the order of the course.
 pub const COURSE: [(&str, &str); 12] = course![
-    "partitions", "ranks", "frames", "days", "nulls", "filters", "tumbling", "hopping", "gaps", "sessions", "clocks", "travel"
+    "partitions",
+    "ranks",
+    "frames",
+    "days",
+    "nulls",
+    "filters",
+    "tumbling",
+    "hopping",
+    "gaps",
+    "sessions",
+    "clocks",
+    "travel"
 ];
 
 #[derive(Debug)]
@@ -56,7 +67,9 @@ pub struct Task {
 /// The place in the course of the lesson with this number or name.
 pub fn place_of(name: &str) -> Option<usize> {
     let by_number = name.parse::<usize>().ok().and_then(|number| number.checked_sub(1));
-    by_number.filter(|place| *place < COURSE.len()).or_else(|| COURSE.iter().position(|(own, _)| own.eq_ignore_ascii_case(name)))
+    by_number
+        .filter(|place| *place < COURSE.len())
+        .or_else(|| COURSE.iter().position(|(own, _)| own.eq_ignore_ascii_case(name)))
 }
 
 impl Lesson {
@@ -80,8 +93,12 @@ impl Lesson {
         let (mut lesson, mut asked) = (Self { title: title.trim().into(), parts: Vec::new() }, None);
         let mut head = Some(("say", 2));
         while let Some((words, number)) = head {
-            let body: Vec<_> = std::iter::from_fn(|| lines.next_if(|(line, _)| !line.starts_with("---"))).map(|(line, _)| line).collect();
-            lesson.add(words, body.join("\n").trim_matches('\n'), &mut asked).map_err(|error| error.within(format!("line {number}")))?;
+            let body: Vec<_> = std::iter::from_fn(|| lines.next_if(|(line, _)| !line.starts_with("---")))
+                .map(|(line, _)| line)
+                .collect();
+            lesson
+                .add(words, body.join("\n").trim_matches('\n'), &mut asked)
+                .map_err(|error| error.within(format!("line {number}")))?;
             head = lines.next().map(|(line, number)| (line.trim_start_matches('-'), number));
         }
         match lesson.parts.iter().find(|part| matches!(part, Part::Task(task) if task.solution.is_empty())) {
@@ -102,17 +119,24 @@ impl Lesson {
         let mut ask = |cell| *asked = Some(Prediction { question: body.into(), cell });
         match (&words[..], self.parts.last_mut()) {
             (["predict", "rows"], _) => ask(None),
-            (["predict", column, row], _) if let Ok(row @ 1..) = row.parse() => ask(Some(((*column).into(), row))),
+            (["predict", column, row], _) if let Ok(row @ 1..) = row.parse() => {
+                ask(Some(((*column).into(), row)))
+            }
             (["run"], _) => self.parts.push(Part::Run(commands(body)?, asked.take())),
             _ if asked.is_some() => fail!("a `predict` must be followed by its `run`"),
             (["say"], _) => self.parts.extend((!body.trim().is_empty()).then(|| Part::Say(body.into()))),
             (["setup"], _) => self.parts.push(Part::Setup(commands(body)?)),
             (["task"] | ["task", "ordered"], _) => {
-                self.parts.push(Part::Task(Task { text: body.into(), ordered: words.len() == 2, ..Task::default() }));
+                self.parts.push(Part::Task(Task {
+                    text: body.into(),
+                    ordered: words.len() == 2,
+                    ..Task::default()
+                }));
             }
             (["hint"], Some(Part::Task(task))) => task.hints.push(body.into()),
             (["solution", columns @ ..], Some(Part::Task(task))) => {
-                (task.solution, task.columns) = (commands(body)?, columns.iter().map(|name| (*name).into()).collect());
+                (task.solution, task.columns) =
+                    (commands(body)?, columns.iter().map(|name| (*name).into()).collect());
             }
             (["trap"], Some(Part::Task(task))) => {
                 let (wrong, why) = body.split_once('\n').unwrap_or((body, ""));
@@ -120,8 +144,10 @@ impl Lesson {
             }
             (["hint" | "solution" | "trap", ..], _) => fail!("`{}` must follow a `task`", words[0]),
             _ => {
-                let known = "say, setup, run, predict rows, predict COLUMN ROW, task, hint, solution and trap";
-                return Err(Error::new(format!("no section is called `{}`", head.trim())).with_hint(format!("the sections are {known}")));
+                let known =
+                    "say, setup, run, predict rows, predict COLUMN ROW, task, hint, solution and trap";
+                return Err(Error::new(format!("no section is called `{}`", head.trim()))
+                    .with_hint(format!("the sections are {known}")));
             }
         }
         Ok(())

@@ -25,7 +25,9 @@ pub fn shortfall(wanted: &Table, given: &Table, ordered: bool) -> Result<Option<
     }
     let (names, wanted, given) = (wanted.schema(), cells(wanted)?, cells(given)?);
     Ok(match matched(&wanted, &given, &mut Vec::new(), false) {
-        found if found < wanted.len() => Some(format!("no column has the values of the answer's `{}`", names.fields()[found].name)),
+        found if found < wanted.len() => {
+            Some(format!("no column has the values of the answer's `{}`", names.fields()[found].name))
+        }
         _ if ordered && matched(&wanted, &given, &mut Vec::new(), true) < wanted.len() => {
             Some("the values are right, but the rows are in another order".into())
         }
@@ -41,7 +43,9 @@ fn matched<'a>(
     ordered: bool,
 ) -> usize {
     let rows = |columns: &[&Vec<Option<String>>]| {
-        let mut rows: Vec<Vec<_>> = (0..columns[0].len()).map(|row| columns.iter().map(|column| column[row].clone()).collect()).collect();
+        let mut rows: Vec<Vec<_>> = (0..columns[0].len())
+            .map(|row| columns.iter().map(|column| column[row].clone()).collect())
+            .collect();
         if !ordered {
             rows.sort();
         }
@@ -53,7 +57,8 @@ fn matched<'a>(
             break;
         }
         chosen.push(candidate);
-        if !given[..at].contains(candidate) && rows(chosen) == rows(&Vec::from_iter(&wanted[..chosen.len()])) {
+        if !given[..at].contains(candidate) && rows(chosen) == rows(&Vec::from_iter(&wanted[..chosen.len()]))
+        {
             best = best.max(matched(wanted, given, chosen, ordered));
         }
         chosen.pop();
@@ -64,7 +69,8 @@ fn matched<'a>(
 /// Whether a typed guess means this value. A number may be rounded to two places or more, and a time
 /// may leave out its date or its seconds.
 pub fn is_guessed(guess: &str, value: &Scalar) -> bool {
-    let (guess, text) = (guess.trim().trim_matches(['\'', '"']).to_lowercase(), value.to_string().to_lowercase());
+    let (guess, text) =
+        (guess.trim().trim_matches(['\'', '"']).to_lowercase(), value.to_string().to_lowercase());
     match value.as_f64() {
         Some(number) if value.ty.is_number() => {
             let guess = guess.split_whitespace().next().unwrap_or_default();
@@ -90,7 +96,9 @@ mod tests {
     use crate::time::Precision;
 
     fn table(columns: &[[i64; 3]]) -> Table {
-        Table::new(columns.iter().zip(["a", "b", "c"]).map(|(values, name)| (name, Array::ints(values.to_vec()))))
+        Table::new(
+            columns.iter().zip(["a", "b", "c"]).map(|(values, name)| (name, Array::ints(values.to_vec()))),
+        )
     }
 
     #[test]

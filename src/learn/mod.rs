@@ -50,9 +50,13 @@ pub fn run(name: Option<&str>, environment: &Environment, seat: &mut dyn Seat) -
         let (lesson, mut sitting) = (Lesson::parse(COURSE[place].1)?, Sitting::new(sandbox.clone(), seat));
         let heading = format!("Lesson {} of {}: {}", place + 1, COURSE.len(), lesson.title);
         next = match sitting.play(&heading, &lesson)? {
-            ControlFlow::Break(()) => sitting.say(&format!("`learn {}` comes back to this lesson.", place + 1)).map(|()| None)?,
+            ControlFlow::Break(()) => {
+                sitting.say(&format!("`learn {}` comes back to this lesson.", place + 1)).map(|()| None)?
+            }
             ControlFlow::Continue(()) if place + 1 < COURSE.len() => sitting.choose(place + 1)?,
-            ControlFlow::Continue(()) => sitting.say("That is the whole course. `load PATH` opens a file of your own.").map(|()| None)?,
+            ControlFlow::Continue(()) => sitting
+                .say("That is the whole course. `load PATH` opens a file of your own.")
+                .map(|()| None)?,
         };
     }
     Ok(())
@@ -61,14 +65,19 @@ pub fn run(name: Option<&str>, environment: &Environment, seat: &mut dyn Seat) -
 impl Sitting<'_> {
     fn contents(&mut self) -> Result<()> {
         self.lead("", "Twelve short lessons, one for each trap in window queries", theme::FOCUS)?;
-        let line = |(place, (_, text)): (usize, &(&str, &str))| Ok(format!("  {:>2}  {}", place + 1, Lesson::parse(text)?.title));
+        let line = |(place, (_, text)): (usize, &(&str, &str))| {
+            Ok(format!("  {:>2}  {}", place + 1, Lesson::parse(text)?.title))
+        };
         self.say(&COURSE.iter().enumerate().map(line).collect::<Result<Vec<_>>>()?.join("\n"))
     }
 
     /// The lesson to take next.
     fn choose(&mut self, default: usize) -> Result<Option<usize>> {
         loop {
-            self.say(&format!("Press Enter for lesson {}, type another lesson's number, or `quit`.", default + 1))?;
+            self.say(&format!(
+                "Press Enter for lesson {}, type another lesson's number, or `quit`.",
+                default + 1
+            ))?;
             let Some(line) = self.read("lesson> ")? else { return Ok(None) };
             match lesson::place_of(line.trim_start_matches("learn").trim()) {
                 None if !line.is_empty() => self.contents()?,

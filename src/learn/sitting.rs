@@ -16,7 +16,8 @@ use crate::workspace::{Environment, Outcome, Workspace};
 
 /// Prose is no wider than this, however wide the terminal is.
 const MEASURE: usize = 88;
-const TASK_WORDS: &str = "Type commands until the table is right. Also: `hint`, `retry`, `solution`, `skip`, `quit`.";
+const TASK_WORDS: &str =
+    "Type commands until the table is right. Also: `hint`, `retry`, `solution`, `skip`, `quit`.";
 
 pub struct Sitting<'a> {
     workspace: Workspace,
@@ -74,10 +75,15 @@ impl<'a> Sitting<'a> {
                 lines.extend(paragraph.lines().map(|line| Line::raw(text::visible(line))));
                 continue;
             }
-            let flowing = format!("{}{}", word.unwrap_or_default(), paragraph.split_whitespace().collect::<Vec<_>>().join(" "));
+            let flowing = format!(
+                "{}{}",
+                word.unwrap_or_default(),
+                paragraph.split_whitespace().collect::<Vec<_>>().join(" ")
+            );
             let mut in_code = false;
             for line in text::wrap(&text::visible(&flowing), terminal.room().0.min(MEASURE)) {
-                let (start, rest) = line.split_at(word.take().filter(|word| line.starts_with(word)).map_or(0, str::len));
+                let (start, rest) =
+                    line.split_at(word.take().filter(|word| line.starts_with(word)).map_or(0, str::len));
                 let mut spans = vec![Span::styled(start.to_owned(), style)];
                 let plain = if start.is_empty() && style == theme::FOCUS { style } else { theme::PLAIN };
                 for (at, piece) in rest.split('`').enumerate() {
@@ -92,7 +98,9 @@ impl<'a> Sitting<'a> {
     }
 
     fn echo(&mut self, statements: &[Statement]) -> Result<()> {
-        let command = |statement: &Statement| Line::styled(format!("  {}", text::visible(statement.text())), theme::FOCUS);
+        let command = |statement: &Statement| {
+            Line::styled(format!("  {}", text::visible(statement.text())), theme::FOCUS)
+        };
         let lines: Vec<_> = [Line::default()].into_iter().chain(statements.iter().map(command)).collect();
         self.seat.write(&self.seat.terminal().text(&lines))
     }
@@ -116,7 +124,9 @@ impl<'a> Sitting<'a> {
         let result = self.result_of(statements)?;
         let truth = match &prediction.cell {
             None => Scalar::int(result.rows() as i64),
-            Some((_, row)) if *row > result.rows() => fail!("the lesson asks about row {row}, which its result lacks"),
+            Some((_, row)) if *row > result.rows() => {
+                fail!("the lesson asks about row {row}, which its result lacks")
+            }
             Some((column, row)) => result.column(column)?.read(row - 1..*row)?.scalar(0),
         };
         self.echo(statements)?;
@@ -147,7 +157,11 @@ impl<'a> Sitting<'a> {
 
     fn task(&mut self, task: &Task) -> Result<ControlFlow<()>> {
         let (start, wanted) = (self.workspace.snapshot(), counted(&self.result_of(&task.solution)?, task)?);
-        let traps = task.traps.iter().map(|(wrong, why)| Ok((self.result_of(wrong)?, why))).collect::<Result<Vec<_>>>()?;
+        let traps = task
+            .traps
+            .iter()
+            .map(|(wrong, why)| Ok((self.result_of(wrong)?, why)))
+            .collect::<Result<Vec<_>>>()?;
         let mut hints = task.hints.iter();
         self.lead("Your turn: ", &task.text, theme::CHANGED)?;
         self.say(TASK_WORDS)?;
@@ -180,7 +194,9 @@ impl<'a> Sitting<'a> {
                         shortfall(&trap, &given, task.ordered).is_ok_and(|lack| lack.is_none())
                     };
                     match traps.iter().find(fell_in) {
-                        Some((_, why)) => self.lead("Not quite: ", &format!("{why} `retry` starts again."), theme::ERROR)?,
+                        Some((_, why)) => {
+                            self.lead("Not quite: ", &format!("{why} `retry` starts again."), theme::ERROR)?
+                        }
                         None => self.lead("Not yet: ", &format!("{lack}."), theme::NOTE)?,
                     }
                 }
@@ -195,7 +211,9 @@ impl<'a> Sitting<'a> {
     fn attempt(&mut self, line: &str) -> Result<Option<Table>> {
         let statements = match lang::parse(line) {
             Ok(statements) => statements,
-            Err(error) => return self.seat.write(&render::error(&error, &self.seat.terminal())).map(|()| None),
+            Err(error) => {
+                return self.seat.write(&render::error(&error, &self.seat.terminal())).map(|()| None);
+            }
         };
         let mut result = None;
         for statement in statements {
@@ -219,7 +237,9 @@ impl<'a> Sitting<'a> {
 
 fn unseen(workspace: &mut Workspace, statements: &[Statement]) -> Result<Option<Table>> {
     let job = workspace.job();
-    statements.iter().try_fold(None, |result, statement| Ok(rows_of(workspace.run(statement, &job)?).or(result)))
+    statements
+        .iter()
+        .try_fold(None, |result, statement| Ok(rows_of(workspace.run(statement, &job)?).or(result)))
 }
 
 /// A table that was made, or a list of changes. Other looks are the learner's own business.
@@ -234,5 +254,9 @@ fn rows_of(outcome: Outcome) -> Option<Table> {
 /// The columns of a result that its task counts.
 fn counted(table: &Table, task: &Task) -> Result<Table> {
     let column = |name: &String| Ok((name.as_str().into(), table.column(name)?.clone()));
-    Ok(if task.columns.is_empty() { table.clone() } else { table.with_columns(task.columns.iter().map(column).collect::<Result<_>>()?) })
+    Ok(if task.columns.is_empty() {
+        table.clone()
+    } else {
+        table.with_columns(task.columns.iter().map(column).collect::<Result<_>>()?)
+    })
 }

@@ -182,9 +182,9 @@ pub fn differing(a: &Array, b: &Array) -> BooleanBuffer {
     let values = match (a.values(), b.values()) {
         (Values::Bool(a), Values::Bool(b)) => a ^ b,
         (Values::I64(a), Values::I64(b)) => BooleanBuffer::collect_bool(len, |row| a[row] != b[row]),
-        (Values::F64(a), Values::F64(b)) => {
-            BooleanBuffer::collect_bool(len, |row| a[row].to_bits() != b[row].to_bits() && !(a[row].is_nan() && b[row].is_nan()))
-        }
+        (Values::F64(a), Values::F64(b)) => BooleanBuffer::collect_bool(len, |row| {
+            a[row].to_bits() != b[row].to_bits() && !(a[row].is_nan() && b[row].is_nan())
+        }),
         (Values::Text(a, first), Values::Text(b, second)) => {
             BooleanBuffer::collect_bool(len, |row| first.get(a[row]) != second.get(b[row]))
         }

@@ -115,9 +115,7 @@ impl Workspace {
     /// Runs each statement of `text` until one fails, and gives what the last one gave. Notes are dropped.
     pub fn run_text(&mut self, text: &str) -> Result<Outcome> {
         let job = self.job();
-        lang::parse(text)?
-            .iter()
-            .try_fold(Outcome::NOTHING, |_, statement| self.run(statement, &job))
+        lang::parse(text)?.iter().try_fold(Outcome::NOTHING, |_, statement| self.run(statement, &job))
     }
 
     fn draft(&self) -> Self {

@@ -28,15 +28,19 @@ type Rows = Vec<Vec<String>>;
 
 fn rows(text: &str) -> Rows {
     // The reader skips empty lines, which here are rows of one null.
-    let text: String = text.lines().map(|line| if line.is_empty() { "\"\"\n".into() } else { format!("{line}\n") }).collect();
+    let text: String = text
+        .lines()
+        .map(|line| if line.is_empty() { "\"\"\n".into() } else { format!("{line}\n") })
+        .collect();
     let reader = csv::ReaderBuilder::new().has_headers(false).flexible(true).from_reader(text.as_bytes());
     reader.into_records().map(|record| record.unwrap().iter().map(String::from).collect()).collect()
 }
 
 /// A cell without the zeros that end a number's or a time's fraction.
 fn trimmed(cell: &str) -> String {
-    static ZEROS: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"(^-?(?:0|[1-9][0-9]*)|:[0-9][0-9])(?:\.0+|(\.[0-9]*[1-9])0*)($|[-+])").unwrap());
+    static ZEROS: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(^-?(?:0|[1-9][0-9]*)|:[0-9][0-9])(?:\.0+|(\.[0-9]*[1-9])0*)($|[-+])").unwrap()
+    });
     ZEROS.replace(cell, "$1$2$3").into_owned()
 }
 
@@ -57,7 +61,9 @@ fn same_rows(wanted: &Rows, got: &Rows) -> bool {
 fn column(name: &str, table: &Rows) -> Option<Rows> {
     let (header, body) = table.split_first()?;
     let at = header.iter().position(|title| title == name)?;
-    Some(vec![body.iter().map(|row| (row.len() == header.len()).then(|| row[at].clone())).collect::<Option<_>>()?])
+    Some(vec![
+        body.iter().map(|row| (row.len() == header.len()).then(|| row[at].clone())).collect::<Option<_>>()?,
+    ])
 }
 
 fn run_case(text: &str) -> Result<(), String> {
@@ -81,7 +87,9 @@ fn run_case(text: &str) -> Result<(), String> {
             }
             ["out"] => same_rows(&rows(&body), &rows(&ran.out)),
             ["bytes"] => ran.out == body,
-            ["column", name] => column(name, &rows(&ran.out)).is_some_and(|got| same_rows(&rows(&body), &got)),
+            ["column", name] => {
+                column(name, &rows(&ran.out)).is_some_and(|got| same_rows(&rows(&body), &got))
+            }
             ["stderr"] => body.lines().all(|needle| ran.err.contains(needle)),
             ["quiet"] => ran.err.is_empty(),
             ["sleep", seconds] => {
@@ -99,9 +107,16 @@ fn run_case(text: &str) -> Result<(), String> {
 
 fn run_cases(text: &str) {
     let cases: Vec<&str> = text.split("\n=== ").skip(1).collect();
-    let failure = |case: &&str| run_case(case).err().map(|why| format!("=== {}\n{why}", case.lines().next().unwrap()));
+    let failure =
+        |case: &&str| run_case(case).err().map(|why| format!("=== {}\n{why}", case.lines().next().unwrap()));
     let failures: Vec<String> = cases.iter().filter_map(failure).collect();
-    assert!(!cases.is_empty() && failures.is_empty(), "{} of {} failed\n{}", failures.len(), cases.len(), failures.join("\n"));
+    assert!(
+        !cases.is_empty() && failures.is_empty(),
+        "{} of {} failed\n{}",
+        failures.len(),
+        cases.len(),
+        failures.join("\n")
+    );
 }
 
 #[test]
@@ -136,9 +151,18 @@ fn explain() {
 
 #[test]
 fn a_case_that_does_not_hold_is_caught() {
-    let case = |expectation: &str| run_case(&format!("name\n--- run\nvalues (a, b) (1.50, '042')\n--- {expectation}"));
+    let case = |expectation: &str| {
+        run_case(&format!("name\n--- run\nvalues (a, b) (1.50, '042')\n--- {expectation}"))
+    };
     assert_eq!(case("out\na,b\n1.5,042"), Ok(()));
-    for wrong in ["out\na,b\n1.5,42", "out\na,b", "column a\n~1.51", "column c\n1.5", "bytes\na,b\n1.5,042", "stderr\nx"] {
+    for wrong in [
+        "out\na,b\n1.5,42",
+        "out\na,b",
+        "column a\n~1.51",
+        "column c\n1.5",
+        "bytes\na,b\n1.5,042",
+        "stderr\nx",
+    ] {
         assert!(case(wrong).is_err(), "{wrong}");
     }
 }

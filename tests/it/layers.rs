@@ -32,7 +32,9 @@ const KEPT_APART: [(&str, &str); 10] = [
 fn sources(path: &Path) -> Vec<PathBuf> {
     match fs::read_dir(path) {
         Ok(inside) => inside.flat_map(|file| sources(&file.unwrap().path())).collect(),
-        Err(_) => Vec::from_iter(path.extension().is_some_and(|ending| ending == "rs").then(|| path.to_owned())),
+        Err(_) => {
+            Vec::from_iter(path.extension().is_some_and(|ending| ending == "rs").then(|| path.to_owned()))
+        }
     }
 }
 
@@ -51,7 +53,9 @@ fn imports_go_down_only() {
         assert!(place(module).is_some(), "`{module}` is in no layer");
         let text = fs::read_to_string(&file).unwrap();
         let code = text.split("#[cfg(test)]\nmod tests {").next().unwrap();
-        for used in paths.find_iter(code).flat_map(|path| words.find_iter(path.as_str())).map(|word| word.as_str()) {
+        for used in
+            paths.find_iter(code).flat_map(|path| words.find_iter(path.as_str())).map(|word| word.as_str())
+        {
             if place(used) > place(module) || KEPT_APART.contains(&(module, used)) {
                 faults.push(format!("{} uses {used}", file.display()));
             }

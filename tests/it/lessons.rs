@@ -40,8 +40,12 @@ impl Seat for Learner {
 
     fn run(&mut self, statement: &Statement, workspace: &mut Workspace) -> Result<Option<Outcome>> {
         let (job, terminal, mut grid) = (workspace.job(), self.terminal(), Vec::new());
-        let outcome = workspace.run(statement, &job).inspect_err(|error| self.screen += &render::error(error, &terminal));
-        outcome.iter().try_for_each(|outcome| render::print(outcome, None, false, None, &terminal, &mut grid, &job))?;
+        let outcome = workspace
+            .run(statement, &job)
+            .inspect_err(|error| self.screen += &render::error(error, &terminal));
+        outcome
+            .iter()
+            .try_for_each(|outcome| render::print(outcome, None, false, None, &terminal, &mut grid, &job))?;
         self.screen += &String::from_utf8(grid).unwrap();
         job.take_notes().iter().for_each(|note| self.screen += &render::note(note, &terminal));
         Ok(outcome.ok())
@@ -58,7 +62,8 @@ impl Seat for Learner {
 }
 
 fn play(desk: &Desk, name: Option<&str>, lines: &[impl ToString]) -> Result<String> {
-    let mut learner = Learner { lines: lines.iter().map(ToString::to_string).collect(), screen: String::new() };
+    let mut learner =
+        Learner { lines: lines.iter().map(ToString::to_string).collect(), screen: String::new() };
     learn::run(name, &desk.environment(), &mut learner)?;
     assert!(learner.lines.is_empty(), "{}", learner.screen);
     Ok(learner.screen)
@@ -72,7 +77,9 @@ fn typed(statements: &[Statement]) -> String {
 fn every_lesson_tells_right_from_wrong() {
     for ((name, text), guesses) in COURSE.into_iter().zip(GUESSES) {
         let lesson = Lesson::parse(text).unwrap();
-        let Some(Part::Task(task)) = lesson.parts.iter().find(|part| matches!(part, Part::Task(_))) else { panic!("no task") };
+        let Some(Part::Task(task)) = lesson.parts.iter().find(|part| matches!(part, Part::Task(_))) else {
+            panic!("no task")
+        };
         assert!(!task.hints.is_empty() && !task.traps.is_empty());
         let marks = |lines: &[String]| {
             let screen = play(&Desk::new(), Some(name), lines).unwrap();

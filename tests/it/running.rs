@@ -11,7 +11,8 @@ fn shell(desk: &Desk, line: &str) -> Ran {
     desk.write("t.csv", "v\n1\n2\n");
     let folder = Path::new(env!("CARGO_BIN_EXE_windrow")).parent().unwrap();
     let path = format!("{}:{}", folder.display(), std::env::var("PATH").unwrap());
-    let done = Command::new("sh").args(["-c", line]).current_dir(desk.path("")).env("PATH", path).output().unwrap();
+    let done =
+        Command::new("sh").args(["-c", line]).current_dir(desk.path("")).env("PATH", path).output().unwrap();
     let text = |bytes| String::from_utf8(bytes).unwrap();
     Ran { status: done.status.code().unwrap() as u8, out: text(done.stdout), err: text(done.stderr) }
 }
@@ -34,7 +35,12 @@ fn piped_input_is_the_script_or_the_data() {
     expect("cat t.csv | windrow", 1, "", "`windrow -`");
     expect("cat t.csv | { windrow -c 'values (a) (5); show'; cat; }", 0, "a\n5\nv\n1\n2\n", "");
     expect("windrow -c 'cumsum v'", 1, "", "no table yet");
-    expect("windrow -w ws -c 'values (a) (5)' > /dev/null; cat t.csv | windrow -w ws -c 'cumsum v'", 0, SUMS, "");
+    expect(
+        "windrow -w ws -c 'values (a) (5)' > /dev/null; cat t.csv | windrow -w ws -c 'cumsum v'",
+        0,
+        SUMS,
+        "",
+    );
 }
 
 #[test]
@@ -44,7 +50,12 @@ fn looks_are_printed_and_so_is_the_last_table() {
     expect("windrow t.csv -c 'cumsum v; save out.csv' && cat out.csv", 0, SUMS, "saved 2 rows");
     expect("windrow t.csv -c 'cumsum v; quit; head 1'", 0, SUMS, "");
     expect("windrow t.csv --format jsonl -c 'head 1'", 0, "{\"v\":1}\n", "");
-    expect("printf '\\357\\273\\277cumsum v\\r\\n' > s; windrow t.csv -f s -c 'select cumsum_v'", 0, "cumsum_v\n1\n3\n", "");
+    expect(
+        "printf '\\357\\273\\277cumsum v\\r\\n' > s; windrow t.csv -f s -c 'select cumsum_v'",
+        0,
+        "cumsum_v\n1\n3\n",
+        "",
+    );
 }
 
 #[test]
@@ -72,7 +83,10 @@ fn timing_has_a_line_for_each_statement_and_load() {
         ["timing", seconds, statement] if seconds.parse::<f64>().is_ok() => statement.to_owned(),
         _ => panic!("{line}"),
     };
-    assert_eq!(ran.err.lines().map(statement).collect::<Vec<_>>(), ["load t.csv", "select v,  v as w", "show 1"]);
+    assert_eq!(
+        ran.err.lines().map(statement).collect::<Vec<_>>(),
+        ["load t.csv", "select v,  v as w", "show 1"]
+    );
 }
 
 #[test]
@@ -88,10 +102,13 @@ fn help_completions_and_the_man_page_know_the_flags() {
 fn a_closed_pipe_ends_the_run_quietly() {
     let many = "windrow -c 'values (t) (0); window t 20000 every 1";
     for format in ["csv", "json", "markdown", "grid"] {
-        let line = format!("{{ {many}' --format {format} --quiet; echo $? > status; }} | head -1 > /dev/null; cat status");
+        let line = format!(
+            "{{ {many}' --format {format} --quiet; echo $? > status; }} | head -1 > /dev/null; cat status"
+        );
         expect(&line, 0, "0\n", "");
     }
-    let line = format!("{{ {many}; check t > 0' --quiet; echo $? > status; }} | head -1 > /dev/null; cat status");
+    let line =
+        format!("{{ {many}; check t > 0' --quiet; echo $? > status; }} | head -1 > /dev/null; cat status");
     expect(&line, 0, "3\n", "does not hold");
 }
 
@@ -106,7 +123,8 @@ fn output_that_cannot_be_written_is_a_failure() {
 
 #[test]
 fn a_batch_run_needs_no_home_and_leaves_nothing() {
-    let line = "mkdir home; chmod 500 home; HOME=$PWD/home TMPDIR=$PWD/home windrow t.csv -c 'cumsum v'; ls -A home";
+    let line =
+        "mkdir home; chmod 500 home; HOME=$PWD/home TMPDIR=$PWD/home windrow t.csv -c 'cumsum v'; ls -A home";
     expect(line, 0, SUMS, "");
 }
 

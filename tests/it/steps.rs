@@ -25,14 +25,16 @@ fn script_of(commands: &str) -> String {
 
 #[test]
 fn undone_and_replaced_steps_are_left_out_and_load_options_spelled_out() {
-    let commands = "load t.csv; filter v > 2; undo; append more.csv; window day 1w; window day 1mo agg sum(v) into m";
+    let commands =
+        "load t.csv; filter v > 2; undo; append more.csv; window day 1w; window day 1mo agg sum(v) into m";
     insta::assert_snapshot!(script_of(commands));
 }
 
 #[test]
 fn each_step_gets_the_functions_that_it_had() {
     let defs = "def unused(x) = x; def inner(x) = x + 1; def outer(x) = 2 * inner(x)";
-    let commands = format!("{defs}; values (v) (1), (2) as t; let a = outer(v); def inner(x) = x + 5; let b = outer(v)");
+    let commands =
+        format!("{defs}; values (v) (1), (2) as t; let a = outer(v); def inner(x) = x + 5; let b = outer(v)");
     insta::assert_snapshot!(script_of(&commands));
 }
 
@@ -51,9 +53,16 @@ fn a_preview_changes_nothing_and_an_amendment_is_one_statement() {
     let snapshot = workspace.snapshot();
     let stages = std::thread::spawn(move || {
         let job = snapshot.job();
-        [snapshot.preview(&one("head 1"), &job), snapshot.preview_instead(&one("head 1"), &job), snapshot.preview(&one("undo"), &job)]
+        [
+            snapshot.preview(&one("head 1"), &job),
+            snapshot.preview_instead(&one("head 1"), &job),
+            snapshot.preview(&one("undo"), &job),
+        ]
     });
-    assert_eq!(stages.join().unwrap().map(|stages| stages.unwrap().map(|stages| stages.len())), [Some(3), Some(2), None]);
+    assert_eq!(
+        stages.join().unwrap().map(|stages| stages.unwrap().map(|stages| stages.len())),
+        [Some(3), Some(2), None]
+    );
     assert_eq!(answer(workspace, "show"), before);
     assert_eq!(csv(&workspace.amend(&wider, &job).unwrap()).unwrap(), "v,s\n1,1\n2,3\n4,7\n");
     assert_eq!((workspace.lineage().unwrap().len(), workspace.moments().len()), (2, 3));
@@ -82,7 +91,13 @@ fn a_sandbox_writes_no_file_and_starts_no_program() {
     desk.write("inner.wr", "save out.csv");
     let workspace = &mut Workspace::new(Environment { sandbox: true, ..desk.environment() });
     answer(workspace, "values (t) (1)");
-    for commands in ["save out.csv", "code duckdb to out.sql", "workspace ws", "run inner.wr", "window t 5 apply 'true' on t as s"] {
+    for commands in [
+        "save out.csv",
+        "code duckdb to out.sql",
+        "workspace ws",
+        "run inner.wr",
+        "window t 5 apply 'true' on t as s",
+    ] {
         assert!(refusal(workspace, commands).contains("a lesson or a preview cannot"), "{commands}");
     }
     assert_eq!(std::fs::read_dir(desk.path("")).unwrap().count(), 1);

@@ -120,7 +120,9 @@ fn prune_leaves_no_trace_of_deleted_rows() {
     let desk = Desk::new();
     let padding = "kept,1\n".repeat(20);
     desk.write("t.csv", &format!("name,n\nSECRET-a,1\n{padding}SECRET-b,2\nSECRET-c,3\nlater,4\n"));
-    let holds = |text: &str| contents(&desk).iter().any(|(_, bytes)| memchr::memmem::find(bytes, text.as_bytes()).is_some());
+    let holds = |text: &str| {
+        contents(&desk).iter().any(|(_, bytes)| memchr::memmem::find(bytes, text.as_bytes()).is_some())
+    };
     let edits = "load t.csv; cumcount as i; filter n != 2; delete where i = 0; update name = 'x' where n = 3; delete where n = 4";
     let before = answer(&mut desk.stored(), edits);
     assert!(holds("SECRET-a") && holds("SECRET-b") && holds("SECRET-c"));
@@ -168,10 +170,12 @@ fn a_writer_killed_at_any_moment_loses_nothing_that_it_reported() {
     let (mut logged, mut random) = (1, 0x9e37_79b9_u64);
     for _ in 0..12 {
         random = random.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
-        let inserts: String = (logged + 1..logged + 200).map(|n| format!("insert n = {n}, word = 'w{n}'\n")).collect();
+        let inserts: String =
+            (logged + 1..logged + 200).map(|n| format!("insert n = {n}, word = 'w{n}'\n")).collect();
         let mut writer = Command::new(WINDROW);
         writer.args(["--timing", "-c", &inserts, "-w"]).arg(desk.path("ws"));
-        let mut writer = writer.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
+        let mut writer =
+            writer.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
         let mut reports = BufReader::new(writer.stderr.take().unwrap()).lines();
         let awaited = reports.by_ref().take((random >> 62) as usize).count();
         std::thread::sleep(std::time::Duration::from_micros((random >> 32) % 15_000));
@@ -183,7 +187,10 @@ fn a_writer_killed_at_any_moment_loses_nothing_that_it_reported() {
         assert!((reported..=reported + 1).contains(&logged), "{reported} reported, {logged} logged");
         for number in [logged.div_ceil(2), logged] {
             let rows: String = (1..=number).map(|n| format!("{n},w{n}\n")).collect();
-            assert_eq!(answer(workspace, &format!("table t at statement {number}")), format!("n,word\n{rows}"));
+            assert_eq!(
+                answer(workspace, &format!("table t at statement {number}")),
+                format!("n,word\n{rows}")
+            );
         }
     }
     assert!(logged > 12);
@@ -199,7 +206,8 @@ fn a_full_disk_fails_the_statement_and_leaves_the_rest() {
     let bytes = column_bytes(&desk);
     for (blocks, commands, file) in [(100, "cumsum a", ".arrow"), (1, "drop a", "windrow.sqlite")] {
         let limited = format!("trap '' XFSZ; ulimit -f {blocks}; exec \"$0\" -w ws -c '{commands}'");
-        let failed = Command::new("sh").args(["-c", &limited, WINDROW]).current_dir(desk.path("")).output().unwrap();
+        let failed =
+            Command::new("sh").args(["-c", &limited, WINDROW]).current_dir(desk.path("")).output().unwrap();
         assert_eq!(failed.status.code(), Some(1));
         assert!(String::from_utf8_lossy(&failed.stderr).contains(file), "{failed:?}");
         assert_eq!(column_bytes(&desk), bytes);
@@ -213,7 +221,9 @@ fn only_the_owner_can_read_a_workspace() {
     use std::os::unix::fs::PermissionsExt;
     let desk = Desk::new();
     answer(&mut desk.stored(), "values (a) (1)");
-    for path in files_under(&desk.path("ws")).into_iter().chain([desk.path("ws"), desk.path("ws/windrow-columns")]) {
+    for path in
+        files_under(&desk.path("ws")).into_iter().chain([desk.path("ws"), desk.path("ws/windrow-columns")])
+    {
         assert_eq!(path.metadata().unwrap().permissions().mode() & 0o077, 0, "{}", path.display());
     }
 }
@@ -221,7 +231,8 @@ fn only_the_owner_can_read_a_workspace() {
 /// The folder was written by release 0.1 and must never be made again: it stands for users' own.
 #[test]
 fn a_workspace_of_format_1_opens_whole() {
-    let (desk, fixture) = (Desk::new(), Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/workspace-1"));
+    let (desk, fixture) =
+        (Desk::new(), Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/workspace-1"));
     for file in files_under(&fixture) {
         let copy = desk.path("ws").join(file.strip_prefix(&fixture).unwrap());
         fs::create_dir_all(copy.parent().unwrap()).unwrap();
@@ -230,8 +241,14 @@ fn a_workspace_of_format_1_opens_whole() {
     let workspace = &mut desk.stored();
     let mut seen = String::new();
     let versions = (2..=11).map(|number| format!("table stock at statement {number}"));
-    let looks = ["history", "tables", "streams", "stream fresh", "table stock; steps", "let d = double(n); select d"];
-    for commands in ["table kinds", "schema", "table start"].map(String::from).into_iter().chain(looks.map(String::from)).chain(versions) {
+    let looks =
+        ["history", "tables", "streams", "stream fresh", "table stock; steps", "let d = double(n); select d"];
+    for commands in ["table kinds", "schema", "table start"]
+        .map(String::from)
+        .into_iter()
+        .chain(looks.map(String::from))
+        .chain(versions)
+    {
         seen += &format!("> {commands}\n{}\n", answer(workspace, &commands));
     }
     assert!(refusal(workspace, "table stock at statement 1").contains("pruned"));

@@ -53,9 +53,13 @@ impl Dice {
                 }
                 'N' => self.pick("1|1|2|2|3|5|0|-1|9223372036854775807"),
                 'D' => self.pick("1h|12h|1d|1d|1w|1mo|1y|1ns|-5m|9999y"),
-                'A' => self.pick("sum|avg|min|max|count|count_distinct|first|median|stddev|mode|list|product|any"),
+                'A' => self
+                    .pick("sum|avg|min|max|count|count_distinct|first|median|stddev|mode|list|product|any"),
                 'T' => self.pick("t|t|u"),
-                'P' => format!("statement {}", workspace.current().unwrap().number.saturating_sub(self.below(6) as u64)),
+                'P' => format!(
+                    "statement {}",
+                    workspace.current().unwrap().number.saturating_sub(self.below(6) as u64)
+                ),
                 'K' => {
                     let clauses = self.pick("|by C|order C|order C|by C order C desc|order C, C");
                     self.fill(&clauses, workspace)

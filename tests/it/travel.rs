@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use windrow::time::Zone;
-use windrow::{Job, lang};
 use windrow::workspace::{Environment, Workspace};
+use windrow::{Job, lang};
 
 use crate::desk::{Desk, SECOND, answer, csv, refusal};
 
@@ -14,7 +14,8 @@ const HOUR: i64 = 3600 * SECOND;
 
 /// In Madrid's summer, two hours east of UTC: `v` is the hour (UTC) at which it was set, from 12 to 17.
 fn hourly(desk: &Desk) -> Workspace {
-    let mut workspace = Workspace::new(Environment { zone: Zone::named("Europe/Madrid").unwrap(), ..desk.environment() });
+    let mut workspace =
+        Workspace::new(Environment { zone: Zone::named("Europe/Madrid").unwrap(), ..desk.environment() });
     answer(&mut workspace, "values (v) (12) as t");
     for hour in 13..=17 {
         desk.advance(HOUR);
@@ -228,7 +229,9 @@ impl Model {
             self.states[state].iter().for_each(|row| sides.entry(row.id).or_default()[side] = Some(*row));
         }
         let lines = |[old, new]: [Option<Row>; 2]| {
-            let line = move |row: Row, action| format!("{},{action},{},{}\n", row.cells(), old.and(new).is_some(), row.id);
+            let line = move |row: Row, action| {
+                format!("{},{action},{},{}\n", row.cells(), old.and(new).is_some(), row.id)
+            };
             old.map(|row| line(row, "DELETE")).into_iter().chain(new.map(|row| line(row, "INSERT")))
         };
         sides.into_values().filter(|[old, new]| old != new).flat_map(lines).collect()
