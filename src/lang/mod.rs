@@ -1,9 +1,28 @@
 //! The command language: text to statements, and statements to commands.
+//!
+//! Parsing needs no table, so a whole script is checked before any of it runs. Binding sees names
+//! and types, never rows. Each verb is one row in [`verbs`], and each function one row in
+//! [`bind::FUNCTIONS`]; parsing, help, completion and the reference manual all read those rows.
 
+mod amount;
+mod assist;
+mod bind;
 mod command;
-mod pending;
+mod grammar;
+mod help;
+mod knob;
+mod lexer;
+mod parse;
+mod quote;
 mod scope;
+mod syntax;
+mod verbs;
 
+pub use assist::{Completion, complete, highlight, hint, is_unfinished};
+pub use bind::bind;
 pub use command::*;
-pub use pending::*;
+pub use help::reference;
+pub use knob::{Knob, knob};
+pub use parse::{Role, Statement, parse};
+pub use quote::{quote_name, quote_path, quote_text, quote_value};
 pub use scope::Scope;

@@ -1,0 +1,156 @@
+//! Completion, hints and highlighting. Each runs the parser and looks at where it stopped, so none
+//! has a grammar of its own.
+
+use std::path::Path;
+
+use super::bind::{AGGREGATES, Builtin};
+use super::lexer::{self, TokenKind};
+use super::parse::{Expected, Parser, Role};
+use super::verbs::{self, Verb};
+use super::{Scope, quote_name, quote_path};
+use crate::error::Place;
+use crate::io::samples;
+use crate::time::Zone;
+
+/// Any of the candidates can replace the text from `start` to the cursor.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Completion {
+    pub start: usize,
+    pub candidates: Vec<String>,
+}
+
+fn parsed(text: &str, completing: bool) -> (Parser<'_>, bool) {
+    let mut parser = Parser::new(text, completing);
+    let succeeded = parser.script(|_, _, _| ()).is_ok();
+    (parser, succeeded)
+}
+
+/// Whether the text ends in a comma or an open bracket, so that another line should follow.
+pub fn is_unfinished(text: &str) -> bool {
+    let (parser, succeeded) = parsed(text, false);
+    !succeeded && parser.wants_more()
+}
+
+/// The stretches to colour, in order, as far as the line parses.
+pub fn highlight(line: &str) -> Vec<(Place, Role)> {
+    let mut marks = parsed(line, false).0.marks;
+    marks.sort_by_key(|(place, _)| place.start);
+    // A comment can be passed twice, and a bare path can swallow what looked like one.
+    let mut end = 0;
+    marks.retain(|(place, _)| {
+        let is_new = place.start >= end;
+        end = end.max(place.end);
+        is_new
+    });
+    marks
+}
+
+/// The rest of the command's shape, for a line that ends in a space.
+pub fn hint(line: &str) -> Option<String> {
+    let parser = parsed(line, true).0;
+    let in_comment =
+        parser.marks.last().is_some_and(|(place, role)| *role == Role::Comment && place.end == line.len());
+    if !line.ends_with(' ') || !parser.is_completing_here() || !parser.text().is_empty() || in_comment {
+        return None;
+    }
+    let verb = parser.verb?;
+    match parser.reading {
+        Some((_, start)) if start < parser.start() => return None,
+        Some((slot, _)) if !slot.is_subject() => return Some(slot.part.label().to_owned()),
+        _ => {}
+    }
+    let past_subjects = verb.parts().iter().any(|slot| !slot.is_subject() && parser.arguments.has(slot.part));
+    let left = verb
+        .parts()
+        .iter()
+        .filter(|slot| !(parser.arguments.has(slot.part) || past_subjects && slot.is_subject()));
+    Some(left.map(|slot| slot.shape()).collect::<Vec<_>>().join(" ")).filter(|hint| !hint.is_empty())
+}
+
+/// What could be typed at the end of `before_cursor`.
+pub fn complete(before_cursor: &str, scope: &dyn Scope) -> Completion {
+    let parser = parsed(before_cursor, true).0;
+    let Some(&(start, _)) = parser.expected.last() else { return Completion::default() };
+    let typed = &before_cursor[start..];
+    let touches_last_token =
+        typed.is_empty() && before_cursor.ends_with(|c| lexer::is_word_character(c) || "'\")".contains(c));
+    let in_comment = parser
+        .marks
+        .last()
+        .is_some_and(|(place, role)| *role == Role::Comment && place.end == before_cursor.len());
+    if touches_last_token || in_comment {
+        return Completion::default();
+    }
+    let is_quoted = lexer::token(typed, 0, false, drop).kind == TokenKind::Unclosed;
+    let begun = &typed[usize::from(is_quoted)..];
+    let (mut candidates, mut seen) = (Vec::new(), foldhash::HashSet::default());
+    for (_, expected) in parser.expected.iter().filter(|(at, _)| *at == start) {
+        let names_something = !matches!(
+            expected,
+            Expected::Word(_) | Expected::Verb | Expected::Function | Expected::Aggregate
+        );
+        let is_text = typed.starts_with('\'') && matches!(expected, Expected::Column(_));
+        // With nothing typed yet, a hundred functions would bury the columns.
+        if is_quoted && !names_something || is_text || *expected == Expected::Function && typed.is_empty() {
+            continue;
+        }
+        candidates
+            .extend(offers(*expected, begun, scope).into_iter().filter(|offer| seen.insert(offer.clone())));
+    }
+    Completion { start, candidates }
+}
+
+fn offers(expected: Expected, begun: &str, scope: &dyn Scope) -> Vec<String> {
+    let lower = begun.to_lowercase();
+    let matching = |names: &mut dyn Iterator<Item = &str>, spell: fn(&str) -> String| {
+        names.filter(|name| name.to_lowercase().starts_with(&lower)).map(spell).collect()
+    };
+    let owned = |names: Vec<String>| matching(&mut names.iter().map(String::as_str), quote_path);
+    let functions = |rows: &mut dyn Iterator<Item = &'static Builtin>, spell| {
+        let own = scope.definitions();
+        matching(
+            &mut rows.map(|row| row.names[0] as &str).chain(own.iter().map(|(name, _)| name.as_str())),
+            spell,
+        )
+    };
+    match expected {
+        Expected::Word(word) => matching(
+            &mut [word].into_iter().filter(|word| word.starts_with(char::is_alphabetic)),
+            str::to_owned,
+        ),
+        Expected::Verb => matching(&mut verbs::all().map(|verb| Verb::name(verb) as &str), str::to_owned),
+        Expected::Column(fits) => {
+            let schema = scope.schema().unwrap_or_default();
+            let fitting = schema.fields().iter().filter(|field| fits.accepts(&field.ty));
+            matching(&mut fitting.map(|field| &*field.name), quote_name)
+        }
+        Expected::Function => functions(&mut Builtin::all(), |name| format!("{name}(")),
+        Expected::Aggregate => functions(&mut AGGREGATES.iter(), str::to_owned),
+        Expected::Sample => {
+            matching(&mut samples::ALL.iter().map(|sample| sample.name as &str), str::to_owned)
+        }
+        Expected::Table => owned(scope.table_names()),
+        Expected::Stream => owned(scope.stream_names()),
+        Expected::Zone => owned(Zone::names()),
+        Expected::Path => paths(begun),
+    }
+}
+
+/// The entries of the folder that `begun` is in. A quoted folder stays open, to go on from.
+fn paths(begun: &str) -> Vec<String> {
+    let (folder, name) = begun.split_at(begun.rfind('/').map_or(0, |slash| slash + 1));
+    let Ok(entries) = Path::new(".").join(Parser::expanded(folder)).read_dir() else { return Vec::new() };
+    let offer = |entry: std::fs::DirEntry| {
+        let own = entry.file_name().into_string().ok()?;
+        let is_hidden = own.starts_with('.') && name.is_empty();
+        if !own.starts_with(name) || is_hidden || own.contains(char::is_control) {
+            return None;
+        }
+        let is_folder = entry.path().is_dir();
+        let path = quote_path(&format!("{folder}{own}{}", if is_folder { "/" } else { "" }));
+        Some(path.strip_suffix('\'').filter(|_| is_folder).unwrap_or(&path).to_owned())
+    };
+    let mut paths: Vec<String> = entries.flatten().filter_map(offer).collect();
+    paths.sort();
+    paths
+}

@@ -1,0 +1,89 @@
+//! Statements to commands: names are looked up, types worked out and defaults filled in.
+//!
+//! Whatever the binder accepts, the engine can run; only the data can still make it fail.
+
+mod aggregates;
+mod columns;
+mod constants;
+mod definitions;
+mod expr;
+mod fits;
+mod functions;
+mod grid;
+mod operators;
+mod outputs;
+mod over;
+
+use std::cell::{OnceCell, RefCell};
+
+pub use aggregates::AGGREGATES;
+pub use columns::Columns;
+pub use constants::{common_values, rounded_up_to};
+pub use definitions::{DEFINITION, Definition};
+pub use expr::Within;
+pub use fits::Fits;
+pub use functions::{Builtin, FUNCTIONS};
+pub use over::{Framing, WINDOW_FUNCTIONS};
+
+use super::syntax::{Name, Window};
+use super::{Command, Scope, Statement};
+use crate::error::{Place, Result};
+use crate::job::Job;
+use crate::table::Schema;
+
+/// Works out what `statement` means in `scope`. Notes go to `job`, and only if it succeeds.
+pub fn bind(statement: &Statement, scope: &dyn Scope, job: &Job) -> Result<Command> {
+    let binder = Binder::new(statement, scope);
+    let command =
+        statement.row.bind(&binder, &statement.arguments).map_err(|error| statement.locate(error))?;
+    binder.take_notes().into_iter().for_each(|note| job.note(note));
+    Ok(command)
+}
+
+pub struct Binder<'a> {
+    pub scope: &'a dyn Scope,
+    pub statement: &'a Statement,
+    /// Asked for only when a verb needs it, because a batch run may have no table yet.
+    columns: OnceCell<Columns>,
+    definitions: OnceCell<Vec<Definition>>,
+    /// Those of `select … window w as (…)`.
+    windows: &'a [(Name, Window)],
+    notes: RefCell<Vec<String>>,
+}
+
+impl<'a> Binder<'a> {
+    pub fn new(statement: &'a Statement, scope: &'a dyn Scope) -> Self {
+        Self {
+            scope,
+            statement,
+            columns: OnceCell::new(),
+            definitions: OnceCell::new(),
+            windows: statement.arguments.list(&super::verbs::NAMED_WINDOWS),
+            notes: RefCell::default(),
+        }
+    }
+
+    /// A binder for the same statement on another table, with notes of its own.
+    pub fn on(&self, schema: Schema) -> Self {
+        Self { columns: Columns::new(schema).into(), ..Self::new(self.statement, self.scope) }
+    }
+
+    pub fn columns(&self) -> Result<&Columns> {
+        match self.columns.get() {
+            Some(columns) => Ok(columns),
+            None => self.scope.schema().map(|schema| self.columns.get_or_init(|| Columns::new(schema))),
+        }
+    }
+
+    pub fn typed(&self, place: &Place) -> &'a str {
+        self.statement.source.get(place.clone()).unwrap_or_default()
+    }
+
+    pub fn note(&self, note: impl Into<String>) {
+        self.notes.borrow_mut().push(note.into());
+    }
+
+    pub fn take_notes(&self) -> Vec<String> {
+        self.notes.take()
+    }
+}

@@ -1,0 +1,362 @@
+//! SQL's expressions, by precedence climbing.
+//!
+//! `between`, `not in`, a `case` with a subject and the like are spelled out here in simpler
+//! operators, so that the binder sees few kinds of node.
+
+use super::{Expected, Parser, Role};
+use crate::error::{Error, Place, Result};
+use crate::lang::amount;
+use crate::lang::bind::Fits;
+use crate::lang::lexer::{self, TokenKind};
+use crate::lang::syntax::{Call, Name, Node, NodeKind, TypeName, admit_nodes, composed};
+use crate::plan::Function;
+use crate::table::{MAX_DIGITS, Scalar, Type};
+use crate::time::{Precision, Unit};
+
+/// The words that need quotes to be a column in an expression.
+pub const RESERVED: [&str; 5] = ["case", "not", "null", "true", "false"];
+
+/// Each type with its name, then the names that it has in SQL.
+const TYPES: [(&[&str], Type); 8] = [
+    (&["int", "integer", "bigint", "smallint"], Type::Int),
+    (&["decimal", "numeric"], Type::Decimal(9)),
+    (&["float", "double precision", "double", "real"], Type::Float),
+    (&["text", "varchar", "string"], Type::Text),
+    (&["bool", "boolean"], Type::Bool),
+    (&["date"], Type::Date),
+    (&["timestamp", "datetime"], Type::Timestamp(Precision::Micro, None)),
+    (&["duration", "interval"], Type::Duration(Precision::Micro)),
+];
+
+const COMPARISON: u8 = 1;
+
+/// The operators between two operands, and how tightly each binds.
+const INFIX: [(&str, Function, u8); 14] = [
+    ("=", Function::Equal, COMPARISON),
+    ("==", Function::Equal, COMPARISON),
+    ("!=", Function::NotEqual, COMPARISON),
+    ("<>", Function::NotEqual, COMPARISON),
+    ("<", Function::Less, COMPARISON),
+    ("<=", Function::LessOrEqual, COMPARISON),
+    (">", Function::Greater, COMPARISON),
+    (">=", Function::GreaterOrEqual, COMPARISON),
+    ("||", Function::Concat, 2),
+    ("+", Function::Add, 3),
+    ("-", Function::Subtract, 3),
+    ("*", Function::Multiply, 4),
+    ("/", Function::Divide, 4),
+    ("%", Function::Remainder, 4),
+];
+
+fn operator(function: Function, operands: Vec<Node>, place: &Place) -> Result<Node> {
+    Node::new(NodeKind::Operator(function), operands, place.clone())
+}
+
+/// Joins conditions as a balanced tree, so that a long chain is not a deep one.
+fn balanced(function: &Function, mut nodes: Vec<Node>) -> Result<Node> {
+    if nodes.len() == 1 {
+        return Ok(nodes.remove(0));
+    }
+    let right = balanced(function, nodes.split_off(nodes.len().div_ceil(2)))?;
+    let left = balanced(function, nodes)?;
+    let place = left.place.start..right.place.end;
+    operator(function.clone(), vec![left, right], &place)
+}
+
+impl Parser<'_> {
+    pub fn expr(&mut self) -> Result<Node> {
+        self.nested(|parser| {
+            parser.chain("or", Function::Or, |parser| parser.chain("and", Function::And, Self::negation))
+        })
+    }
+
+    fn chain(
+        &mut self,
+        word: &'static str,
+        function: Function,
+        read: fn(&mut Self) -> Result<Node>,
+    ) -> Result<Node> {
+        let mut nodes = vec![read(self)?];
+        while self.eat_quietly(word) {
+            nodes.push(read(self)?);
+        }
+        balanced(&function, nodes)
+    }
+
+    fn negation(&mut self) -> Result<Node> {
+        let start = self.start();
+        if !self.eat_quietly("not") {
+            return self.operation(COMPARISON);
+        }
+        let condition = self.nested(Self::negation)?;
+        operator(Function::Not, vec![condition], &self.since(start))
+    }
+
+    /// An operand, with the operators that bind at least as tightly as `least`.
+    fn operation(&mut self, least: u8) -> Result<Node> {
+        let start = self.start();
+        let mut left = self.signed()?;
+        loop {
+            let infix = INFIX.iter().find(|(symbol, _, binds)| *binds >= least && self.text() == *symbol);
+            if let Some((_, function, binds)) = infix {
+                self.take(None);
+                let right = self.operation(binds + 1)?;
+                left = operator(function.clone(), vec![left, right], &self.since(start))?;
+            } else if least == COMPARISON && self.at_predicate() {
+                left = self.predicate(left)?;
+            } else {
+                return Ok(left);
+            }
+        }
+    }
+
+    pub(super) fn at_predicate(&self) -> bool {
+        let steps = usize::from(self.at("not"));
+        self.at("is") || ["in", "between", "like", "ilike"].iter().any(|word| self.ahead_is(steps, word))
+    }
+
+    fn predicate(&mut self, subject: Node) -> Result<Node> {
+        let start = subject.place.start;
+        let is = self.eat("is");
+        let negated = self.eat("not");
+        let test = if is {
+            self.identity(subject)?
+        } else if self.eat("in") {
+            let mut nodes = self.parenthesized(|parser| parser.list(Self::expr))?;
+            nodes.insert(0, subject);
+            operator(Function::In, nodes, &self.since(start))?
+        } else if self.eat("between") {
+            let low = self.operation(COMPARISON + 1)?;
+            self.require("and")?;
+            let (high, place) = (self.operation(COMPARISON + 1)?, self.since(start));
+            let above = operator(Function::GreaterOrEqual, vec![subject.clone(), low], &place)?;
+            let below = operator(Function::LessOrEqual, vec![subject, high], &place)?;
+            operator(Function::And, vec![above, below], &place)?
+        } else {
+            let ignore_case = self.choice(&[("like", false), ("ilike", true)])?;
+            let pattern = self.operation(COMPARISON + 1)?;
+            operator(Function::Like { ignore_case }, vec![subject, pattern], &self.since(start))?
+        };
+        if negated { operator(Function::Not, vec![test], &self.since(start)) } else { Ok(test) }
+    }
+
+    /// What follows `is [not]`. None of these tests gives null.
+    fn identity(&mut self, subject: Node) -> Result<Node> {
+        let start = subject.place.start;
+        let truth = |value, place: &Place| Node::leaf(NodeKind::Value(Scalar::bool(value)), place.clone());
+        if self.eat("distinct from") {
+            let (other, place) = (self.operation(COMPARISON + 1)?, self.since(start));
+            let is_null = |node: &Node| operator(Function::IsNull, vec![node.clone()], &place);
+            let one_is_null =
+                operator(Function::NotEqual, vec![is_null(&subject)?, is_null(&other)?], &place)?;
+            let differs = operator(Function::NotEqual, vec![subject, other], &place)?;
+            return operator(Function::Coalesce, vec![differs, one_is_null], &place);
+        }
+        let (value, place) = (
+            self.choice(&[("null", None), ("true", Some(true)), ("false", Some(false))])?,
+            self.since(start),
+        );
+        let Some(value) = value else { return operator(Function::IsNull, vec![subject], &place) };
+        let same = operator(Function::Equal, vec![subject, truth(value, &place)], &place)?;
+        operator(Function::Coalesce, vec![same, truth(false, &place)], &place)
+    }
+
+    /// One value, perhaps with a sign before it or a `::type` after it.
+    pub fn signed(&mut self) -> Result<Node> {
+        let start = self.start();
+        if self.at("-") || self.at("+") {
+            let negative = self.at("-");
+            self.take(None);
+            let value = self.nested(Self::signed)?;
+            return if negative {
+                operator(Function::Negate, vec![value], &self.since(start))
+            } else {
+                Ok(value)
+            };
+        }
+        let mut value = self.primary()?;
+        while self.eat_quietly("::") {
+            let kind = NodeKind::Cast { to: self.type_name()?, or_null: false };
+            value = Node::new(kind, vec![value], self.since(start))?;
+        }
+        Ok(value)
+    }
+
+    fn primary(&mut self) -> Result<Node> {
+        let start = self.start();
+        self.expect(Expected::Column(Fits::Any));
+        self.expect(Expected::Function);
+        let kind = match self.kind() {
+            TokenKind::Numeric => NodeKind::Numeric(self.amount()),
+            TokenKind::Text => NodeKind::Text(self.quoted_text()),
+            TokenKind::Name => NodeKind::Column(self.name("a column")?),
+            TokenKind::Word if self.at("case") => return self.case(),
+            TokenKind::Word if self.ahead_is(1, "(") => return self.call(),
+            TokenKind::Word => self.word()?,
+            _ if self.at("(") => {
+                let mut inside = self.parenthesized(Self::expr)?;
+                inside.place = self.since(start);
+                return Ok(inside);
+            }
+            _ => return Err(self.wanted("a column or a value")),
+        };
+        Ok(Node::leaf(kind, self.since(start)))
+    }
+
+    pub fn quoted_text(&mut self) -> String {
+        let text = composed(&lexer::unquoted(self.text()));
+        self.take(Some(Role::Text));
+        text
+    }
+
+    /// A numeric token, with its unit if that stands apart.
+    fn amount(&mut self) -> String {
+        let digits = self.text().to_owned();
+        self.take(Some(Role::Number));
+        self.with_unit(digits)
+    }
+
+    fn with_unit(&mut self, amount: String) -> String {
+        let (unit, (next_kind, next)) = (self.text(), self.ahead(1));
+        let is_min_clause = self.at("min") && next_kind == TokenKind::Numeric && next.parse::<u128>().is_ok();
+        let is_unit = self.kind() == TokenKind::Word && Unit::named(unit).is_some() && !is_min_clause;
+        if !is_unit || amount::number(amount.trim_start_matches('-')).is_none() {
+            return amount;
+        }
+        self.take(Some(Role::Number));
+        format!("{amount} {unit}")
+    }
+
+    fn word(&mut self) -> Result<NodeKind> {
+        let next = self.ahead(1).0;
+        if self.eat_quietly("null") {
+            return Ok(NodeKind::Null);
+        }
+        if let Some(truth) = [true, false].into_iter().find(|truth| self.eat_quietly(&truth.to_string())) {
+            return Ok(NodeKind::Value(Scalar::bool(truth)));
+        }
+        if matches!(next, TokenKind::Text | TokenKind::Numeric) && self.eat_quietly("interval") {
+            let start = self.start();
+            let text = if next == TokenKind::Text { self.quoted_text() } else { self.amount() };
+            let text = self.with_unit(text);
+            amount::duration(&text).map_err(|error| error.at(self.since(start)))?;
+            return Ok(NodeKind::Numeric(text));
+        }
+        let is_date = self.at("date");
+        if next != TokenKind::Text || !(self.eat_quietly("date") || self.eat_quietly("timestamp")) {
+            return Ok(NodeKind::Column(self.name("a column")?));
+        }
+        let place = self.place();
+        let mut written =
+            amount::written_time(&self.quoted_text()).map_err(|error| error.at(place.clone()))?;
+        if is_date && written.clock.is_some() {
+            return Err(Error::new("a date has no time of day").with_hint("write `timestamp '…'`").at(place));
+        }
+        written.clock = written.clock.or((!is_date).then_some(0));
+        Ok(NodeKind::Value(amount::time_value(written, None)))
+    }
+
+    fn case(&mut self) -> Result<Node> {
+        let start = self.start();
+        let children = self.between(("case", "end"), |parser| {
+            let subject = if parser.at("when") { None } else { Some(parser.expr()?) };
+            let mut children = Vec::new();
+            parser.require("when")?;
+            loop {
+                let mut condition = parser.expr()?;
+                if let Some(subject) = &subject {
+                    admit_nodes(subject.size() * (children.len() / 2 + 1), &subject.place)?;
+                    let place = condition.place.clone();
+                    condition = operator(Function::Equal, vec![subject.clone(), condition], &place)?;
+                }
+                parser.require("then")?;
+                children.extend([condition, parser.expr()?]);
+                if !parser.eat("when") {
+                    break;
+                }
+            }
+            children.push(if parser.eat("else") {
+                parser.expr()?
+            } else {
+                Node::leaf(NodeKind::Null, parser.place())
+            });
+            Ok(children)
+        })?;
+        Node::new(NodeKind::Case, children, self.since(start))
+    }
+
+    fn call(&mut self) -> Result<Node> {
+        let start = self.start();
+        let name = Name {
+            text: composed(self.text()).to_lowercase(),
+            quoted: false,
+            place: self.take(Some(Role::Function)),
+        };
+        if let "cast" | "try_cast" = name.text.as_str() {
+            let (value, to) = self.parenthesized(|parser| {
+                let value = parser.expr()?;
+                parser.require("as")?;
+                Ok((value, parser.type_name()?))
+            })?;
+            return Node::new(
+                NodeKind::Cast { to, or_null: name.text == "try_cast" },
+                vec![value],
+                self.since(start),
+            );
+        }
+        let mut call = Call { name, distinct: false, ignore_nulls: false, filtered: false };
+        let mut children = self.parenthesized(|parser| parser.call_arguments(&mut call))?;
+        self.null_treatment(&mut call);
+        if self.ahead_is(1, "(") && self.eat_quietly("filter") {
+            call.filtered = true;
+            children.push(self.parenthesized(|parser| parser.require("where").and_then(|()| parser.expr()))?);
+        }
+        let node = Node::new(NodeKind::Call(call), children, self.since(start))?;
+        self.over(node)
+    }
+
+    fn call_arguments(&mut self, call: &mut Call) -> Result<Vec<Node>> {
+        if self.at(")") {
+            return Ok(Vec::new());
+        }
+        if self.at("*") {
+            return Ok(vec![Node::leaf(NodeKind::Star, self.take(None))]);
+        }
+        if call.name.text == "extract" && self.ahead_is(1, "from") {
+            let field = self.name("a part of a date")?;
+            call.name = Name { text: field.text.to_lowercase(), ..field };
+            self.require("from")?;
+        }
+        call.distinct = !self.ends_ahead(1) && self.eat_quietly("distinct");
+        let arguments = self.list(Self::expr)?;
+        self.null_treatment(call);
+        Ok(arguments)
+    }
+
+    fn null_treatment(&mut self, call: &mut Call) {
+        call.ignore_nulls |= self.eat_quietly("ignore nulls");
+        self.eat_quietly("respect nulls");
+    }
+
+    pub fn type_name(&mut self) -> Result<TypeName> {
+        let spelled = TYPES.iter().find(|(names, _)| names.iter().any(|name| self.eat_quietly(name)));
+        let mut ty = match spelled {
+            Some((_, ty)) => ty.clone(),
+            None => self.choice(&TYPES.map(|(names, ty)| (names[0], ty)))?,
+        };
+        let has_places = matches!(ty, Type::Decimal(_)) && self.at("(");
+        if has_places {
+            let start = self.start();
+            let places = match self.parenthesized(|parser| parser.list(Self::count))?[..] {
+                [_] => Some(0),
+                [_, places] => u8::try_from(places).ok().filter(|places| *places <= MAX_DIGITS),
+                _ => None,
+            };
+            let unreadable = || {
+                Error::new("write `decimal(DIGITS, PLACES)`, with at most 38 places").at(self.since(start))
+            };
+            ty = Type::exact(places.ok_or_else(unreadable)?);
+        }
+        Ok(TypeName { ty, has_places })
+    }
+}

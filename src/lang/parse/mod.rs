@@ -1,0 +1,184 @@
+//! Text to statements, each read by the parts that its verb's row lists.
+
+mod cursor;
+mod expr;
+mod lists;
+mod over;
+
+use std::sync::Arc;
+
+pub use cursor::{Expected, Parser, Role, alternatives};
+pub use expr::RESERVED;
+
+use super::grammar::{Arguments, Slot};
+use super::lexer::TokenKind;
+use super::syntax::shown;
+use super::verbs::{self, INTO, Verb};
+use crate::error::{Error, Place, Result};
+
+/// One parsed statement, which knows its own text.
+#[derive(Clone, Debug)]
+pub struct Statement {
+    pub(super) row: &'static Verb,
+    pub(super) arguments: Arguments,
+    pub(super) source: Arc<str>,
+    pub(super) place: Place,
+}
+
+impl Statement {
+    /// As it was typed, without the blanks, separators and comments around it.
+    pub fn text(&self) -> &str {
+        &self.source[self.place.clone()]
+    }
+
+    /// The verb's own name, whichever spelling was typed.
+    pub fn verb(&self) -> &'static str {
+        self.row.name()
+    }
+
+    /// Whether it makes a table from the current one.
+    pub fn is_step(&self) -> bool {
+        self.row.is_step()
+    }
+
+    /// The step alone, as it would be typed to change the current table.
+    pub fn text_without_into(&self) -> String {
+        match self.arguments.place(&INTO) {
+            Some(into) => {
+                let before = self.source[self.place.start..into.start].trim_end();
+                [before, &self.source[into.end..self.place.end]].concat()
+            }
+            None => self.text().to_owned(),
+        }
+    }
+
+    /// Points `error` at this statement, unless it has a more exact place.
+    pub fn locate(&self, error: Error) -> Error {
+        error.at(self.place.clone()).in_source(self.source.clone())
+    }
+}
+
+/// Parses a line or a whole script. One mistake anywhere means no statements at all.
+pub fn parse(text: &str) -> Result<Vec<Statement>> {
+    let source: Arc<str> = text.into();
+    let mut statements = Vec::new();
+    let keep =
+        |row, arguments, place| statements.push(Statement { row, arguments, source: source.clone(), place });
+    Parser::new(text, false).script(keep).map_err(|error| error.in_source(source.clone()))?;
+    Ok(statements)
+}
+
+impl Parser<'_> {
+    /// Reads every statement, and stays where it stopped for those who want to ask what it expected.
+    pub fn script(&mut self, mut keep: impl FnMut(&'static Verb, Arguments, Place)) -> Result<()> {
+        loop {
+            while self.kind() == TokenKind::Break {
+                self.take(None);
+                self.verb = None;
+            }
+            if self.kind() == TokenKind::End {
+                if self.verb.is_none() {
+                    self.expect(Expected::Verb);
+                }
+                return Ok(());
+            }
+            let start = self.start();
+            let verb = self.statement()?;
+            keep(verb, self.arguments.clone(), self.since(start));
+        }
+    }
+
+    fn statement(&mut self) -> Result<&'static Verb> {
+        let verb = match verbs::named(self.text()) {
+            Some(verb) => verb,
+            None if self.kind() != TokenKind::Word => return Err(self.wanted("a command")),
+            None => return Err(verbs::unknown(self.text(), self.ahead(1).1).at(self.place())),
+        };
+        let verb_place = self.take(Some(Role::Verb));
+        (self.verb, self.arguments) = (Some(verb), Arguments::default());
+        for slot in verb.slots().filter(Slot::is_subject) {
+            if slot.required || self.is_completing_here() || !self.at_end() && !self.at_clause() {
+                self.subject(verb, slot)?;
+            }
+        }
+        while let Some((slot, start)) = self.clause_start(verb) {
+            if self.arguments.has(slot.part) {
+                let message = format!("`{}` is given twice", slot.part.key());
+                return Err(Error::new(message).at(self.since(start)));
+            }
+            self.part(slot, start)?;
+        }
+        if !self.at_end() {
+            return Err(self.left_over(verb, verb_place));
+        }
+        match verb.slots().find(|slot| slot.required && !self.arguments.has(slot.part)) {
+            Some(slot) => Err(missing(verb, slot).at(verb_place)),
+            None => Ok(verb),
+        }
+    }
+
+    fn subject(&mut self, verb: &Verb, slot: Slot) -> Result<()> {
+        let (start, nothing_there) = (self.start(), self.at_end());
+        match self.part(slot, start) {
+            Err(_) if !slot.required && nothing_there => Ok(()),
+            Err(_) if nothing_there && !self.wants_more() => Err(missing(verb, slot).at(self.since(start))),
+            result => result,
+        }
+    }
+
+    fn part(&mut self, slot: Slot, start: usize) -> Result<()> {
+        self.reading = Some((slot, self.start()));
+        let (value, place) = (slot.part.read(self)?, self.since(start));
+        self.reading = None;
+        self.arguments.add(slot.part, value, place);
+        Ok(())
+    }
+
+    /// Takes the words that introduce one of the verb's clauses.
+    fn clause_start(&mut self, verb: &'static Verb) -> Option<(Slot, usize)> {
+        let start = self.start();
+        for slot in verb.slots().filter(|slot| !slot.is_subject()) {
+            if !self.arguments.has(slot.part) {
+                self.expect(Expected::Word(slot.part.key()));
+            }
+            if slot.part.words().iter().any(|phrase| self.eat_quietly(phrase)) {
+                return Some((slot, start));
+            }
+        }
+        None
+    }
+
+    /// Whether a clause starts here, rather than a column with the same name.
+    pub fn at_clause(&self) -> bool {
+        self.verb.iter().flat_map(|verb| verb.slots()).any(|slot| {
+            let stands_alone = slot.part.label().is_empty() || slot.part.label().starts_with('[');
+            slot.part.words().iter().any(|phrase| self.at(phrase)) && (stands_alone || !self.ends_ahead(1))
+        })
+    }
+
+    /// The error for a word that is none of the verb's clauses.
+    fn left_over(&self, verb: &'static Verb, verb_place: Place) -> Error {
+        let phrases = || verb.slots().flat_map(|slot| slot.part.words().iter().copied());
+        // In `cumsum by region`, `by` was taken for the column.
+        for slot in verb.slots().filter(Slot::is_subject) {
+            let typed = self.arguments.place(slot.part).map_or("", |place| self.typed(place));
+            if phrases().any(|phrase| phrase.eq_ignore_ascii_case(typed)) {
+                return missing(verb, slot).at(verb_place);
+            }
+        }
+        if self.kind() != TokenKind::Word && self.kind() != TokenKind::Numeric {
+            return self.wanted("the end of the command");
+        }
+        let error = Error::new(format!("`{}` does not expect {} here", verb.name(), shown(self.text())));
+        let error = error.at(self.place());
+        if verb.name() == "select" && self.at("from") {
+            return error.with_hint(verbs::NO_FROM);
+        }
+        self.suggesting(error.with_hint(format!("the shape is `{}`", verb.shape())), phrases())
+    }
+}
+
+fn missing(verb: &Verb, slot: Slot) -> Error {
+    Error::new(format!("`{}` needs `{}`", verb.name(), slot.part.shape()))
+        .with_hint(format!("for example, `{}`", verb.example_line()))
+}

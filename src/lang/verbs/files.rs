@@ -1,0 +1,226 @@
+//! Where tables come from and where they go.
+
+use std::path::PathBuf;
+
+use super::{Meaning, SALES, Verb, verb};
+use crate::error::{Error, Result};
+use crate::io::{DateOrder, LoadOptions, Source};
+use crate::lang::Command;
+use crate::lang::bind::{Binder, common_values};
+use crate::lang::grammar::{Arguments, Part, Slot, may, need};
+use crate::lang::lexer::TokenKind;
+use crate::lang::parse::{Expected, Parser};
+use crate::lang::syntax::{Name, Node};
+use crate::table::Type;
+use crate::{codegen, words};
+
+static SOURCE: Part<Source> = Part::subject("PATH", source);
+pub(super) static PATH: Part<PathBuf> = Part::subject("PATH", |parser| parser.path());
+pub(super) static AS_TABLE: Part<String> = Part::clause(&["as"], "NAME", |parser| parser.new_table());
+static SEP: Part<u8> = Part::clause(&["sep", "separator", "delimiter"], "C", |parser| {
+    character(parser, "a separator", |byte| !b"\"\r\n".contains(&byte))
+});
+static SKIP: Part<usize> = Part::clause(&["skip"], "N", |parser| parser.count());
+static HEADER: Part<bool> = Part::clause(&["header"], "[true|false]", |parser| {
+    let denied = ["no", "none", "off"].iter().any(|word| parser.eat_quietly(word));
+    Ok(!denied
+        && (parser.eat_quietly("yes")
+            || parser.eat_choice(&[("true", true), ("false", false)]).unwrap_or(true)))
+});
+static ENCODING: Part<String> = Part::clause(&["encoding"], "NAME", |parser| parser.string());
+static DECIMAL: Part<u8> =
+    Part::clause(&["decimal"], "C", |parser| character(parser, "'.' or ','", |byte| b".,".contains(&byte)));
+static DAY_FIRST: Part<()> = Part::flag(&["dayfirst"]);
+static MONTH_FIRST: Part<()> = Part::flag(&["monthfirst"]);
+static NULLS: Part<Vec<String>> = Part::clause(&["null", "nulls"], "TEXTS", null_spellings);
+static TYPES: Part<Vec<(String, Type)>> = Part::clause(&["types"], "COLUMN TYPE, …", |parser| {
+    parser.list(|parser| {
+        let name = parser.name("a column")?.text;
+        parser.eat_quietly("=");
+        Ok((name, parser.type_name()?.ty))
+    })
+});
+static SHEET: Part<String> = Part::clause(&["sheet"], "NAME", |parser| parser.string());
+static PATTERN: Part<String> = Part::clause(&["pattern"], "'REGEX'", |parser| parser.string());
+static LIMIT: Part<usize> = Part::clause(&["limit"], "N", |parser| parser.count());
+static OVERWRITE: Part<()> = Part::flag(&["overwrite"]);
+static KEY: Part<Vec<Name>> = Part::clause(&["key"], "COLUMNS", |parser| {
+    parser.list(|parser| parser.column(crate::lang::bind::Fits::Any))
+});
+static HEADINGS: Part<Vec<Name>> =
+    Part::subject("(COLUMNS)", |parser| parser.parenthesized(|parser| parser.list(Parser::new_name)));
+static ROWS: Part<Vec<(Vec<Node>, crate::error::Place)>> = Part::subject("(ROW), …", |parser| {
+    parser.eat_comma();
+    parser.skip_newlines();
+    parser.list(|parser| {
+        let start = parser.start();
+        Ok((parser.parenthesized(|parser| parser.list(Parser::expr))?, parser.since(start)))
+    })
+});
+static NEW_TABLE: Part<String> = Part::subject("NAME", |parser| parser.new_table());
+static TARGET: Part<&str> = Part::subject("TARGET", |parser| {
+    parser.choice(&codegen::TARGETS.iter().map(|target| (*target, *target)).collect::<Vec<_>>())
+});
+static TO: Part<PathBuf> = Part::clause(&["to"], "PATH", |parser| parser.path());
+
+#[rustfmt::skip]
+static LOAD: [Slot; 14] = [
+    need(&SOURCE), may(&SEP), may(&SKIP), may(&HEADER), may(&ENCODING), may(&DECIMAL), may(&DAY_FIRST),
+    may(&MONTH_FIRST), may(&NULLS), may(&TYPES), may(&SHEET), may(&PATTERN), may(&LIMIT), may(&AS_TABLE),
+];
+
+fn source(parser: &mut Parser) -> Result<Source> {
+    let word = parser.raw("a path", &[Expected::Word("sample"), Expected::Path])?;
+    Ok(match word.text.as_str() {
+        "-" if !word.quoted => Source::Stdin,
+        text if !word.quoted && text.eq_ignore_ascii_case("sample") => {
+            let names: Vec<&str> = crate::io::samples::ALL.iter().map(|sample| sample.name).collect();
+            let name = parser.raw("a sample's name", &[Expected::Sample]);
+            Source::Sample(
+                name.map_err(|error| error.with_hint(format!("the samples are {}", names.join(", "))))?.text,
+            )
+        }
+        path => Source::Path(Parser::expanded(path)),
+    })
+}
+
+/// One character: bare, in quotes or by name.
+fn character(parser: &mut Parser, what: &str, allowed: fn(u8) -> bool) -> Result<u8> {
+    const NAMES: [(&str, &str); 8] = [
+        ("tab", "\t"),
+        ("\\t", "\t"),
+        ("comma", ","),
+        ("semicolon", ";"),
+        ("bar", "|"),
+        ("pipe", "|"),
+        ("space", " "),
+        ("point", "."),
+    ];
+    let typed = match parser.text() {
+        bare @ (";" | "|") => Name { text: bare.into(), quoted: false, place: parser.take(None) },
+        _ => parser.raw(what, &[])?,
+    };
+    let named = NAMES.iter().find(|(name, _)| name.eq_ignore_ascii_case(&typed.text));
+    match named.map_or(typed.text.as_str(), |(_, character)| character).as_bytes() {
+        [byte] if allowed(*byte) => Ok(*byte),
+        _ => Err(typed.error(format!("expected {what}, found {}", typed.shown()))),
+    }
+}
+
+fn null_spellings(parser: &mut Parser) -> Result<Vec<String>> {
+    let mut spellings = Vec::new();
+    loop {
+        // A bare spelling runs to the next space, so it takes its comma with it.
+        let is_bare = !matches!(parser.kind(), TokenKind::Text | TokenKind::Name);
+        let text = parser.string()?;
+        let goes_on = is_bare && text.ends_with(',');
+        spellings.push(text[..text.len() - usize::from(goes_on)].to_owned());
+        if !goes_on && !parser.eat_comma() {
+            return Ok(spellings);
+        }
+    }
+}
+
+pub static VERBS: &[Verb] = &[
+    verb(&["load"], &LOAD, Meaning::Command(load))
+        .does("Opens a file as a table")
+        .example("", "load sample sales")
+        .details(
+            "It reads CSV, TSV, Parquet, Arrow, JSON, JSON Lines and xlsx, a glob of like files, and `-` for \
+             standard input. It works out the separator, the header and the types, and each option overrides \
+             one decision. `pattern` reads a log, with a column for each named group. `help samples` lists the \
+             built-in files.",
+        )
+        .known_as(&["open", "read", "read_csv", "import", "use"]),
+    verb(&["save"], &[need(&PATH), may(&OVERWRITE)], Meaning::Command(|_, given| {
+        Ok(Command::Save { path: given.required(&PATH)?.clone(), overwrite: given.has(&OVERWRITE) })
+    }))
+    .does("Writes the table to a file, in the format that its name ends in")
+    .example(SALES, "save sales.parquet")
+    .details("The REPL asks before it replaces a file. A batch run needs `overwrite`.")
+    .known_as(&["write", "export", "to_csv", "copy"]),
+    verb(&["values"], &[need(&HEADINGS), need(&ROWS), may(&AS_TABLE)], Meaning::Command(values))
+        .does("Makes a small table from rows that you type")
+        .example("", "values (day, n) ('2024-03-01', 2), ('2024-03-02', null), ('2024-03-04', 9)")
+        .details("A column of text that all spells dates or timestamps takes that type.")
+        .known_as(&["create", "dataframe"]),
+    verb(&["append"], LOAD.split_at(LOAD.len() - 1).0, Meaning::Command(|_, given| {
+        Ok(Command::Append { source: given.required(&SOURCE)?.clone(), options: options(given)? })
+    }))
+    .does("Adds a file's rows at the end")
+    .example(SALES, "append samples/sales.csv")
+    .known_as(&["concat", "union", "vstack"]),
+    verb(&["reload"], &[may(&KEY)], Meaning::Command(|_, given| {
+        Ok(Command::Reload { key: given.list(&KEY).iter().map(|name| name.text.clone()).collect() })
+    }))
+    .does("Reads the source again and replays the steps")
+    .example("load samples/sales.csv; cumsum amount", "reload key time, region")
+    .details("For `changes`, rows are matched by `key`, or else by equal values.")
+    .known_as(&["refresh"]),
+    verb(&["tables"], &[], Meaning::Command(|_, _| Ok(Command::Tables)))
+        .does("Lists the tables")
+        .example("load sample sales; load sample prices", "tables")
+        .known_as(&["ls"]),
+    verb(&["into"], &[need(&NEW_TABLE)], Meaning::Command(|_, given| Ok(Command::Into(given.required(&NEW_TABLE)?.clone()))))
+        .does("Goes on in a copy of this table")
+        .example(SALES, "into scratch")
+        .details("At the end of any step, `into NAME` sends the result to a new table and leaves this one as it was."),
+    verb(&["steps"], &[], Meaning::Command(|_, _| Ok(Command::Steps)))
+        .does("Prints this table's steps as a script")
+        .example("load sample sales; cumsum amount by region order time", "steps")
+        .known_as(&["script"]),
+    verb(&["code"], &[need(&TARGET), may(&TO), may(&OVERWRITE)], Meaning::Command(|_, given| {
+        let target = (*given.required(&TARGET)?).to_owned();
+        Ok(Command::Code { target, to: given.get(&TO).cloned(), overwrite: given.has(&OVERWRITE) })
+    }))
+    .does("Prints this table's steps as pandas, polars, duckdb, postgres or spark code")
+    .example("load samples/sales.csv; cumsum amount by region order time", "code duckdb")
+    .known_as(&["sql", "python", "pandas", "polars", "spark"]),
+    verb(&["run"], &[need(&PATH)], Meaning::Command(|_, given| Ok(Command::Run(given.required(&PATH)?.clone()))))
+        .does("Runs a script of commands")
+        .example("", "run samples/tour.windrow")
+        .known_as(&["source"]),
+];
+
+fn options(given: &Arguments) -> Result<LoadOptions> {
+    given.not_both(&DAY_FIRST, &MONTH_FIRST)?;
+    let orders = [(&DAY_FIRST, DateOrder::DayFirst), (&MONTH_FIRST, DateOrder::MonthFirst)];
+    Ok(LoadOptions {
+        separator: given.get(&SEP).copied(),
+        skip: given.get(&SKIP).copied(),
+        header: given.get(&HEADER).copied(),
+        encoding: given.get(&ENCODING).cloned(),
+        decimal: given.get(&DECIMAL).copied(),
+        date_order: orders.into_iter().find(|(flag, _)| given.has(*flag)).map(|(_, order)| order),
+        nulls: given.list(&NULLS).to_vec(),
+        types: given.list(&TYPES).to_vec(),
+        sheet: given.get(&SHEET).cloned(),
+        pattern: given.get(&PATTERN).cloned(),
+        limit: given.get(&LIMIT).copied(),
+    })
+}
+
+fn load(_: &Binder, given: &Arguments) -> Result<Command> {
+    Ok(Command::Load {
+        source: given.required(&SOURCE)?.clone(),
+        options: options(given)?,
+        name: given.get(&AS_TABLE).cloned(),
+    })
+}
+
+fn values(binder: &Binder, given: &Arguments) -> Result<Command> {
+    let (headings, rows) = (given.list(&HEADINGS), given.list(&ROWS));
+    if let Some((row, place)) = rows.iter().find(|(row, _)| row.len() != headings.len()) {
+        let (has, wanted) = (words::count(row.len(), "value"), words::count(headings.len(), "column"));
+        return Err(Error::new(format!("this row has {has}, for {wanted}")).at(place.clone()));
+    }
+    let (mut columns, mut seen) = (Vec::new(), foldhash::HashSet::default());
+    for (index, name) in headings.iter().enumerate() {
+        if !seen.insert(&name.text) {
+            return Err(name.error(format!("two columns are named {}", name.shown())));
+        }
+        let nodes: Vec<&Node> = rows.iter().map(|(row, _)| &row[index]).collect();
+        columns.push((name.text.clone(), common_values(binder, &nodes)?));
+    }
+    Ok(Command::Values { columns, name: given.get(&AS_TABLE).cloned() })
+}

@@ -1,0 +1,191 @@
+//! The commands that change nothing.
+
+use super::time_windows::TIME;
+use super::{CONDITION, COUNT, GROUP_BY, Meaning, ORDERS, PRICES, SALES, Verb, verb};
+use crate::error::{Error, Result};
+use crate::lang::bind::{Binder, Fits, Within};
+use crate::lang::grammar::{Arguments, Part, may, need};
+use crate::lang::parse::{Expected, Parser};
+use crate::lang::syntax::{Item, Name, Node, Size};
+use crate::lang::{Command, Look, Plot, help};
+use crate::plan::Named;
+
+static KEYS: Part<Vec<Item>> = Part::subject("COLUMNS", |parser| parser.named_keys());
+static LIMIT: Part<Size> = Part::subject("D", |parser| parser.size());
+static ROW: Part<usize> = Part::subject("ROW", |parser| parser.count());
+static COLUMN: Part<Name> = Part::subject("COLUMN", |parser| parser.column(Fits::Any));
+static PAIR: Part<[Name; 2]> = Part::subject("A B", |parser| {
+    let first = parser.column(Fits::Any)?;
+    parser.eat_comma();
+    Ok([first, parser.column(Fits::Any)?])
+});
+static LESSON: Part<String> =
+    Part::subject("LESSON|PATH", |parser| parser.path().map(|path| path.display().to_string()));
+static TOPIC: Part<Name> = Part::subject("TOPIC", |parser| {
+    let (start, mut words) = (parser.start(), Vec::new());
+    while words.is_empty() || !parser.at_end() {
+        words.push(parser.raw("a command or a topic", &[Expected::Verb])?.text);
+    }
+    Ok(Name { text: words.join(" ").to_lowercase(), quoted: false, place: parser.since(start) })
+});
+
+#[derive(Clone, Copy, PartialEq)]
+enum Chart {
+    Lines,
+    Histogram,
+    Bars,
+}
+
+static SERIES: Part<(Chart, Vec<Node>)> = Part::subject("[hist|bar] Y, …", series);
+static OVER: Part<Node> = Part::clause(&["over"], "X", |parser| parser.key());
+static SPLIT: Part<Node> = Part::clause(&["by"], "KEY", |parser| parser.key());
+static BINS: Part<usize> = Part::clause(&["bins"], "N", |parser| parser.count());
+
+fn series(parser: &mut Parser) -> Result<(Chart, Vec<Node>)> {
+    let chart = if parser.ahead_is(1, ",") {
+        None
+    } else {
+        parser.eat_choice(&[("hist", Chart::Histogram), ("bar", Chart::Bars)])
+    };
+    let chart = chart.unwrap_or(Chart::Lines);
+    if chart == Chart::Bars && (parser.at_clause() || parser.at_end() && !parser.is_completing_here()) {
+        return Ok((chart, Vec::new()));
+    }
+    Ok((chart, parser.list(Parser::key)?))
+}
+
+fn look(look: Look) -> Result<Command> {
+    Ok(Command::Look(look))
+}
+
+pub static VERBS: &[Verb] = &[
+    verb(&["show"], &[may(&COUNT)], Meaning::Command(|_, given| look(Look::Show(given.get(&COUNT).copied()))))
+        .does("Prints the table, or its first N rows")
+        .example(SALES, "show 5")
+        .known_as(&["print", "display", "collect"]),
+    verb(&["view"], &[], Meaning::Command(|_, _| Ok(Command::View)))
+        .does("Opens the full screen, where the frame follows the cursor")
+        .example("load sample sales; rolling avg amount 3 by region order time", "view")
+        .details("`?` lists its keys, and `q` comes back.")
+        .known_as(&["browse", "explore"]),
+    verb(&["explain"], &[need(&ROW), may(&COLUMN)], Meaning::Command(explain))
+        .does("Shows which rows fed a cell, and the arithmetic")
+        .example("load sample sales; rolling avg amount 3 by region order time", "explain 5")
+        .details("ROW counts from 1 in the current table. COLUMN is the newest that a window made, unless given.")
+        .known_as(&["why", "trace"]),
+    verb(&["compare"], &[may(&PAIR)], Meaning::Command(compare))
+        .does("Runs the last window under other systems' rules, side by side")
+        .example("load sample sales; cumsum amount order date", "compare")
+        .details("With two columns, it marks where they differ and explains both at the first such row."),
+    verb(&["timeline"], &[], Meaning::Command(|_, _| look(Look::Timeline)))
+        .does("Draws the last time window, with its rows as dots")
+        .example("load sample sales; window time 5m offset 2m", "timeline"),
+    verb(&["plot"], &[need(&SERIES), may(&OVER), may(&SPLIT), may(&BINS)], Meaning::Command(plot))
+        .does("Draws lines, a histogram or bars")
+        .example(PRICES, "plot close over date")
+        .details("`plot hist X [bins N]` counts values. `plot bar Y by KEY` sums Y for each key, and `plot bar KEY` counts rows.")
+        .known_as(&["chart", "graph", "hist", "histogram"]),
+    verb(&["schema"], &[], Meaning::Command(|_, _| look(Look::Schema)))
+        .does("Lists the columns, their types and their nulls")
+        .example(SALES, "schema")
+        .known_as(&["columns", "dtypes", "info", "types"]),
+    verb(&["describe"], &[], Meaning::Command(|_, _| look(Look::Describe)))
+        .does("Summarises every column")
+        .example(PRICES, "describe")
+        .known_as(&["summary", "profile"]),
+    verb(&["freq"], &[need(&KEYS)], Meaning::Command(|binder, given| look(Look::Freq(binder.named_keys(given.list(&KEYS), &[])?))))
+        .does("Counts each different value")
+        .example(SALES, "freq region")
+        .known_as(&["value_counts", "tally", "frequency"]),
+    verb(&["gaps"], &[need(&TIME), need(&LIMIT), may(&GROUP_BY)], Meaning::Command(gaps))
+        .does("Lists the silences that are longer than D")
+        .example(ORDERS, "gaps date 2d"),
+    verb(&["check"], &[need(&CONDITION)], Meaning::Command(|binder, given| look(Look::Check(binder.condition(given.required(&CONDITION)?)?))))
+        .does("Holds if there are rows and the condition is true for all")
+        .example(SALES, "check amount > 0")
+        .details("Otherwise it shows the offenders, and a batch run exits with status 3. Null is not true.")
+        .known_as(&["assert", "expect"]),
+    verb(&["learn"], &[may(&LESSON)], Meaning::Command(|_, given| Ok(Command::Learn(given.get(&LESSON).cloned()))))
+        .does("Starts the course on windows, or one lesson")
+        .example("", "learn 2")
+        .known_as(&["tutorial", "lesson", "lessons"]),
+    verb(&["help"], &[may(&TOPIC)], Meaning::Command(|_, given| look(Look::Help(help::about(given.get(&TOPIC))?))))
+        .does("Lists the commands, or explains one")
+        .example("", "help rolling")
+        .known_as(&["man", "commands"]),
+    verb(&["quit", "exit"], &[], Meaning::Command(|_, _| Ok(Command::Quit)))
+        .does("Leaves windrow, as Ctrl-D does")
+        .example("", "quit")
+        .known_as(&["q", "bye"]),
+];
+
+fn column_name(binder: &Binder, name: &Name) -> Result<String> {
+    Ok(binder.columns()?.find(name)?.name.to_string())
+}
+
+fn explain(binder: &Binder, given: &Arguments) -> Result<Command> {
+    let column = given.get(&COLUMN).map(|name| column_name(binder, name)).transpose()?;
+    match *given.required(&ROW)? {
+        0 => Err(given.error(&ROW, "rows count from 1")),
+        row => look(Look::Explain { row, column }),
+    }
+}
+
+fn compare(binder: &Binder, given: &Arguments) -> Result<Command> {
+    let Some([a, b]) = given.get(&PAIR) else { return look(Look::Compare(None)) };
+    look(Look::Compare(Some((column_name(binder, a)?, column_name(binder, b)?))))
+}
+
+fn gaps(binder: &Binder, given: &Arguments) -> Result<Command> {
+    let (name, limit) = (given.required(&TIME)?, given.required(&LIMIT)?);
+    let time = binder.fitted(binder.columns()?.expr(name)?, &name.place, Fits::Axis, "gaps")?;
+    let longer_than = binder.along(limit, &time)?;
+    if crate::lang::amount::magnitude(&longer_than) < 0.0 {
+        return Err(limit.error("a gap cannot be negative"));
+    }
+    look(Look::Gaps {
+        time: column_name(binder, name)?,
+        longer_than,
+        by: binder.named_keys(given.list(&GROUP_BY), &[])?,
+    })
+}
+
+fn plot(binder: &Binder, given: &Arguments) -> Result<Command> {
+    let named = |node: &Node, fits| {
+        Ok::<_, Error>(Named {
+            name: binder.default_name(node),
+            expr: binder.expr_of(node, fits, Within::Row)?,
+        })
+    };
+    let optional = |node: Option<&Node>, fits| node.map(|node| named(node, fits)).transpose();
+    let (chart, nodes) = given.required(&SERIES)?;
+    if given.has(&BINS) && *chart != Chart::Histogram || given.get(&BINS) == Some(&0) {
+        return Err(given.error(&BINS, "`bins` is for `plot hist`, and is 1 or more"));
+    }
+    let label = given.get(&SPLIT).or(given.get(&OVER));
+    look(Look::Plot(match (chart, nodes.as_slice()) {
+        (Chart::Lines, _) => Plot::Lines {
+            y: nodes.iter().map(|node| named(node, Fits::Quantity)).collect::<Result<_>>()?,
+            over: optional(given.get(&OVER), Fits::Axis)?,
+            by: optional(given.get(&SPLIT), Fits::Any)?,
+        },
+        (Chart::Histogram, [x]) if label.is_none() => {
+            Plot::Histogram { x: named(x, Fits::Axis)?, bins: given.get(&BINS).copied() }
+        }
+        (Chart::Histogram, _) => {
+            return Err(Error::new("a histogram is of one column").with_hint("write `plot hist X [bins N]`"));
+        }
+        (Chart::Bars, [key])
+            if label.is_none() && !Fits::Quantity.accepts(&named(key, Fits::Any)?.expr.ty) =>
+        {
+            Plot::Bars { y: None, label: optional(Some(key), Fits::Any)? }
+        }
+        (Chart::Bars, [] | [_]) => {
+            given.not_both(&OVER, &SPLIT)?;
+            Plot::Bars { y: optional(nodes.first(), Fits::Quantity)?, label: optional(label, Fits::Any)? }
+        }
+        (Chart::Bars, _) => {
+            return Err(Error::new("bars show one column").with_hint("write `plot bar Y by KEY`"));
+        }
+    }))
+}

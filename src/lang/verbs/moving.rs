@@ -1,0 +1,231 @@
+//! Moving frames, exponential means, filling nulls, and the first rows of each partition.
+
+use super::row_windows::{QUANTITY, added, framing};
+use super::{AGG, AS, BY, COLUMNS, COUNT, Meaning, ORDER, PRICES, READINGS, SCORES, SIZE, Verb, verb};
+use crate::error::{Error, Result};
+use crate::lang::amount::magnitude;
+use crate::lang::bind::{Binder, Columns, Fits, Framing, Within};
+use crate::lang::grammar::{Arguments, Part, may, need};
+use crate::lang::lexer::TokenKind;
+use crate::lang::syntax::{Item, Node, Size};
+use crate::plan::{
+    Decay, Distance, Exclude, Expr, Extent, Fill, Frame, Function, Named, RangeBound, Step, Top,
+    WindowFunction,
+};
+use crate::table::Type;
+use crate::time::{NANOS_PER_DAY, Span};
+
+static SUMMARY: Part<Option<Node>> =
+    Part::subject("AGG X", |parser| if parser.at_size() { Ok(None) } else { parser.summary().map(Some) });
+static CENTER: Part<()> = Part::flag(&["center", "centre", "centered"]);
+static PRIOR: Part<()> = Part::flag(&["prior"]);
+static MIN: Part<usize> = Part::clause(&["min", "min_periods"], "M", |parser| parser.count());
+static ALPHA: Part<Size> = Part::clause(&["alpha"], "A", |parser| parser.size());
+pub static EWM_SPAN: Part<Size> = Part::clause(&["span"], "N", |parser| parser.size());
+pub static HALFLIFE: Part<Size> = Part::clause(&["halflife"], "N|DURATION", |parser| parser.size());
+static TIES: Part<()> = Part::flag(&["ties", "with ties"]);
+
+enum Filler {
+    Nearby(Fill),
+    Value(Node),
+}
+
+static FILLER: Part<Filler> = Part::subject("prev|next|linear|VALUE", |parser| {
+    let ways = [("prev", Fill::Previous), ("next", Fill::Next), ("linear", Fill::Linear)];
+    if parser.eat_quietly("previous") {
+        return Ok(Filler::Nearby(Fill::Previous));
+    }
+    let is_bare_word = parser.kind() == TokenKind::Word
+        && !matches!(parser.ahead(1), (TokenKind::Text | TokenKind::Numeric, _) | (_, "("))
+        && !parser.at("true")
+        && !parser.at("false");
+    if is_bare_word || parser.at_end() {
+        parser.choice(&ways).map(Filler::Nearby)
+    } else {
+        parser.expr().map(Filler::Value)
+    }
+});
+
+pub static VERBS: &[Verb] = &[
+    verb(
+        &["rolling"],
+        &[may(&SUMMARY), need(&SIZE), may(&CENTER), may(&PRIOR), may(&MIN), may(&BY), may(&ORDER), may(&AGG), may(&AS)],
+        Meaning::Step(rolling),
+    )
+    .does("Adds an aggregate over the last N rows, or the last stretch of time")
+    .example(PRICES, "rolling avg close 20 order date")
+    .details(
+        "SIZE is a number of rows, or a duration along the order key: `7d` takes the rows in (t - 7d, t]. \
+         A frame is partial at the start; `min M` gives null below M values. `center` puts the row in the \
+         middle, and `prior` ends the frame just before it. For several columns over one frame, write \
+         `rolling 20 order date agg avg(close) as mean, stddev(close) as spread`.",
+    )
+    .known_as(&["moving", "moving average", "sliding", "sma", "rolling_mean", "mavg"]),
+    verb(
+        &["ewm"],
+        &[need(&QUANTITY), may(&ALPHA), may(&EWM_SPAN), may(&HALFLIFE), may(&BY), may(&ORDER), may(&AS)],
+        Meaning::Step(ewm),
+    )
+    .does("Adds an exponentially weighted mean")
+    .example(PRICES, "ewm close span 12 order date")
+    .details(
+        "Give one of `alpha`, `span` and `halflife`. A half-life that is a duration follows the order key, \
+         so it suits irregular times. The weights are normalised, and the mean is null where X is.",
+    )
+    .known_as(&["ema", "ewma", "ewm_mean", "smooth"]),
+    verb(&["fill"], &[need(&COLUMNS), need(&FILLER), may(&BY), may(&ORDER), may(&AS)], Meaning::Step(fill))
+        .does("Fills a column's nulls, in place")
+        .example(READINGS, "fill temperature linear by sensor order time")
+        .details(
+            "`linear` follows the order key and does not go past the first or the last value. To fill from \
+             another column, put it in parentheses.",
+        )
+        .known_as(&["fillna", "ffill", "bfill", "fill_null", "interpolate", "locf"]),
+    verb(&["top"], &[need(&COUNT), may(&BY), need(&ORDER), may(&TIES)], Meaning::Step(top))
+        .does("Keeps the first N rows of each partition")
+        .example(SCORES, "top 3 by league order points desc ties")
+        .details("The result is sorted by the keys, then the order. `ties` also keeps the rows that tie with the last.")
+        .known_as(&["nlargest", "nsmallest", "top_k"]),
+];
+
+fn rolling(binder: &Binder, given: &Arguments) -> Result<Step> {
+    given.not_both(&CENTER, &PRIOR)?;
+    let mut items = match (given.get(&SUMMARY).and_then(Option::as_ref), given.get(&AGG)) {
+        (Some(node), None) => vec![Item { node: node.clone(), name: None }],
+        (None, Some(items)) => items.clone(),
+        (Some(_), Some(_)) => {
+            return Err(given.error(&AGG, "name the aggregate after `rolling` or after `agg`, not both"));
+        }
+        (None, None) => {
+            return Err(Error::new("`rolling` needs an aggregate")
+                .with_hint("for example, `rolling avg close 20 order date`"));
+        }
+    };
+    super::reshape::name_the_only(&mut items, given)?;
+    let mut framing = framing(binder, given)?;
+    framing.min_values = given.get(&MIN).map_or(0, |min| *min as u64);
+    framing.frame = moving_frame(binder, given, &framing)?;
+    let mut outputs = Vec::new();
+    for item in &items {
+        let (name, default, expr) = binder.output(item, Within::Frame(&framing))?;
+        if expr.windows().is_empty() {
+            return Err(Error::new("there is no aggregate in this")
+                .with_hint("`help aggregates` lists them")
+                .at(item.node.place.clone()));
+        }
+        outputs.push((name, format!("rolling_{default}"), expr));
+    }
+    let columns = binder.columns()?;
+    binder.named(outputs, &[], |name| columns.has(name)).map(Step::Derive)
+}
+
+fn moving_frame(binder: &Binder, given: &Arguments, framing: &Framing) -> Result<Frame> {
+    let size = given.required(&SIZE)?.positive("the size")?;
+    if let Distance::Number(_) = size.distance {
+        let rows = size.whole("a number of rows", 1)?;
+        if framing.min_values > rows.unsigned_abs() {
+            return Err(given.error(&MIN, format!("a frame of {rows} rows never has this many values")));
+        }
+        let end = if given.has(&CENTER) { (rows - 1) / 2 } else { -i64::from(given.has(&PRIOR)) };
+        return Ok(Frame::rows(Some(end - rows + 1), Some(end)));
+    }
+    let Distance::Time(span) = binder.along_order(size, framing)? else { return Ok(Frame::RUNNING) };
+    let at = |span: Span, inclusive| Some(RangeBound { distance: Some(Distance::Time(span)), inclusive });
+    let here = |inclusive| Some(RangeBound { distance: None, inclusive });
+    let (start, end) = if given.has(&PRIOR) {
+        (at(-span, true), here(false))
+    } else if !given.has(&CENTER) {
+        (at(-span, false), here(true))
+    } else if span.months != 0 {
+        return Err(size.error("months have no middle").with_hint("give the size in days, as in `30d`"));
+    } else {
+        // Half of an odd length falls between two ticks, and then both ends are inside.
+        let nanos = span.nanos + i128::from(span.days % 2) * NANOS_PER_DAY;
+        let is_dates = framing.order.iter().any(|key| key.expr.ty == Type::Date);
+        let half = Span { days: span.days / 2, ..Span::elapsed(if is_dates { 0 } else { nanos / 2 }) };
+        (at(-half, nanos % 2 == 1 || is_dates && nanos > 0), at(half, true))
+    };
+    Ok(Frame { extent: Extent::Range { start, end }, exclude: Exclude::NoOthers })
+}
+
+fn ewm(binder: &Binder, given: &Arguments) -> Result<Step> {
+    given
+        .not_both(&ALPHA, &EWM_SPAN)
+        .and(given.not_both(&ALPHA, &HALFLIFE))
+        .and(given.not_both(&EWM_SPAN, &HALFLIFE))?;
+    let (subject, framing) = (given.required(&QUANTITY)?, framing(binder, given)?);
+    let value = binder.expr_of(subject, Fits::Number, Within::Inner("a window"))?;
+    let number = |size: &Size, allowed: fn(f64) -> bool, rule: &str| {
+        let number = matches!(size.distance, Distance::Number(_)).then(|| magnitude(&size.distance));
+        number.filter(|number| allowed(*number)).ok_or_else(|| size.error(rule))
+    };
+    let decay = if let Some(alpha) = given.get(&ALPHA) {
+        Decay::Alpha(number(
+            alpha,
+            |alpha| alpha > 0.0 && alpha <= 1.0,
+            "`alpha` is a number above 0, and at most 1",
+        )?)
+    } else if let Some(span) = given.get(&EWM_SPAN) {
+        Decay::Alpha(2.0 / (number(span, |span| span >= 1.0, "`span` is a number of rows, 1 or more")? + 1.0))
+    } else if let Some(halflife) = given.get(&HALFLIFE) {
+        match halflife.positive("a half-life")?.distance {
+            Distance::Number(_) => {
+                Decay::Alpha(-(-std::f64::consts::LN_2 / magnitude(&halflife.distance)).exp_m1())
+            }
+            Distance::Time(span) if span.months != 0 => {
+                return Err(halflife
+                    .error("months have no fixed length")
+                    .with_hint("give the half-life in days, as in `30d`"));
+            }
+            Distance::Time(span) => binder.along_order(halflife, &framing).map(|_| Decay::Halflife(span))?,
+        }
+    } else {
+        return Err(Error::new("`ewm` needs `alpha A`, `span N` or `halflife H`")
+            .with_hint("for example, `ewm close span 12 order date`"));
+    };
+    added(binder, given, Some(subject), framing.call(WindowFunction::Ewm { value, decay }, Type::Float))
+}
+
+fn fill(binder: &Binder, given: &Arguments) -> Result<Step> {
+    let (nodes, framing) = (given.list(&COLUMNS), framing(binder, given)?);
+    let mut outputs = Columns::outputs(binder.columns()?.listed(nodes)?);
+    for Named { expr, .. } in &mut outputs {
+        let value = expr.clone();
+        *expr = match given.required(&FILLER)? {
+            Filler::Nearby(fill) => {
+                let ty = if *fill == Fill::Linear {
+                    interpolated(binder, given, &value, &framing)?
+                } else {
+                    value.ty.clone()
+                };
+                framing.call(WindowFunction::Fill { value, fill: *fill }, ty)
+            }
+            Filler::Value(node) => {
+                let mut values = vec![value, binder.expr(node, Within::Row)?];
+                let ty = binder.unified(&mut values, [node, node])?;
+                Expr::call(Function::Coalesce, values, ty)
+            }
+        };
+    }
+    super::columns::in_place(given, outputs)
+}
+
+/// The type of `value` once it is filled along a line.
+fn interpolated(binder: &Binder, given: &Arguments, value: &Expr, framing: &Framing) -> Result<Type> {
+    match (framing.order.as_slice(), given.list(&ORDER)) {
+        ([], _) => {}
+        ([key], [typed]) => drop(binder.fitted(key.expr.clone(), &typed.node.place, Fits::Axis, "linear")?),
+        _ => return Err(given.error(&ORDER, "`linear` follows one `order` key, not several")),
+    }
+    if matches!(value.ty, Type::Timestamp(..) | Type::Duration(_)) {
+        return Ok(value.ty.clone());
+    }
+    binder
+        .fitted(value.clone(), &given.place(&COLUMNS).unwrap_or_default(), Fits::Number, "linear")
+        .map(|_| Type::Float)
+}
+
+fn top(binder: &Binder, given: &Arguments) -> Result<Step> {
+    let Framing { by, order, .. } = framing(binder, given)?;
+    Ok(Step::Top(Top { count: *given.required(&COUNT)?, by, order, with_ties: given.has(&TIES) }))
+}

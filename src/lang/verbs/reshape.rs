@@ -1,0 +1,200 @@
+//! Groups, pivots and joins.
+
+use foldhash::HashSet;
+
+use super::{AS, COLUMNS, GROUP_BY, Meaning, SALES, Verb, verb};
+use crate::error::{Error, Result};
+use crate::lang::amount::magnitude;
+use crate::lang::bind::{Binder, Columns, Fits, Within};
+use crate::lang::grammar::{Arguments, Part, may, need};
+use crate::lang::parse::Parser;
+use crate::lang::syntax::{Item, Name, Node, Size, shown};
+use crate::plan::{Asof, Expr, Join, Pivot, Step, Unpivot};
+use crate::table::{Field, Schema};
+use crate::words;
+
+static AGGS: Part<Vec<Item>> = Part::subject("AGGS", |parser| parser.aggregates());
+static ACROSS: Part<Node> = Part::subject("COLUMN", |parser| parser.operand(Fits::Any));
+static CELL: Part<Node> = Part::subject("AGG", |parser| parser.summary());
+static NAMES: Part<Vec<Name>> = Part::clause(&["as"], "NAME, VALUE", |parser| parser.list(Parser::new_name));
+static OTHER: Part<Name> = Part::subject("TABLE", |parser| parser.table());
+static ON: Part<Vec<[Name; 2]>> =
+    Part::clause(&["on", "by"], "KEYS", |parser| parser.list(|parser| pair(parser, Fits::Any)));
+static INNER: Part<()> = Part::flag(&["inner"]);
+static ASOF: Part<[Name; 2]> = Part::clause(&["asof"], "TIME", |parser| pair(parser, Fits::Axis));
+static WITHIN: Part<Size> = Part::clause(&["within"], "D", |parser| parser.size());
+
+/// `a`, or `a = b` where the other table calls it `b`.
+fn pair(parser: &mut Parser, fits: Fits) -> Result<[Name; 2]> {
+    let here = parser.column(fits)?;
+    let there =
+        if parser.eat_quietly("=") { parser.name("a column of the other table")? } else { here.clone() };
+    Ok([here, there])
+}
+
+pub static VERBS: &[Verb] = &[
+    verb(&["agg"], &[need(&AGGS), may(&GROUP_BY), may(&AS)], Meaning::Step(aggregate))
+        .does("Gives one row for each group, sorted by the keys")
+        .example(SALES, "agg sum(amount) as total, count() by region")
+        .details("Each of AGGS is any expression over aggregates: see `help aggregates`. A key may be an expression, as in `by hour(time) as hour`.")
+        .known_as(&["group", "group by", "groupby", "group_by", "aggregate", "summarize", "summarise", "stats"]),
+    verb(&["pivot"], &[need(&ACROSS), need(&CELL), may(&GROUP_BY)], Meaning::Step(pivot))
+        .does("Turns a column's values into columns")
+        .example(SALES, "pivot region sum(amount) by date")
+        .known_as(&["pivot_table", "pivot_wider", "crosstab", "spread", "unstack"]),
+    verb(&["unpivot"], &[need(&COLUMNS), may(&NAMES)], Meaning::Step(unpivot))
+        .does("Turns columns into rows")
+        .example("load sample prices", "unpivot open..close as kind, price")
+        .details("The new columns are `name` and `value` unless you name them. Nulls are kept.")
+        .known_as(&["melt", "pivot_longer", "gather", "stack"]),
+    verb(&["join"], &[need(&OTHER), may(&ON), may(&INNER), may(&ASOF), may(&WITHIN)], Meaning::Step(join))
+        .does("Adds the columns of another table's matching rows")
+        .example("load sample sales; agg sum(amount) as total by region into totals; table sales", "join totals on region")
+        .details(
+            "Rows with no match stay, unless `inner`. Write `on a = b` where the other table calls the key b. \
+             Without `on` or `asof`, the keys are the columns that both have. `asof` takes the latest row at or \
+             before TIME, and no more than `within` before it.",
+        )
+        .known_as(&["merge", "merge_asof", "join_asof", "lookup", "vlookup", "asof"]),
+];
+
+/// Gives the name after the verb's own `as` to its one aggregate.
+pub(super) fn name_the_only(items: &mut [Item], given: &Arguments) -> Result<()> {
+    match (given.get(&AS), items) {
+        (None, _) => {}
+        (Some(name), [Item { name: unnamed @ None, .. }]) => *unnamed = Some(name.clone()),
+        (Some(name), _) => {
+            return Err(name
+                .error("it is not clear what this names")
+                .with_hint("put `as` straight after its aggregate"));
+        }
+    }
+    Ok(())
+}
+
+fn aggregate(binder: &Binder, given: &Arguments) -> Result<Step> {
+    let (by, mut items) = (binder.named_keys(given.list(&GROUP_BY), &[])?, given.list(&AGGS).to_vec());
+    name_the_only(&mut items, given)?;
+    Ok(Step::Aggregate { outputs: binder.aggregates(&items, &by)?, by })
+}
+
+fn pivot(binder: &Binder, given: &Arguments) -> Result<Step> {
+    let column = binder.expr(given.required(&ACROSS)?, Within::Inner("a key"))?;
+    let by = binder.named_keys(given.list(&GROUP_BY), &[])?;
+    let value = binder.expr(given.required(&CELL)?, Within::Groups(&Columns::of(&[])))?;
+    if value.aggregates().is_empty() {
+        return Err(given.error(&CELL, "a cell needs an aggregate, such as `sum(amount)`"));
+    }
+    Ok(Step::Pivot(Pivot { column, value, by }))
+}
+
+fn unpivot(binder: &Binder, given: &Arguments) -> Result<Step> {
+    let fields = binder.columns()?.listed(given.list(&COLUMNS))?;
+    let mut ty = fields[0].ty.clone();
+    for field in &fields {
+        ty = ty.common(&field.ty).ok_or_else(|| {
+            let [first, other] =
+                [fields[0], field].map(|field| format!("{} ({})", shown(&field.name), field.ty.name()));
+            let error = given.error(&COLUMNS, format!("{first} and {other} cannot share a column"));
+            let columns = Columns::outputs([fields[0], field]);
+            binder.explained(
+                error.with_hint("`cast` one of them first"),
+                columns.iter().map(|column| &column.expr),
+            )
+        })?;
+    }
+    let columns: Vec<String> = fields.iter().map(|field| field.name.to_string()).collect();
+    let gone: HashSet<&str> = columns.iter().map(String::as_str).collect();
+    let kept =
+        Columns::outputs(binder.columns()?.fields().iter().filter(|field| !gone.contains(&*field.name)));
+    let typed = match given.list(&NAMES) {
+        [] => [None, None],
+        [name, value] => [Some(name), Some(value)],
+        _ => {
+            return Err(
+                given.error(&NAMES, "give two names: one for the columns' names, and one for their values")
+            );
+        }
+    };
+    let outputs = typed
+        .into_iter()
+        .zip(["name", "value"])
+        .map(|(typed, default)| (typed, default.into(), Expr::column(default, ty.clone())));
+    let mut names = binder.named(outputs.collect(), &kept, |_| false)?;
+    Ok(Step::Unpivot(Unpivot { columns, name: names.remove(0).name, value: names.remove(0).name }))
+}
+
+fn other_table(binder: &Binder, name: &Name) -> Result<Columns> {
+    binder.scope.schema_of(&name.text).map(Columns::new).ok_or_else(|| {
+        let names = binder.scope.table_names();
+        let near = words::closest(&name.text, names.iter().map(String::as_str));
+        let hint = near.map_or("`tables` lists them, and `load` opens another".into(), |near| {
+            format!("did you mean {}?", shown(near))
+        });
+        name.error(format!("no table named {}", name.shown())).with_hint(hint)
+    })
+}
+
+fn join(binder: &Binder, given: &Arguments) -> Result<Step> {
+    let table = given.required(&OTHER)?;
+    let (ours, theirs) = (binder.columns()?, other_table(binder, table)?);
+    let matched = |[here, there]: &[Name; 2]| {
+        let (a, b) = (
+            ours.find(here)?,
+            theirs.find(there).map_err(|error| error.within(format!("in {}", table.shown())))?,
+        );
+        if a.ty.common(&b.ty).is_none() {
+            let message =
+                format!("{} is {} here, but {} in {}", here.shown(), a.ty.name(), b.ty.name(), table.shown());
+            let error = here.error(message).with_hint("`cast` one of them first");
+            return Err(binder.explained(error, [&ours.expr(here)?]));
+        }
+        Ok((a.name.to_string(), b.name.to_string()))
+    };
+    let mut pairs = given.list(&ON).to_vec();
+    if !given.has(&ON) && !given.has(&ASOF) {
+        pairs = shared_keys(binder, table, ours, &theirs)?;
+    }
+    let keys = pairs.iter().map(matched).collect::<Result<Vec<_>>>()?;
+    let asof = match (given.get(&ASOF), given.get(&WITHIN)) {
+        (Some(names), within) => {
+            let time = binder.fitted(ours.expr(&names[0])?, &names[0].place, Fits::Axis, "asof")?;
+            if let Some(within) = within.filter(|within| magnitude(&within.distance) < 0.0) {
+                return Err(within.error("`within` cannot be negative"));
+            }
+            Some(Asof {
+                times: matched(names)?,
+                within: within.map(|within| binder.along(within, &time)).transpose()?,
+            })
+        }
+        (None, Some(_)) => return Err(given.error(&WITHIN, "`within` goes with `asof`")),
+        (None, None) => None,
+    };
+    let same_time = asof.iter().map(|asof| &asof.times).filter(|(here, there)| here == there);
+    let matched_on: HashSet<&str> = keys.iter().chain(same_time).map(|(_, there)| there.as_str()).collect();
+    let mut made = HashSet::default();
+    let added = |field: &Field| {
+        let is_taken =
+            |name: &str| ours.has(name) || made.contains(name) || name != &*field.name && theirs.has(name);
+        let name = Schema::unique_name(&field.name, is_taken);
+        made.insert(name.clone());
+        (field.name.to_string(), name)
+    };
+    let columns =
+        theirs.fields().iter().filter(|field| !matched_on.contains(&*field.name)).map(added).collect();
+    Ok(Step::Join(Join { table: table.text.clone(), keys, inner: given.has(&INNER), asof, columns }))
+}
+
+/// The columns that both tables have.
+fn shared_keys(binder: &Binder, table: &Name, ours: &Columns, theirs: &Columns) -> Result<Vec<[Name; 2]>> {
+    let shared: Vec<&str> =
+        ours.fields().iter().map(|field| &*field.name).filter(|name| theirs.has(name)).collect();
+    if shared.is_empty() {
+        return Err(Error::new("the two tables have no column in common")
+            .with_hint("name the keys: `on a = b`")
+            .at(table.place.clone()));
+    }
+    binder.note(format!("joined on the columns that both have: {}", words::excerpt(&shared.join(", "))));
+    let name = |text: &str| Name { text: text.to_owned(), quoted: true, place: table.place.clone() };
+    Ok(shared.into_iter().map(|text| [name(text), name(text)]).collect())
+}

@@ -1,0 +1,408 @@
+//! Tumbling, hopping, growing and session windows.
+
+use super::{AGG, GROUP_BY, Meaning, SALES, SIZE, Verb, verb};
+use crate::error::{Error, Result};
+use crate::lang::amount::{self, magnitude};
+use crate::lang::bind::{Binder, Fits, rounded_up_to};
+use crate::lang::grammar::{Arguments, Part, may, need};
+use crate::lang::lexer::TokenKind;
+use crate::lang::parse::Parser;
+use crate::lang::syntax::{Name, Node, NodeKind, Size, shown};
+use crate::plan::{
+    Align, Apply, Distance, Expr, FillWindows, Grid, Named, TimeWindow, WindowOutput, WindowShape,
+};
+use crate::table::{Scalar, Type, Value};
+use crate::time::{NANOS_PER_DAY, Precision, Unit, calendar};
+
+pub(super) static TIME: Part<Name> = Part::subject("TIME", |parser| parser.column(Fits::Axis));
+static GAP: Part<Size> = Part::subject("GAP", |parser| parser.size());
+pub static EVERY: Part<Size> =
+    Part::clause(&["every", "slide", "slide_duration", "step", "hop"], "HOP", |parser| parser.size());
+pub static OFFSET: Part<Size> = Part::clause(&["offset", "start_time"], "D", |parser| parser.size());
+pub(super) static ORIGIN: Part<Node> = Part::clause(&["origin"], "T", moment);
+pub(super) static ALIGN: Part<Align> = Part::clause(&["align"], "start|end", |parser| {
+    parser.choice(&[("start", Align::Start), ("end", Align::End)])
+});
+pub(super) static UNIT: Part<Unit> = Part::clause(&["unit"], "s|ms|us|ns", |parser| parser.unit());
+pub(super) static FROM: Part<Node> = Part::clause(&["from"], "A", moment);
+pub(super) static TO: Part<Node> = Part::clause(&["to"], "B", moment);
+pub(super) static PREFIX: Part<Name> = Part::clause(&["as"], "PREFIX", |parser| parser.new_name());
+
+pub(super) enum Filler {
+    Way(FillWindows),
+    Value(Node),
+}
+
+pub(super) static FILL: Part<Filler> = Part::clause(&["fill"], "[null|prev|linear|VALUE]", |parser| {
+    let ways =
+        [("null", FillWindows::Null), ("prev", FillWindows::Previous), ("linear", FillWindows::Linear)];
+    if parser.at_end() || parser.at_clause() {
+        return Ok(Filler::Way(parser.eat_choice(&ways).unwrap_or(FillWindows::Null)));
+    }
+    let is_word = parser.kind() == TokenKind::Word && parser.ahead(1).0 != TokenKind::Text;
+    if is_word && !parser.at("true") && !parser.at("false") {
+        return parser.choice(&ways).map(Filler::Way);
+    }
+    parser.signed().map(Filler::Value)
+});
+
+pub(super) struct Program {
+    command: Vec<String>,
+    inputs: Vec<Node>,
+    outputs: Vec<Name>,
+}
+
+pub(super) static APPLY: Part<Program> =
+    Part::clause(&["apply"], "'PROGRAM' on COLUMNS as NAMES", |parser| {
+        let line = parser.raw("a program in quotes", &[])?;
+        let command = shlex::split(&line.text).filter(|command| !command.is_empty());
+        let command = command.ok_or_else(|| line.error("this is not a program with its arguments"))?;
+        parser.require("on")?;
+        let inputs = parser.columns()?;
+        parser.require("as")?;
+        Ok(Program { command, inputs, outputs: parser.list(Parser::new_name)? })
+    });
+
+/// A time or a number; `now`; or a time in double quotes.
+fn moment(parser: &mut Parser) -> Result<Node> {
+    if parser.at("now") && !parser.ahead_is(1, "(") {
+        let name = parser.new_name()?;
+        let place = name.place.clone();
+        return Node::call(name, Vec::new(), place);
+    }
+    if parser.kind() == TokenKind::Name {
+        let place = parser.place();
+        return Ok(Node::leaf(NodeKind::Text(parser.quoted_text()), place));
+    }
+    if parser.at_end() { Err(parser.wanted("a time")) } else { parser.signed() }
+}
+
+pub static VERBS: &[Verb] = &[
+    verb(
+        &["window"],
+        &[
+            need(&TIME),
+            need(&SIZE),
+            may(&EVERY),
+            may(&OFFSET),
+            may(&ORIGIN),
+            may(&ALIGN),
+            may(&UNIT),
+            may(&FROM),
+            may(&TO),
+            may(&GROUP_BY),
+            may(&AGG),
+            may(&FILL),
+            may(&APPLY),
+            may(&PREFIX),
+        ],
+        Meaning::Window(window),
+    )
+    .does("Puts rows into windows of time, and aggregates each")
+    .example(SALES, "window time 5m by region agg sum(amount)")
+    .details(
+        "A row is in a window when window_start <= TIME < window_end. Without `agg`, every row gains those \
+         two columns. `every` makes the windows overlap. The grid runs through 1970-01-01 (a Monday, for \
+         weeks); `offset` or `origin` moves it, and `align end` puts the ends on it. `fill` adds the empty \
+         windows. `unit` says what a number column counts. Another window straight after takes this one's \
+         place, so that you can try sizes.",
+    )
+    .known_as(&[
+        "resample",
+        "tumble",
+        "tumbling",
+        "hop",
+        "hopping",
+        "time_bucket",
+        "date_bin",
+        "bucket",
+        "bin",
+        "group_by_dynamic",
+        "downsample",
+        "timechart",
+    ]),
+    verb(
+        &["cumulate"],
+        &[
+            need(&TIME),
+            need(&SIZE),
+            need(&EVERY),
+            may(&OFFSET),
+            may(&ORIGIN),
+            may(&UNIT),
+            may(&FROM),
+            may(&TO),
+            may(&GROUP_BY),
+            may(&AGG),
+            may(&FILL),
+            may(&APPLY),
+            may(&PREFIX),
+        ],
+        Meaning::Window(cumulate),
+    )
+    .does("Makes windows that share a start and grow, such as the day so far")
+    .example(SALES, "cumulate time 15m every 5m agg sum(amount)")
+    .details("Starts lie on the SIZE grid, and the end grows by HOP until the window is SIZE long."),
+    verb(
+        &["session"],
+        &[
+            need(&TIME),
+            need(&GAP),
+            may(&UNIT),
+            may(&FROM),
+            may(&TO),
+            may(&GROUP_BY),
+            may(&AGG),
+            may(&APPLY),
+            may(&PREFIX),
+        ],
+        Meaning::Window(session),
+    )
+    .does("Groups rows into bursts that a gap of silence ends")
+    .example("load sample clicks", "session time 30m by user agg count(), list(page)")
+    .details(
+        "A session runs from its first row to its last plus GAP. A row exactly GAP after the last joins it.",
+    )
+    .known_as(&["sessionize", "sessions", "session_window"]),
+];
+
+/// The TIME column, and how lengths and moments are measured along it.
+struct Axis<'a> {
+    binder: &'a Binder<'a>,
+    time: Expr,
+    /// What its numbers count.
+    unit: Option<Unit>,
+    /// Months cannot be turned into numbers, so every length stays a duration.
+    keeps_spans: bool,
+}
+
+impl<'a> Axis<'a> {
+    fn new(binder: &'a Binder, given: &Arguments) -> Result<Self> {
+        let name = given.required(&TIME)?;
+        let time =
+            binder.fitted(binder.columns()?.expr(name)?, &name.place, Fits::Axis, binder.statement.verb())?;
+        if given.has(&UNIT) && !time.ty.is_number() {
+            return Err(given.error(
+                &UNIT,
+                format!("`unit` is for a column of numbers, and {} is a {}", name.shown(), time.ty.name()),
+            ));
+        }
+        let has_months = |size: &Size| matches!(size.distance, Distance::Time(span) if span.months != 0);
+        let keeps_spans =
+            [&SIZE, &GAP, &EVERY, &OFFSET].iter().filter_map(|part| given.get(part)).any(has_months);
+        Ok(Self { binder, time, unit: given.get(&UNIT).copied(), keeps_spans })
+    }
+
+    fn distance(&self, size: &Size) -> Result<Distance> {
+        match (&size.distance, self.unit) {
+            (Distance::Time(_), Some(_)) if self.keeps_spans => Ok(size.distance.clone()),
+            (Distance::Number(_), Some(_)) if self.keeps_spans => {
+                Err(size.error("beside months, this must be a duration too"))
+            }
+            (Distance::Time(span), Some(unit)) => counted(span.rough_nanos(), unit)
+                .map(Distance::Number)
+                .map_err(|error| error.at(size.place.clone())),
+            (Distance::Time(_), None) if self.time.ty.is_number() => {
+                let name = shown(self.time.as_column().unwrap_or_default());
+                Err(size
+                    .error(format!(
+                        "{} is a duration, but {name} holds numbers",
+                        shown(self.binder.typed(&size.place))
+                    ))
+                    .with_hint("say what they count, as in `unit s` or `unit ms`, or give a plain number"))
+            }
+            _ => self.binder.along(size, &self.time),
+        }
+    }
+
+    fn length(&self, size: &Size, what: &str) -> Result<Distance> {
+        self.distance(size.positive(what)?)
+    }
+
+    /// The count of units at a date or a time, if the column counts units and `node` is one.
+    fn count_at(&self, node: &Node) -> Result<Option<Scalar>> {
+        let Some(unit) =
+            self.unit.filter(|_| self.binder.constant(node).is_ok_and(|value| !value.ty.is_number()))
+        else {
+            return Ok(None);
+        };
+        let moment = self.binder.constant_like(node, &Type::Timestamp(Precision::Micro, None))?;
+        let (Value::Exact(ticks), Some(tick)) = (&moment.value, moment.ty.tick_nanos()) else {
+            return Ok(None);
+        };
+        counted(ticks * tick, unit).map(Some)
+    }
+
+    fn grid(&self, given: &Arguments, size: &Size, hop: &Size) -> Result<Grid> {
+        given.not_both(&OFFSET, &ORIGIN)?;
+        let (size, step) = (self.length(size, "the size")?, self.length(hop, "the hop")?);
+        if let (Distance::Time(size), Distance::Time(step)) = (&size, &step)
+            && size.months != 0
+            && !step.is_whole_days()
+        {
+            return Err(hop
+                .error("a window of months hops by whole days")
+                .with_hint("or give the size in days"));
+        }
+        let in_weeks = matches!(hop.distance, Distance::Time(span) if span.in_weeks);
+        let day = i128::from(if in_weeks { calendar::FIRST_MONDAY } else { 0 });
+        let origin = match (given.get(&ORIGIN), &self.time.ty, self.unit) {
+            (Some(node), ty, _) => self.count_at(node)?.map_or_else(|| self.binder.origin(node, ty), Ok)?,
+            (None, _, Some(unit)) => counted(day * NANOS_PER_DAY, unit)?,
+            (None, ty, _) if ty.is_time() => Scalar::exact(Type::Date, day),
+            (None, ty @ Type::Duration(_), _) => Scalar::exact(ty.clone(), 0),
+            (None, ..) => Scalar::int(0),
+        };
+        let offset = given.get(&OFFSET).map(|offset| self.distance(offset)).transpose()?;
+        Ok(Grid { size, step, origin, offset, align: given.get(&ALIGN).copied().unwrap_or(Align::Start) })
+    }
+
+    /// A start is at or after a moment exactly when it is at or after the next value of its type.
+    fn limit(&self, node: Option<&Node>, bounds: &Type) -> Result<Option<Scalar>> {
+        let Some(node) = node else { return Ok(None) };
+        let moment = self.count_at(node)?.map_or_else(|| self.binder.constant_like(node, bounds), Ok)?;
+        rounded_up_to(&moment, bounds).map(Some).map_err(|error| error.at(node.place.clone()))
+    }
+
+    fn finish(&self, given: &Arguments, shape: WindowShape) -> Result<TimeWindow> {
+        let ty = &self.time.ty;
+        let of_grid = |grid: &Grid, step: &Distance| {
+            Binder::bounds_type(ty, [&grid.size, step].into_iter().chain(&grid.offset), &grid.origin)
+        };
+        let bounds = match &shape {
+            WindowShape::Grid(grid) => of_grid(grid, &grid.step),
+            WindowShape::Cumulate { grid, step } => of_grid(grid, step),
+            WindowShape::Session { gap } => Binder::bounds_type(ty, [gap], &Scalar::null(ty.clone())),
+        };
+        let (from, to) = (self.limit(given.get(&FROM), &bounds)?, self.limit(given.get(&TO), &bounds)?);
+        if from.as_ref().zip(to.as_ref()).is_some_and(|(from, to)| from.as_f64() > to.as_f64()) {
+            return Err(given.error(&TO, "`to` is before `from`"));
+        }
+        let prefix = given.get(&PREFIX).map_or("window", |prefix| &prefix.text);
+        let (start_name, end_name) = (format!("{prefix}_start"), format!("{prefix}_end"));
+        let edges = [&start_name, &end_name]
+            .map(|name| Named { name: name.clone(), expr: Expr::column(name, bounds.clone()) });
+        let by = self.binder.named_keys(given.list(&GROUP_BY), &edges)?;
+        let output = output(self.binder, given, &[by.as_slice(), &edges].concat())?;
+        let (time, unit) =
+            (self.time.as_column().unwrap_or_default().to_owned(), self.unit.filter(|_| self.keeps_spans));
+        Ok(TimeWindow { time, bounds, unit, shape, from, to, by, start_name, end_name, output, reach: None })
+    }
+}
+
+/// How many of `unit` there are in `nanos`, exactly.
+fn counted(nanos: i128, unit: Unit) -> Result<Scalar> {
+    let (scaled, size) = (nanos * 1_000_000_000, unit.span().rough_nanos());
+    if scaled % size != 0 {
+        return Err(Error::new(format!("this cannot be counted exactly in {}", unit.spellings()[2])));
+    }
+    Ok(amount::trimmed(scaled / size, 9))
+}
+
+fn output(binder: &Binder, given: &Arguments, keys: &[Named]) -> Result<WindowOutput> {
+    given.not_both(&AGG, &APPLY)?;
+    if let Some(items) = given.get(&AGG) {
+        let outputs = binder.aggregates(items, keys)?;
+        let fill = given.get(&FILL).map(|filler| filled(binder, filler, &outputs)).transpose()?;
+        return Ok(WindowOutput::Aggregate { outputs, fill });
+    }
+    if given.has(&FILL) {
+        return Err(given
+            .error(&FILL, "`fill` adds empty windows to the results of `agg`")
+            .with_hint("add `agg count()`"));
+    }
+    let Some(Program { command, inputs, outputs }) = given.get(&APPLY) else {
+        return Ok(WindowOutput::Label);
+    };
+    let inputs = binder.columns()?.listed(inputs)?.into_iter().map(|field| field.name.to_string()).collect();
+    let unknown = || Expr::literal(Scalar::null(Type::Text));
+    let outputs = binder.named(
+        outputs.iter().map(|name| (Some(name), String::new(), unknown())).collect(),
+        keys,
+        |_| false,
+    )?;
+    let outputs = outputs.into_iter().map(|output| output.name).collect();
+    Ok(WindowOutput::Apply(Apply { command: command.clone(), inputs, outputs }))
+}
+
+fn filled(binder: &Binder, filler: &Filler, outputs: &[Named]) -> Result<FillWindows> {
+    let node = match filler {
+        Filler::Way(way) => return Ok(way.clone()),
+        Filler::Value(node) => node,
+    };
+    let value = binder.constant(node)?;
+    if !outputs.iter().any(|output| output.expr.ty.common(&value.ty).is_some()) {
+        return Err(Error::new("this value fits none of the aggregates").at(node.place.clone()));
+    }
+    Ok(FillWindows::Value(value))
+}
+
+pub(super) fn window(binder: &Binder, given: &Arguments) -> Result<TimeWindow> {
+    let (axis, size) = (Axis::new(binder, given)?, given.required(&SIZE)?);
+    axis.finish(given, WindowShape::Grid(axis.grid(given, size, given.get(&EVERY).unwrap_or(size))?))
+}
+
+fn cumulate(binder: &Binder, given: &Arguments) -> Result<TimeWindow> {
+    let (axis, size, every) = (Axis::new(binder, given)?, given.required(&SIZE)?, given.required(&EVERY)?);
+    let (grid, step) = (axis.grid(given, size, size)?, axis.length(every, "the step")?);
+    if magnitude(&step) > magnitude(&grid.size) {
+        return Err(every
+            .error("the step is longer than the window")
+            .with_hint("write the full size first: `cumulate time 1d every 1h`"));
+    }
+    axis.finish(given, WindowShape::Cumulate { grid, step })
+}
+
+fn session(binder: &Binder, given: &Arguments) -> Result<TimeWindow> {
+    let axis = Axis::new(binder, given)?;
+    axis.finish(given, WindowShape::Session { gap: axis.length(given.required(&GAP)?, "the gap")? })
+}
+
+/// The columns that a window reads, beside its TIME.
+fn inputs(window: &TimeWindow) -> Vec<&str> {
+    let mut names: Vec<&str> = window.by.iter().flat_map(|key| key.expr.columns()).collect();
+    match &window.output {
+        WindowOutput::Label => {}
+        WindowOutput::Apply(apply) => names.extend(apply.inputs.iter().map(String::as_str)),
+        WindowOutput::Aggregate { outputs, .. } => {
+            let aggregates = outputs.iter().flat_map(|output| output.expr.aggregates());
+            names.extend(aggregates.flat_map(|aggregate| aggregate.inputs()).flat_map(Expr::columns));
+        }
+    }
+    names
+}
+
+/// Binds a window, to the last window's input if it is another try at that one, and says which.
+pub(super) fn perhaps_replacing(
+    binder: &Binder,
+    given: &Arguments,
+    bind: fn(&Binder, &Arguments) -> Result<TimeWindow>,
+) -> Result<(TimeWindow, bool)> {
+    let (columns, time) = (binder.columns()?, given.required(&TIME)?);
+    let on_this_table = || bind(binder, given).map(|window| (window, false));
+    let unprefixed = |(last, _): &(TimeWindow, _)| last.start_name == "window_start" && !given.has(&PREFIX);
+    let Some((last, input)) = binder.scope.last_window().filter(unprefixed) else { return on_this_table() };
+    let earlier = binder.on(input);
+    let is_bound = |name: &str| name == last.start_name || name == last.end_name;
+    if is_bound(&last.time) || !earlier.columns()?.find(time).is_ok_and(|field| *field.name == last.time) {
+        return on_this_table();
+    }
+    let time_is_left = columns.has(&last.time);
+    match bind(&earlier, given) {
+        Ok(window) if time_is_left && inputs(&window).into_iter().any(is_bound) => on_this_table(),
+        Ok(window) => {
+            earlier.take_notes().into_iter().for_each(|note| binder.note(note));
+            if !given.has(&super::INTO) {
+                binder.note("this takes the place of the last window; `undo` brings that one back");
+            }
+            Ok((window, true))
+        }
+        Err(_) if time_is_left => on_this_table(),
+        Err(error) if error.place.as_ref().is_some_and(|place| columns.has(binder.typed(place))) => {
+            Err(error.with_hint(
+                "the last window made that column; to aggregate it again, window on `window_start`",
+            ))
+        }
+        Err(error) => Err(error),
+    }
+}
