@@ -16,6 +16,7 @@ use crate::render::cells::WIDEST;
 use crate::render::listing::Listing;
 use crate::table::{Scalar, Type};
 use crate::words;
+use crate::workspace::Workspace;
 
 /// Cells that one key adds to a column or takes from it.
 const WIDTH_STEP: isize = 4;
@@ -126,7 +127,7 @@ impl Explorer {
             Action::Search => self.prompt = Some(Prompt::new(Asking::Search)),
             Action::Command => {
                 self.undecided()?;
-                self.to_table();
+                self.uncover();
                 self.prompt = Some(Prompt::new(Asking::Command));
             }
             Action::Match(forwards) => self.search(forwards)?,
@@ -209,7 +210,7 @@ impl Explorer {
                 self.undecided()?;
                 let Some(row) = self.sheet().row() else { return Ok(()) };
                 let value = self.sheet().content.table().columns()[0].take(&[row])?.scalar(0);
-                self.to_table();
+                self.uncover();
                 self.issue_here(&filter(&name, &value, true))
             }
             _ if self.sheet().probed().is_some() => self.explain(),
@@ -283,7 +284,7 @@ impl Explorer {
     }
 
     /// Closes whatever lies over the current version.
-    fn to_table(&mut self) {
+    fn uncover(&mut self) {
         self.page = None;
         self.close_to(1);
         if self.trial.is_some() {
@@ -353,9 +354,7 @@ impl Explorer {
         match self.trial.take() {
             Some(Trial::Knobs(text)) if Some(&text) != last => {
                 let Some(statement) = single(&text)? else { return Ok(()) };
-                self.change(&text, move |workspace, job, outcomes| {
-                    Ok(outcomes.push(workspace.amend(&statement, job)?))
-                });
+                self.change(&text, vec![statement], Workspace::amend);
             }
             Some(Trial::Version(place)) if place + 1 < self.present.moments.len() => {
                 self.issue_here(&format!("restore statement {}", self.present.moments[place].number))?;

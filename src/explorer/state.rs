@@ -109,12 +109,12 @@ impl Explorer {
                 let name = keys::name(*key);
                 match keys::action(&name) {
                     Some(action @ (Action::Suspend | Action::Redraw)) => self.act(action),
-                    _ if self.question.is_some() => Ok(self.answer(name.eq_ignore_ascii_case("y"))),
+                    _ if self.question.is_some() => { self.answer(name.eq_ignore_ascii_case("y")); Ok(()) }
                     _ if self.prompt.is_some() => self.type_key(&name),
                     action => action.map_or(Ok(()), |action| self.act(action)),
                 }
             }
-            Event::Paste(text) => Ok(self.paste(text)),
+            Event::Paste(text) => { self.paste(text); Ok(()) }
             Event::Mouse(mouse) => self.mouse(mouse),
             _ => Ok(()),
         };
@@ -155,8 +155,10 @@ impl Explorer {
         }
     }
 
+    /// Leaving waits for statements, so that `q` straight after a `save` loses nothing.
     pub fn take_effects(&mut self) -> Vec<Effect> {
-        std::mem::take(&mut self.effects)
+        let waits = self.is_changing();
+        self.effects.extract_if(.., |effect| !(waits && *effect == Effect::Leave)).collect()
     }
 
     pub(super) fn sheet(&self) -> &Sheet {

@@ -102,27 +102,20 @@ impl Explorer {
         self.queue.push_back(self.task(label, Purpose::Question(self.epoch), work));
     }
 
-    /// Queues work that may change the workspace. `work` collects its outcomes.
-    pub(super) fn change(
-        &mut self,
-        text: &str,
-        work: impl FnOnce(&mut Workspace, &Job, &mut Vec<Outcome>) -> Result<()> + Send + 'static,
-    ) {
+    /// Queues work that may change the workspace: `run` on each item, until one fails.
+    pub(super) fn change<T: Send + 'static>(&mut self, text: &str, items: Vec<T>, run: fn(&mut Workspace, &T, &Job) -> Result<Outcome>) {
         let title = text.to_owned();
         let task = self.task(text, Purpose::Statement, move |workspace, job| {
             let mut outcomes = Vec::new();
-            let error = work(workspace, job, &mut outcomes).err();
-            Ok(Answer::Ran(title, outcomes, error, Box::new(Present::of(workspace)?)))
+            let error = items.iter().try_for_each(|item| run(workspace, item, job).map(|outcome| outcomes.push(outcome)));
+            Ok(Answer::Ran(title, outcomes, error.err(), Box::new(Present::of(workspace)?)))
         });
         self.queue.push_back(task);
     }
 
     /// Runs `text` as if it had been typed at the prompt.
     pub(super) fn issue(&mut self, text: &str) -> Result<()> {
-        let statements = lang::parse(text)?;
-        self.change(text, move |workspace, job, outcomes| {
-            statements.iter().try_for_each(|statement| Ok(outcomes.push(workspace.run(statement, job)?)))
-        });
+        self.change(text, lang::parse(text)?, Workspace::run);
         Ok(())
     }
 
@@ -275,6 +268,9 @@ impl Explorer {
                 self.messages.push(Message::Error(error));
             }
             (_, Ok(Answer::Ran(title, outcomes, error, present))) => {
+                if error.is_some() || outcomes.iter().any(|outcome| matches!(outcome, Outcome::Question(_))) {
+                    self.effects.retain(|effect| *effect != Effect::Leave);
+                }
                 self.advance(*present);
                 let shown =
                     outcomes.into_iter().try_for_each(|outcome| self.present_outcome(&title, outcome));

@@ -16,7 +16,7 @@ use crossterm::event::{
 use crossterm::terminal::{EnterAlternateScreen, LeaveAlternateScreen, disable_raw_mode, enable_raw_mode};
 use crossterm::{cursor, execute};
 use ratatui::backend::CrosstermBackend;
-use signal_hook::consts::{SIGTERM, SIGTSTP};
+use signal_hook::consts;
 use signal_hook::low_level::emulate_default_handler;
 
 use super::state::{Effect, Explorer};
@@ -30,6 +30,12 @@ const AT_ONCE: Duration = Duration::from_millis(6);
 /// Work that has taken this long is shown, and then redrawn this often.
 const NOTICEABLE: Duration = Duration::from_millis(120);
 
+/// The signals that would end or stop the process with the terminal still taken over.
+#[cfg(unix)]
+const SIGNALS: [i32; 4] = [consts::SIGTERM, consts::SIGHUP, consts::SIGQUIT, consts::SIGTSTP];
+#[cfg(not(unix))]
+const SIGNALS: [i32; 1] = [consts::SIGTERM];
+
 /// Signal handlers and the panic hook belong to the process and cannot be taken back, so they are
 /// set once, and do what they always did while the full screen is closed.
 struct Watch {
@@ -39,7 +45,7 @@ struct Watch {
 
 static WATCH: LazyLock<Watch> = LazyLock::new(|| {
     let watch = Watch { closed: Arc::new(AtomicBool::new(true)), signal: Arc::default() };
-    for signal in [SIGTERM, SIGTSTP, signal_hook::consts::SIGHUP, signal_hook::consts::SIGQUIT] {
+    for signal in SIGNALS {
         // Registering fails only for signals that cannot be caught, and these can.
         _ = signal_hook::flag::register_conditional_default(signal, watch.closed.clone());
         _ = signal_hook::flag::register_usize(signal, watch.signal.clone(), signal as usize);
@@ -150,7 +156,13 @@ impl Session {
                     Effect::Leave => return Ok(()),
                     Effect::Copy(text) => execute!(stdout(), CopyToClipboard::to_clipboard_from(text))?,
                     Effect::Redraw => self.repaint()?,
-                    Effect::Suspend => WATCH.signal.store(SIGTSTP as usize, SeqCst),
+                    Effect::Suspend => {
+                        restore();
+                        // The whole job stops, as it would if the terminal had seen the key.
+                        #[cfg(unix)]
+                        nix::sys::signal::killpg(nix::unistd::Pid::from_raw(0), nix::sys::signal::SIGTSTP)?;
+                        self.come_back()?;
+                    }
                 }
             }
             if let signal @ 1.. = WATCH.signal.swap(0, SeqCst) {

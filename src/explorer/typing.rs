@@ -5,6 +5,7 @@ use super::search::Pattern;
 use super::state::{Effect, Explorer, Trial};
 use crate::error::{Result, fail};
 use crate::words;
+use crate::workspace::Workspace;
 
 impl Explorer {
     pub(super) fn type_key(&mut self, key: &str) -> Result<()> {
@@ -82,9 +83,7 @@ impl Explorer {
 
     pub(super) fn answer(&mut self, yes: bool) {
         if let Some(question) = self.question.take().filter(|_| yes) {
-            self.change("writing", move |workspace, job, outcomes| {
-                Ok(outcomes.push(workspace.confirm(&question, job)?))
-            });
+            self.change("writing", vec![*question], Workspace::confirm);
         }
     }
 }

@@ -19,6 +19,8 @@ use crate::words;
 /// Two frames add the same floats in different orders, which is no difference of rule.
 const ROUNDING: f64 = 1e-12;
 
+type Columns = Vec<(Arc<str>, Column)>;
+
 #[derive(Clone, Debug)]
 pub struct Comparison {
     pub title: String,
@@ -49,7 +51,7 @@ impl Comparison {
 
     fn new(
         title: String,
-        context: Vec<(Arc<str>, Column)>,
+        context: Columns,
         base: (&str, Array),
         others: Vec<(String, String, Array)>,
     ) -> Self {
@@ -151,7 +153,7 @@ fn of_row_window(stage: &Stage, named: &Named, context: &Context) -> Result<Comp
     neighbours.retain(|neighbour| neighbour.step.ty == own.ty || *own == named.expr);
     let others = tried(neighbours, |other| evaluator.array(&replaced(&named.expr, own, other)))?;
     let keys = calls[0].by.iter().chain(calls[0].order.iter().map(|key| &key.expr));
-    let mut shown: Vec<(Arc<str>, Column)> = Vec::new();
+    let mut shown: Columns = Vec::new();
     for name in keys.flat_map(Expr::columns).chain(named.expr.columns()) {
         if !shown.iter().any(|(taken, _)| **taken == *name) {
             shown.push((name.into(), stage.input.column(name)?.clone()));
@@ -251,7 +253,7 @@ fn aligned(
     keys: &[&str],
     value: &str,
     context: &Context,
-) -> Result<(Vec<(Arc<str>, Column)>, Vec<Array>)> {
+) -> Result<(Columns, Vec<Array>)> {
     let (mut stacked, mut by, mut outputs) = (Vec::new(), Vec::new(), Vec::new());
     for (index, key) in keys.iter().enumerate() {
         let (ty, name) = (tables[0].column(key)?.ty().clone(), format!("key {index}"));

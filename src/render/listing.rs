@@ -88,27 +88,23 @@ impl Listing {
         // Totals and row numbers are widest at the end.
         let sample = self.grid(&mut fit, &first_and_last(total, 64), 0)?;
         let page = (PAGE_CELLS / (sample.columns.len() + sample.width() / 16 + 1)).clamp(2, 2000);
-        let mut open: Option<(Vec<(Option<usize>, usize)>, usize, Line)> = None;
-        let mut columns = usize::MAX;
+        let (mut layout, mut bottom) = (Vec::new(), None);
+        let (mut gutter, mut columns) = (sample.gutter, usize::MAX);
         for start in (0..total.max(1)).step_by(page) {
             job.check()?;
             let rows: Vec<u32> = (start as u32..total.min(start + page) as u32).collect();
-            let grid = self.grid(&mut fit, &rows, open.as_ref().map_or(sample.gutter, |open| open.1))?;
-            let layout: Vec<_> = grid.columns.iter().map(|column| (column.index, column.width)).collect();
+            let grid = self.grid(&mut fit, &rows, gutter)?;
+            let own: Vec<_> = grid.columns.iter().map(|column| column.index).zip(grid.edges().split_off(1)).collect();
             let mut lines = grid.lines();
-            let bottom = lines.pop().unwrap_or_default();
-            match open {
-                Some((earlier, gutter, _)) if earlier == layout && gutter == grid.gutter => {
-                    lines.drain(..Grid::BOX_LINES.0);
-                }
-                Some((.., bottom)) => lines.insert(0, bottom),
+            match std::mem::replace(&mut bottom, lines.pop()) {
+                Some(_) if own == layout => drop(lines.drain(..Grid::BOX_LINES.0)),
+                Some(last) => lines.insert(0, last),
                 None => {}
             }
             out.write_all(terminal.text(&lines).as_bytes())?;
-            columns = columns.min(real_columns(&grid));
-            open = Some((layout, grid.gutter, bottom));
+            (layout, gutter, columns) = (own, grid.gutter, columns.min(real_columns(&grid)));
         }
-        out.write_all(terminal.text(open.map(|open| open.2).as_slice()).as_bytes())?;
+        out.write_all(terminal.text(bottom.as_slice()).as_bytes())?;
         Ok(Shown { rows: total, columns })
     }
 

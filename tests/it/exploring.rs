@@ -201,6 +201,18 @@ fn keys_are_answered_while_a_command_runs_and_escape_stops_it() {
 }
 
 #[test]
+fn leaving_waits_for_a_statement_and_stays_for_its_error() {
+    for (command, effects) in [(":head 2", vec![Effect::Leave]), (":drop nothing", vec![])] {
+        let mut screen = Screen::after("load sample sales");
+        screen.press(command);
+        "\nq".chars().for_each(|character| screen.explorer.handle(&key(character)));
+        assert_eq!(screen.explorer.take_effects(), []);
+        screen.explorer.settle(&mut screen.workspace);
+        assert_eq!(screen.explorer.take_effects(), effects);
+    }
+}
+
+#[test]
 fn source_rows_lead_on_to_their_own() {
     let mut screen = Screen::after("load sample sales; cumsum amount as total; window time 1h agg max(total)");
     screen.press("\n$j").shows("the rows so far").press("\n").shows("source rows › source rows").press("qq");
