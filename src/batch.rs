@@ -151,9 +151,7 @@ impl Batch<'_> {
 
     fn time(&mut self, started: Instant, statement: &str) {
         if self.timing {
-            let seconds = started.elapsed().as_secs_f64();
-            let one_line = render::visible(&statement.replace(['\n', '\r', '\t'], " "));
-            self.tell(&format!("timing\t{seconds:.6}\t{one_line}"));
+            self.tell(&render::timing(started.elapsed(), statement));
         }
     }
 

@@ -6,7 +6,7 @@ use super::content::Kind;
 use super::keys::{self, Action};
 use super::prompt::{Asking, Prompt};
 use super::state::{Explorer, Trial};
-use crate::lang::{self, Knob, Role};
+use crate::lang::{self, Knob};
 use crate::plan::Step;
 use crate::render::{text, theme};
 use crate::table::{Scalar, Type};
@@ -208,7 +208,7 @@ fn prompt_line(prompt: &Prompt, room: usize) -> (Line<'static>, usize) {
     {
         let from = place.start.max(done);
         line.push_span(text::visible(&typed[done..from]));
-        line.push_span(Span::styled(text::clip(&typed[from..place.end], 2 * room), style_of(role)));
+        line.push_span(Span::styled(text::clip(&typed[from..place.end], 2 * room), theme::of_role(role)));
         done = place.end;
     }
     line.push_span(text::clip(&typed[done..], 2 * room));
@@ -216,14 +216,4 @@ fn prompt_line(prompt: &Prompt, room: usize) -> (Line<'static>, usize) {
         line.extend(lang::hint(typed).map(|hint| Span::styled(text::visible(&hint), theme::FAINT)));
     }
     (line, lead.len() + width(&typed[start..*cursor]))
-}
-
-fn style_of(role: Role) -> ratatui::style::Style {
-    match role {
-        Role::Verb => theme::FOCUS,
-        Role::Keyword => theme::KEYWORD,
-        Role::Function => theme::ACCENT,
-        Role::Number | Role::Text => theme::LITERAL,
-        Role::Comment => theme::FAINT,
-    }
 }

@@ -16,6 +16,12 @@ pub fn error(error: &Error, terminal: &Terminal) -> String {
     terminal.text(&error_lines(error, room(terminal)))
 }
 
+/// The line that `--timing` writes for a statement.
+pub fn timing(elapsed: std::time::Duration, statement: &str) -> String {
+    let one_line = text::visible(&statement.replace(['\n', '\r', '\t'], " "));
+    format!("timing\t{:.6}\t{one_line}", elapsed.as_secs_f64())
+}
+
 /// In a pipe a message stays on one line, for whatever searches it.
 fn room(terminal: &Terminal) -> usize {
     terminal.size.map_or(usize::MAX, |(width, _)| width.into())

@@ -17,7 +17,7 @@ pub(crate) mod text;
 pub mod theme;
 mod timeline;
 
-pub use message::{error, note};
+pub use message::{error, note, timing};
 pub use outcome::print;
 pub use terminal::{Paint, Terminal, lines_of};
 pub use text::visible;

@@ -5,6 +5,8 @@
 
 use ratatui::style::{Color, Style};
 
+use crate::lang::Role;
+
 const BLUE: Color = Color::Indexed(32);
 const ORANGE: Color = Color::Indexed(166);
 const GREEN: Color = Color::Indexed(29);
@@ -33,3 +35,14 @@ pub const KEYWORD: Style = Style::new().fg(PURPLE);
 
 /// The lines of a plot.
 pub const SERIES: [Color; 6] = [BLUE, ORANGE, GREEN, PURPLE, OLIVE, RED];
+
+/// A word of a command that is being typed.
+pub fn of_role(role: Role) -> Style {
+    match role {
+        Role::Verb => FOCUS,
+        Role::Keyword => KEYWORD,
+        Role::Function => ACCENT,
+        Role::Number | Role::Text => LITERAL,
+        Role::Comment => FAINT,
+    }
+}
