@@ -62,7 +62,8 @@ impl Batch<'_> {
         let mut names = Vec::new();
         for source in sources {
             let (job, started) = (self.workspace.job(), Instant::now());
-            let opened = self.workspace.open(source, &names, &job);
+            let mut open = || self.workspace.open(source, &names, &job);
+            let opened = if self.err.terminal.size.is_some() { render::progress::watched(&job, "loading", open) } else { open() };
             self.notes(&job);
             if let Outcome::Table(current) = opened? {
                 names.push(current.name);

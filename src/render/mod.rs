@@ -12,6 +12,7 @@ pub(crate) mod grid;
 pub(crate) mod listing;
 pub(crate) mod message;
 mod outcome;
+pub(crate) mod progress;
 pub(crate) mod terminal;
 pub(crate) mod text;
 pub mod theme;

@@ -2,13 +2,13 @@
 
 mod assistant;
 mod history;
-mod progress;
 mod session;
 
-pub use session::{Flow, Session};
+use session::{Flow, Session};
 
 use crate::error::Result;
 use crate::io::{Format, samples};
+use crate::learn;
 use crate::render::{self, text, theme};
 use crate::workspace::{Outcome, Workspace};
 
@@ -32,21 +32,21 @@ pub fn run(workspace: &mut Workspace, mut settings: Settings) -> Result<()> {
     loop {
         let flow = match lesson.take() {
             Some(lesson) => Flow::Learn(lesson),
-            None => match session.read(&prompt(workspace), workspace)? {
+            None => match session.read_line(&format!("{}> ", prompt(workspace)), workspace)? {
                 Some(line) => session.execute(&line, workspace),
                 None => Flow::Quit,
             },
         };
         match flow {
             Flow::Quit if may_quit(&mut session, workspace)? => return Ok(()),
-            Flow::Learn(_) => session.say("the lessons are not built yet", theme::PLAIN),
-            Flow::Ran | Flow::Failed | Flow::Quit => {}
+            Flow::Learn(lesson) => learn::run(lesson.as_deref(), workspace.environment(), &mut session).unwrap_or_else(|error| session.report(&error)),
+            Flow::On | Flow::Quit => {}
         }
     }
 }
 
 /// Such as `sales[3]`: the current table, and the statement that made this version of it.
-pub fn prompt(workspace: &Workspace) -> String {
+fn prompt(workspace: &Workspace) -> String {
     match workspace.current() {
         Some(current) => format!("{}[{}]", text::clip(&current.name, 30), current.number),
         None => "windrow".into(),
@@ -71,7 +71,7 @@ fn greet(session: &mut Session, workspace: &Workspace) {
         text::paragraph(lead, &about, theme::PLAIN, terminal.room().0)
     };
     session.say(concat!("windrow ", env!("CARGO_PKG_VERSION")), theme::STRONG);
-    session.write(&terminal.text(&offers.map(offer).concat()));
+    session.put(&terminal.text(&offers.map(offer).concat()));
 }
 
 fn may_quit(session: &mut Session, workspace: &Workspace) -> Result<bool> {

@@ -15,11 +15,12 @@ use rustyline::history::FileHistory;
 use rustyline::Editor;
 
 use super::assistant::Assistant;
-use super::{Settings, history, progress};
+use super::{Settings, history};
 use crate::error::{Error, ErrorKind, Result};
 use crate::job::Job;
 use crate::lang::{self, Statement};
-use crate::render::{self, Paint, Terminal, text, theme};
+use crate::learn::Seat;
+use crate::render::{self, Paint, Terminal, progress, text, theme};
 use crate::workspace::{Outcome, Workspace};
 
 const LINES_KEPT: usize = 5000;
@@ -27,9 +28,7 @@ const LINES_KEPT: usize = 5000;
 /// How a line ended.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Flow {
-    Ran,
-    /// The error has been shown.
-    Failed,
+    On,
     Quit,
     Learn(Option<String>),
 }
@@ -65,12 +64,12 @@ impl Session {
         Ok(Self { editor, history, interrupted, settings })
     }
 
-    /// A line typed after `prompt> `, with completion from `workspace`. `None` at Ctrl-D.
-    pub fn read(&mut self, prompt: &str, workspace: &Workspace) -> Result<Option<String>> {
-        let (terminal, prompt) = (Terminal::detect(&stdout()), format!("{prompt}> "));
-        let assistant = Assistant { scope: workspace.snapshot(), terminal, prompt_width: text::width(&prompt) };
+    /// A line typed after `prompt`, with completion from `workspace`. `None` at Ctrl-D.
+    pub fn read_line(&mut self, prompt: &str, workspace: &Workspace) -> Result<Option<String>> {
+        let terminal = Terminal::detect(&stdout());
+        let assistant = Assistant { scope: workspace.snapshot(), terminal, prompt_width: text::width(prompt) };
         self.editor.set_helper(Some(assistant));
-        let line = self.line(&prompt, theme::FOCUS)?;
+        let line = self.line(prompt, theme::FOCUS)?;
         if let Some(line) = line.as_ref().filter(|line| !line.trim().is_empty()) {
             self.editor.add_history_entry(line.trim_end()).map_err(editor_error)?;
             if let Some(Err(cause)) = self.history.as_ref().map(|path| self.editor.append_history(path)) {
@@ -107,16 +106,16 @@ impl Session {
         self.interrupted.store(false, Relaxed);
         let flow = lang::parse(line).and_then(|statements| {
             for (index, statement) in statements.iter().enumerate() {
-                match self.statement(statement, index + 1 == statements.len(), workspace)? {
-                    Flow::Ran => {}
+                match self.statement(statement, index + 1 == statements.len(), workspace)?.1 {
+                    Flow::On => {}
                     flow => return Ok(flow),
                 }
             }
-            Ok(Flow::Ran)
+            Ok(Flow::On)
         });
         flow.unwrap_or_else(|error| {
             self.report(&error);
-            if error.kind == ErrorKind::ClosedPipe { Flow::Quit } else { Flow::Failed }
+            if error.kind == ErrorKind::ClosedPipe { Flow::Quit } else { Flow::On }
         })
     }
 
@@ -124,13 +123,13 @@ impl Session {
         workspace.job().with_cancel_flag(self.interrupted.clone())
     }
 
-    fn statement(&mut self, statement: &Statement, is_last: bool, workspace: &mut Workspace) -> Result<Flow> {
+    fn statement(&mut self, statement: &Statement, is_last: bool, workspace: &mut Workspace) -> Result<(Outcome, Flow)> {
         let (job, started) = (self.job(workspace), Instant::now());
         let outcome = progress::watched(&job, statement.text(), || workspace.run(statement, &job));
         let elapsed = started.elapsed();
         let flow = outcome.and_then(|outcome| match outcome {
-            Outcome::Table(_) if !is_last => Ok(Flow::Ran),
-            outcome => self.present(outcome, Some(elapsed), workspace, &job),
+            Outcome::Table(_) if !is_last => Ok((outcome, Flow::On)),
+            _ => self.present(outcome.clone(), Some(elapsed), workspace, &job).map(|flow| (outcome, flow)),
         });
         job.take_notes().iter().for_each(|note| self.note(note));
         if self.settings.timing {
@@ -159,7 +158,7 @@ impl Session {
             Outcome::Script(outcomes) => {
                 for outcome in outcomes {
                     match self.present(outcome, None, workspace, job)? {
-                        Flow::Ran => {}
+                        Flow::On => {}
                         flow => return Ok(flow),
                     }
                 }
@@ -170,7 +169,7 @@ impl Session {
             }
             _ => self.print(&outcome, elapsed, job)?,
         }
-        Ok(Flow::Ran)
+        Ok(Flow::On)
     }
 
     fn print(&self, outcome: &Outcome, elapsed: Option<Duration>, job: &Job) -> Result<()> {
@@ -191,11 +190,11 @@ impl Session {
     /// Prints prose, wrapped to the terminal.
     pub fn say(&self, prose: &str, style: Style) {
         let terminal = Terminal::detect(&stdout());
-        self.write(&terminal.text(&text::paragraph("".into(), prose, style, terminal.room().0)));
+        self.put(&terminal.text(&text::paragraph("".into(), prose, style, terminal.room().0)));
     }
 
     /// A terminal that has gone is noticed at the next read.
-    pub fn write(&self, text: &str) {
+    pub fn put(&self, text: &str) {
         _ = stdout().write_all(text.as_bytes());
     }
 
@@ -209,5 +208,25 @@ impl Session {
         // The terminal has echoed ^C where the cursor was.
         let start = if error.kind == ErrorKind::Cancelled { "\r" } else { "" };
         _ = write!(stderr(), "{start}{}", render::error(error, &Terminal::detect(&stderr())));
+    }
+}
+
+impl Seat for Session {
+    fn read(&mut self, prompt: &str, workspace: &Workspace) -> Result<Option<String>> {
+        self.read_line(prompt, workspace)
+    }
+
+    fn run(&mut self, statement: &Statement, workspace: &mut Workspace) -> Result<Option<Outcome>> {
+        self.interrupted.store(false, Relaxed);
+        let ran = self.statement(statement, true, workspace).inspect_err(|error| self.report(error));
+        Ok(ran.ok().map(|(outcome, _)| outcome))
+    }
+
+    fn write(&mut self, text: &str) -> Result<()> {
+        Ok(stdout().write_all(text.as_bytes())?)
+    }
+
+    fn terminal(&self) -> Terminal {
+        Terminal::detect(&stdout())
     }
 }

@@ -1,0 +1,194 @@
+//! The real program on a pseudo-terminal: the prompt, the full screen, and the way between them.
+#![cfg(unix)]
+
+use std::io::{Read, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::sync::mpsc::{self, Receiver};
+use std::time::Duration;
+
+use portable_pty::{Child, CommandBuilder, MasterPty, PtySize, native_pty_system};
+use tempfile::TempDir;
+
+/// Only a failing test waits this long.
+const PATIENCE: Duration = Duration::from_secs(60);
+
+/// A shell script in which `$W` is windrow. At its end it says whether the terminal's modes changed.
+struct Sitting {
+    home: TempDir,
+    terminal: Box<dyn MasterPty + Send>,
+    keyboard: Box<dyn Write + Send>,
+    output: Receiver<Vec<u8>>,
+    screen: vt100::Parser,
+    shell: Box<dyn Child + Send + Sync>,
+}
+
+impl Sitting {
+    fn start(script: &str) -> Self {
+        let home = tempfile::tempdir().unwrap();
+        let pair = native_pty_system().openpty(PtySize { rows: 30, cols: 90, ..PtySize::default() }).unwrap();
+        let mut command = CommandBuilder::new("/bin/sh");
+        let modes = "same() { [ \"$(stty -g)\" = \"$before\" ] && echo modes kept; }; before=$(stty -g); set -m";
+        command.args(["-c", &format!("{modes}; {script}; echo status $?; same; read end")]);
+        command.cwd(home.path());
+        command.env("W", env!("CARGO_BIN_EXE_windrow"));
+        command.env("HOME", home.path());
+        command.env("TERM", "xterm-256color");
+        ["XDG_STATE_HOME", "NO_COLOR"].into_iter().for_each(|name| command.env_remove(name));
+        let shell = pair.slave.spawn_command(command).unwrap();
+        let (mut reader, (sender, output)) = (pair.master.try_clone_reader().unwrap(), mpsc::channel());
+        std::thread::spawn(move || {
+            let mut bytes = [0; 4096];
+            while let Ok(length @ 1..) = reader.read(&mut bytes) {
+                _ = sender.send(bytes[..length].to_vec());
+            }
+        });
+        let keyboard = pair.master.take_writer().unwrap();
+        Self { home, terminal: pair.master, keyboard, output, screen: vt100::Parser::new(30, 90, 0), shell }
+    }
+
+    fn press(&mut self, keys: &str) -> &mut Self {
+        self.keyboard.write_all(keys.as_bytes()).unwrap();
+        self
+    }
+
+    #[track_caller]
+    fn until(&mut self, what: &str, holds: impl Fn(&vt100::Screen) -> bool) -> &mut Self {
+        while !holds(self.screen.screen()) {
+            match self.output.recv_timeout(PATIENCE) {
+                Ok(bytes) => self.screen.process(&bytes),
+                Err(_) => panic!("waited for {what} on\n{}", self.screen.screen().contents()),
+            }
+        }
+        self
+    }
+
+    #[track_caller]
+    fn sees(&mut self, text: &str) -> &mut Self {
+        self.until(text, |screen| screen.contents().contains(text))
+    }
+
+    /// Waits until the cursor stands just after `text`.
+    #[track_caller]
+    fn prompts(&mut self, text: &str) -> &mut Self {
+        self.until(text, |screen| {
+            let (row, column) = screen.cursor_position();
+            screen.contents_between(row, 0, row, column).trim_end().ends_with(text)
+        })
+    }
+
+    #[track_caller]
+    fn is_restored(&mut self) -> &mut Self {
+        let screen = self.sees("modes kept").screen.screen();
+        assert!(!screen.alternate_screen() && !screen.hide_cursor() && !screen.bracketed_paste());
+        assert_eq!(screen.mouse_protocol_mode(), vt100::MouseProtocolMode::None);
+        self
+    }
+
+    /// Signals the job that has the terminal.
+    fn signal(&mut self, signal: nix::sys::signal::Signal) -> &mut Self {
+        let job = nix::unistd::Pid::from_raw(self.terminal.process_group_leader().unwrap());
+        nix::sys::signal::killpg(job, signal).unwrap();
+        self
+    }
+}
+
+impl Drop for Sitting {
+    fn drop(&mut self) {
+        _ = self.shell.kill();
+        _ = self.shell.wait();
+    }
+}
+
+const VIEW: &str = "$W -c 'load sample sales; cumsum amount' --view";
+
+#[test]
+fn the_prompt_completes_runs_and_points_at_mistakes() {
+    let mut sitting = Sitting::start("$W");
+    sitting.sees("load sample NAME").prompts("windrow>").press("load sample sales\r").prompts("sales[1]>");
+    sitting.press("cumsum am\t").prompts("cumsum amount").press(" by region\r").sees("added cumsum_amount");
+    sitting.prompts("sales[2]>").press("lag amuont\r").sees("^^^^^^ did you mean `amount`?");
+    sitting.prompts("sales[2]>").press("select region,\ramount\r").sees("16 rows · 2 columns");
+    sitting.prompts("sales[3]>").press("\x04").sees("status 0").is_restored();
+}
+
+#[test]
+fn lines_typed_ahead_all_run() {
+    let mut sitting = Sitting::start("$W");
+    sitting.prompts("windrow>").press("load sample sales\rhead 3\rhead 2\r").prompts("sales[3]>");
+}
+
+#[test]
+fn history_is_private_and_outlasts_the_run() {
+    let mut sitting = Sitting::start("$W; echo again; $W");
+    sitting.prompts("windrow>").press("load sample scores\r").prompts("scores[1]>").press("\x04");
+    sitting.sees("again").prompts("windrow>").press("\x12scor").sees("': load sample scores");
+    let history = sitting.home.path().join(".local/state/windrow/history");
+    assert_eq!(history.metadata().unwrap().permissions().mode() & 0o077, 0);
+}
+
+#[test]
+fn slow_work_shows_progress_and_ctrl_c_keeps_the_table() {
+    let mut sitting = Sitting::start("$W");
+    sitting.prompts("windrow>").press("load sample sales; window time 1h apply 'sleep 600' on amount as a\r");
+    sitting.sees("Ctrl-C stops it").press("\x03").sees("cancelled").prompts("sales[1]>");
+    sitting.press("head 2\r").sees("2 rows");
+}
+
+#[test]
+fn quitting_with_edits_and_replacing_a_file_ask_first() {
+    let mut sitting = Sitting::start("echo old > t.csv; $W");
+    sitting.prompts("windrow>").press("values (n) (1) as t; insert n = 2\r").prompts("t[2]>");
+    sitting.press("\x04").prompts("quit anyway? [y/N]").press("\r").prompts("t[2]>");
+    sitting.press("save t.csv\r").prompts("[y/N]").press("n\r").sees("nothing was written").prompts("t[2]>");
+    assert_eq!(std::fs::read_to_string(sitting.home.path().join("t.csv")).unwrap(), "old\n");
+    sitting.press("save t.csv\r").prompts("[y/N]").press("y\r").prompts("t[2]>").press("quit\r").sees("status 0");
+    assert_eq!(std::fs::read_to_string(sitting.home.path().join("t.csv")).unwrap(), "n\n1\n2\n");
+}
+
+#[test]
+fn piped_data_goes_from_the_prompt_to_the_full_screen_and_back() {
+    let mut sitting = Sitting::start("printf 'n\\n10\\n20\\n30\\n' | $W -");
+    sitting.prompts("stdin[1]>").press("cumsum n\r").prompts("stdin[2]>").press("view\r").sees("? keys");
+    assert!(sitting.screen.screen().alternate_screen());
+    sitting.press("G").sees("60 = 10 + 20 + 30").press(":head 2").sees("preview").press("\r").sees("stdin[3]");
+    sitting.press("q").prompts("stdin[3]>").sees("added cumsum_n").press("view\r").sees("? keys");
+    sitting.press("q").prompts("stdin[3]>").press("\x04").sees("status 0").is_restored();
+}
+
+#[test]
+fn the_full_screen_follows_a_resize() {
+    let mut sitting = Sitting::start(VIEW);
+    sitting.sees("? keys");
+    for (rows, cols) in [(1, 1), (8, 40)] {
+        sitting.terminal.resize(PtySize { rows, cols, ..PtySize::default() }).unwrap();
+    }
+    sitting.until("the keys on line 8", |screen| screen.rows(0, 40).nth(7).is_some_and(|line| line.contains("? keys")));
+    sitting.press("q").sees("status 0").is_restored();
+}
+
+#[test]
+fn a_signal_gives_the_terminal_back() {
+    Sitting::start(VIEW).sees("? keys").signal(nix::sys::signal::SIGTERM).sees("status 143").is_restored();
+}
+
+#[test]
+fn a_signal_still_ends_the_program_after_the_full_screen() {
+    let mut sitting = Sitting::start("$W");
+    sitting.prompts("windrow>").press("view\r").sees("no table yet").press("q").prompts("windrow>");
+    sitting.signal(nix::sys::signal::SIGTERM).sees("status 143");
+}
+
+#[test]
+fn ctrl_z_gives_the_terminal_back_until_the_job_goes_on() {
+    let mut sitting = Sitting::start(&format!("{VIEW}; same; read resume; fg"));
+    sitting.sees("? keys").press("\x1a").is_restored().press("\r").sees("? keys").press("j").sees("2/16");
+    sitting.press("q").sees("status 0");
+}
+
+#[test]
+fn a_lesson_opens_at_the_prompt_and_leaves_the_table_alone() {
+    let mut sitting = Sitting::start("$W");
+    sitting.prompts("windrow>").press("load sample prices\r").prompts("prices[1]>").press("learn 1\r");
+    sitting.until("a question", |screen| screen.contents().contains("region") && screen.bracketed_paste());
+    sitting.press("\x04").prompts("prices[1]>");
+}
