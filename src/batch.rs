@@ -63,7 +63,11 @@ impl Batch<'_> {
         for source in sources {
             let (job, started) = (self.workspace.job(), Instant::now());
             let mut open = || self.workspace.open(source, &names, &job);
-            let opened = if self.err.terminal.size.is_some() { render::progress::watched(&job, "loading", open) } else { open() };
+            let opened = if self.err.terminal.size.is_some() {
+                render::progress::watched(&job, "loading", open)
+            } else {
+                open()
+            };
             self.notes(&job);
             if let Outcome::Table(current) = opened? {
                 names.push(current.name);

@@ -148,7 +148,8 @@ fn session(arguments: &Arguments, matches: &ArgMatches, input: Input, batch: &mu
         batch.finish()?;
     }
     if prompt {
-        let settings = repl::Settings { format: batch.format, timing: batch.timing, quiet: batch.quiet, lesson };
+        let settings =
+            repl::Settings { format: batch.format, timing: batch.timing, quiet: batch.quiet, lesson };
         repl::run(&mut batch.workspace, settings)?;
     }
     Ok(())

@@ -109,12 +109,18 @@ impl Explorer {
                 let name = keys::name(*key);
                 match keys::action(&name) {
                     Some(action @ (Action::Suspend | Action::Redraw)) => self.act(action),
-                    _ if self.question.is_some() => { self.answer(name.eq_ignore_ascii_case("y")); Ok(()) }
+                    _ if self.question.is_some() => {
+                        self.answer(name.eq_ignore_ascii_case("y"));
+                        Ok(())
+                    }
                     _ if self.prompt.is_some() => self.type_key(&name),
                     action => action.map_or(Ok(()), |action| self.act(action)),
                 }
             }
-            Event::Paste(text) => { self.paste(text); Ok(()) }
+            Event::Paste(text) => {
+                self.paste(text);
+                Ok(())
+            }
             Event::Mouse(mouse) => self.mouse(mouse),
             _ => Ok(()),
         };

@@ -103,11 +103,18 @@ impl Explorer {
     }
 
     /// Queues work that may change the workspace: `run` on each item, until one fails.
-    pub(super) fn change<T: Send + 'static>(&mut self, text: &str, items: Vec<T>, run: fn(&mut Workspace, &T, &Job) -> Result<Outcome>) {
+    pub(super) fn change<T: Send + 'static>(
+        &mut self,
+        text: &str,
+        items: Vec<T>,
+        run: fn(&mut Workspace, &T, &Job) -> Result<Outcome>,
+    ) {
         let title = text.to_owned();
         let task = self.task(text, Purpose::Statement, move |workspace, job| {
             let mut outcomes = Vec::new();
-            let error = items.iter().try_for_each(|item| run(workspace, item, job).map(|outcome| outcomes.push(outcome)));
+            let error = items
+                .iter()
+                .try_for_each(|item| run(workspace, item, job).map(|outcome| outcomes.push(outcome)));
             Ok(Answer::Ran(title, outcomes, error.err(), Box::new(Present::of(workspace)?)))
         });
         self.queue.push_back(task);

@@ -94,7 +94,8 @@ impl Listing {
             job.check()?;
             let rows: Vec<u32> = (start as u32..total.min(start + page) as u32).collect();
             let grid = self.grid(&mut fit, &rows, gutter)?;
-            let own: Vec<_> = grid.columns.iter().map(|column| column.index).zip(grid.edges().split_off(1)).collect();
+            let own: Vec<_> =
+                grid.columns.iter().map(|column| column.index).zip(grid.edges().split_off(1)).collect();
             let mut lines = grid.lines();
             match std::mem::replace(&mut bottom, lines.pop()) {
                 Some(_) if own == layout => drop(lines.drain(..Grid::BOX_LINES.0)),

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
 
-use crate::job::{Job, Progress};
 use super::text;
+use crate::job::{Job, Progress};
 
 const QUIET_FOR: Duration = Duration::from_millis(250);
 const TICK: Duration = Duration::from_millis(80);
@@ -23,7 +23,9 @@ pub fn watched<T>(job: &Job, label: &str, work: impl FnOnce() -> T) -> T {
         while goes_on(TICK) {
             let Progress { stage, done, total } = job.progress();
             let measure = if total > 0 { "{bar:20} {percent}% " } else { "" };
-            if let Ok(style) = ProgressStyle::with_template(&format!("{{spinner}} {{msg}} {measure}{{prefix}}")) {
+            if let Ok(style) =
+                ProgressStyle::with_template(&format!("{{spinner}} {{msg}} {measure}{{prefix}}"))
+            {
                 bar.set_style(style.progress_chars("━╸ "));
             }
             bar.update(|state| {

@@ -51,7 +51,8 @@ impl Hinter for Assistant {
     /// A hint never wraps, which would move the screen at every key.
     fn hint(&self, line: &str, cursor: usize, _: &Context) -> Option<Shape> {
         let typed = line.rsplit('\n').next().unwrap_or_default();
-        let room = self.terminal.room().0.checked_sub(self.prompt_width + text::width(&text::visible(typed)) + 1)?;
+        let room =
+            self.terminal.room().0.checked_sub(self.prompt_width + text::width(&text::visible(typed)) + 1)?;
         let wanted = cursor == line.len() && self.terminal.paint != Paint::Plain && room > 3;
         wanted.then(|| lang::hint(line))?.map(|hint| Shape(text::clip(&hint, room)))
     }

@@ -39,7 +39,8 @@ pub fn run(workspace: &mut Workspace, mut settings: Settings) -> Result<()> {
         };
         match flow {
             Flow::Quit if may_quit(&mut session, workspace)? => return Ok(()),
-            Flow::Learn(lesson) => learn::run(lesson.as_deref(), workspace.environment(), &mut session).unwrap_or_else(|error| session.report(&error)),
+            Flow::Learn(lesson) => learn::run(lesson.as_deref(), workspace.environment(), &mut session)
+                .unwrap_or_else(|error| session.report(&error)),
             Flow::On | Flow::Quit => {}
         }
     }

@@ -9,10 +9,10 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use ratatui::style::Style;
+use rustyline::Editor;
 use rustyline::config::{Behavior, ColorMode, CompletionType, Config};
 use rustyline::error::ReadlineError;
 use rustyline::history::FileHistory;
-use rustyline::Editor;
 
 use super::assistant::Assistant;
 use super::{Settings, history};
@@ -55,7 +55,8 @@ impl Session {
             .completion_show_all_if_ambiguous(true)
             .color_mode(if plain { ColorMode::Disabled } else { ColorMode::Forced })
             .max_history_size(LINES_KEPT);
-        let mut editor = config.and_then(|config| Editor::with_config(config.build())).map_err(editor_error)?;
+        let mut editor =
+            config.and_then(|config| Editor::with_config(config.build())).map_err(editor_error)?;
         let interrupted = Arc::<AtomicBool>::default();
         signal_hook::flag::register(signal_hook::consts::SIGINT, interrupted.clone())?;
         let history = history::path().ok();
@@ -67,7 +68,8 @@ impl Session {
     /// A line typed after `prompt`, with completion from `workspace`. `None` at Ctrl-D.
     pub fn read_line(&mut self, prompt: &str, workspace: &Workspace) -> Result<Option<String>> {
         let terminal = Terminal::detect(&stdout());
-        let assistant = Assistant { scope: workspace.snapshot(), terminal, prompt_width: text::width(prompt) };
+        let assistant =
+            Assistant { scope: workspace.snapshot(), terminal, prompt_width: text::width(prompt) };
         self.editor.set_helper(Some(assistant));
         let line = self.line(prompt, theme::FOCUS)?;
         if let Some(line) = line.as_ref().filter(|line| !line.trim().is_empty()) {
@@ -123,7 +125,12 @@ impl Session {
         workspace.job().with_cancel_flag(self.interrupted.clone())
     }
 
-    fn statement(&mut self, statement: &Statement, is_last: bool, workspace: &mut Workspace) -> Result<(Outcome, Flow)> {
+    fn statement(
+        &mut self,
+        statement: &Statement,
+        is_last: bool,
+        workspace: &mut Workspace,
+    ) -> Result<(Outcome, Flow)> {
         let (job, started) = (self.job(workspace), Instant::now());
         let outcome = progress::watched(&job, statement.text(), || workspace.run(statement, &job));
         let elapsed = started.elapsed();
@@ -138,7 +145,13 @@ impl Session {
         flow
     }
 
-    fn present(&mut self, outcome: Outcome, elapsed: Option<Duration>, workspace: &mut Workspace, job: &Job) -> Result<Flow> {
+    fn present(
+        &mut self,
+        outcome: Outcome,
+        elapsed: Option<Duration>,
+        workspace: &mut Workspace,
+        job: &Job,
+    ) -> Result<Flow> {
         match outcome {
             Outcome::Quit => return Ok(Flow::Quit),
             Outcome::Learn(lesson) => return Ok(Flow::Learn(lesson)),
@@ -146,7 +159,9 @@ impl Session {
                 let before = workspace.current().map(|current| (current.name, current.number));
                 crate::explorer::run(workspace)?;
                 // The scrollback should end in the table that the next command acts on.
-                if let Some(now) = workspace.current().filter(|now| before != Some((now.name.clone(), now.number))) {
+                if let Some(now) =
+                    workspace.current().filter(|now| before != Some((now.name.clone(), now.number)))
+                {
                     self.print(&Outcome::Table(Box::new(now)), None, job)?;
                 }
             }
