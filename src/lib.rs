@@ -41,6 +41,7 @@ pub mod kernel;
 pub mod lang;
 pub mod learn;
 pub mod lineage;
+pub mod parallel;
 pub mod plan;
 pub mod render;
 pub mod repl;

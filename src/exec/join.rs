@@ -1,12 +1,12 @@
 //! Left, inner and as-of joins. Both tables' keys are grouped together, the other table's first.
 
 use arrow_buffer::{BooleanBuffer, NullBuffer};
-use rayon::prelude::*;
 
 use super::Context;
 use crate::error::{Result, fail};
 use crate::job::Job;
 use crate::kernel::{self, Arrangement, Axis, Groups, Nth, Ruler, Run, SortColumn};
+use crate::parallel::{self, Parallel, pieces};
 use crate::plan::{Asof, Frame, Join};
 use crate::table::{Array, NO_ROW, Rows, Table};
 use crate::words::count_with;
@@ -35,7 +35,7 @@ pub(super) fn join(table: &Table, other: &Table, join: &Join, context: &Context)
         None => equal(&groups, keyed.as_ref(), other.rows(), join, job)?,
     };
 
-    let missed = matches.other.par_iter().filter(|row| **row == NO_ROW).count();
+    let missed = matches.other.iter().filter(|row| **row == NO_ROW).count();
     if missed > 0 {
         let fate = if join.inner { "dropped" } else { "kept, with nulls" };
         job.note(format!(
@@ -50,7 +50,7 @@ pub(super) fn join(table: &Table, other: &Table, join: &Join, context: &Context)
             &BooleanBuffer::collect_bool(matches.other.len(), |at| matches.other[at] != NO_ROW),
             job,
         )?;
-        let keep = |rows: &[u32]| kept.par_iter().map(|at| rows[*at as usize]).collect();
+        let keep = |rows: &[u32]| parallel::map(&kept, |at| rows[at as usize]);
         matches = Matches {
             other: keep(&matches.other),
             own: Some(matches.own.as_deref().map_or_else(|| kept.clone(), keep)),
@@ -86,7 +86,7 @@ fn equal(
             runs[groups.ids[row] as usize] = Run::new(partition.start, partition.end);
         }
     }
-    let own = || groups.ids[theirs..].par_iter().with_min_len(job.grain());
+    let own = || groups.ids[theirs..].iter();
     let extra = |id: &u32| runs[*id as usize].size().saturating_sub(1);
     let multiplied =
         if runs.iter().any(|run| run.size() > 1) { own().filter(|id| extra(id) > 0).count() } else { 0 };
@@ -95,7 +95,10 @@ fn equal(
             .iter()
             .map(|run| if run.size() == 0 { NO_ROW } else { layout.rows[run.start as usize] })
             .collect();
-        return Ok(Matches { own: None, other: own().map(|id| only[*id as usize]).collect() });
+        return Ok(Matches {
+            own: None,
+            other: parallel::map(&groups.ids[theirs..], |id| only[id as usize]),
+        });
     }
     let total: u128 = own().map(|id| u128::from(extra(id)) + 1).sum();
     job.admit("the join", total, 32)?;
@@ -136,18 +139,17 @@ fn latest(
     // Backwards in time is forwards along the descending axis.
     let within = asof.within.as_ref().map(|within| Ruler::new(times.ty(), within, true)).transpose()?;
     let axis = within.as_ref().map(|_| Axis::new(&times, true));
-    other.par_iter_mut().enumerate().with_min_len(job.grain()).for_each_with(
-        within,
-        |within, (row, found)| {
-            let (row, matched) = (theirs + row, *found as usize);
-            let too_old =
-                |(within, axis): (&mut Ruler, &Axis)| axis.get(matched) >= within.target(axis.get(row), true);
-            if *found != NO_ROW
-                && (!is_usable(row) || within.as_mut().zip(axis.as_ref()).is_some_and(too_old))
-            {
+    pieces(other.len(), job.grain()).zip(other.chunks_mut(job.grain())).par_each(|(rows, found)| {
+        let mut within = within.clone();
+        for (row, found) in rows.map(|row| theirs + row).zip(found).filter(|(_, found)| **found != NO_ROW) {
+            let too_old = |(within, axis): (&mut Ruler, &Axis)| {
+                axis.get(*found as usize) >= within.target(axis.get(row), true)
+            };
+            if !is_usable(row) || within.as_mut().zip(axis.as_ref()).is_some_and(too_old) {
                 *found = NO_ROW;
             }
-        },
-    );
+        }
+        job.check()
+    })?;
     Ok(Matches { own: None, other })
 }

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use arrow_buffer::{BooleanBuffer, NullBuffer};
-use rayon::prelude::*;
 
 use super::{Evaluator, aggregate, keys, notes, scalar};
 use crate::error::{Result, fail};
 use crate::job::Job;
 use crate::kernel::{self, Arrangement, Axis, Nth, Over, RowFrames};
+use crate::parallel;
 use crate::plan::{
     Decay, Exclude, Extent, Fill, Frame, Offset, Pick, RangeBound, WindowCall, WindowFunction,
 };
@@ -172,18 +172,18 @@ fn ewm(values: &Array, decay: &Decay, arrangement: &Arc<Arrangement>, job: &Job)
     let values = values.masked(key.nulls());
     let (times, ticks) = (Axis::new(key, false), halflife.rough_nanos() as f64 / tick as f64);
     let earlier = Choice::shift(&Offset::Rows(-1), false).rows(key, arrangement, job)?;
-    let decay = |(row, earlier): (usize, &u32)| match *earlier != NO_ROW
+    let decay = |row: usize, earlier: u32| match earlier != NO_ROW
         && key.is_valid(row)
-        && key.is_valid(*earlier as usize)
+        && key.is_valid(earlier as usize)
     {
-        true => (-(times.get(row).abs_diff(times.get(*earlier as usize)) as f64) / ticks)
+        true => (-(times.get(row).abs_diff(times.get(earlier as usize)) as f64) / ticks)
             .exp2()
             .max(f64::MIN_POSITIVE),
         false => 1.0,
     };
     kernel::aggregate::ewm(
         &values,
-        &earlier.par_iter().enumerate().map(decay).collect::<Vec<_>>(),
+        &parallel::by_row(earlier.len(), |row| decay(row, earlier[row])),
         arrangement,
         job,
     )
@@ -222,14 +222,14 @@ pub(super) fn fill(values: &Array, how: Fill, arrangement: &Arc<Arrangement>, jo
         })
     };
     let known = BooleanBuffer::collect_bool(values.len(), |row| nulls.is_valid(row) || gap(row).is_some());
-    let (rows, known) = ((0..values.len()).into_par_iter(), Some(NullBuffer::new(known)));
+    let known = Some(NullBuffer::new(known));
     Ok(if *values.ty() == Type::Float {
         let values = values.to_f64();
         let value = |row: usize| {
             gap(row)
                 .map_or(values[row], |(low, high, part)| values[low] + (values[high] - values[low]) * part)
         };
-        Array::floats(rows.map(value).collect(), known)
+        Array::floats(parallel::by_row(values.len(), value), known)
     } else {
         let (ty, values) = (values.ty().clone(), values.to_i128());
         let value = |row: usize| {
@@ -237,6 +237,6 @@ pub(super) fn fill(values: &Array, how: Fill, arrangement: &Arc<Arrangement>, jo
                 values[low] + ((values[high] - values[low]) as f64 * part).round() as i128
             })
         };
-        Array::wide(ty, rows.map(value).collect(), known)
+        Array::wide(ty, parallel::by_row(values.len(), value), known)
     })
 }

@@ -1,11 +1,11 @@
 //! Steps that pick, reorder or repeat rows. Most give one row map, shared by every column.
 
 use arrow_buffer::BooleanBufferBuilder;
-use rayon::prelude::*;
 
 use super::{Context, Evaluator, keys};
 use crate::error::{Result, fail};
 use crate::kernel::{self, Arrangement, Groups, Keys, SortColumn};
+use crate::parallel;
 use crate::plan::{Expr, SortKey, Top, Unpivot};
 use crate::table::{Array, NO_ROW, Rows, Table};
 use crate::words::{count, count_with};
@@ -95,8 +95,7 @@ pub(super) fn unpivot(table: &Table, unpivot: &Unpivot, context: &Context) -> Re
     let stacked =
         Array::concat(&ty, &arrays.iter().map(|array| array.widened(&ty)).collect::<Result<Vec<_>>>()?);
     let map = |pick: &(dyn Fn(u32, u32) -> u32 + Sync)| -> Rows {
-        let cells = (0..(height * width) as u32).into_par_iter().with_min_len(context.job.grain());
-        cells.map(|cell| pick(cell / width as u32, cell % width as u32)).collect::<Vec<_>>().into()
+        parallel::by_row(height * width, |cell| pick((cell / width) as u32, (cell % width) as u32)).into()
     };
     let repeated = table.take(&map(&|row, _| row));
     let mut columns: Vec<_> = repeated

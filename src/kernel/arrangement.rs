@@ -6,14 +6,13 @@
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use rayon::prelude::*;
-
 use super::groups::Groups;
 use super::keys::{Keys, Selection, SortColumn};
-use super::output::{Slots, pieces};
+use super::output::Slots;
 use super::sort::{self, NEW_KEY, NEW_PREFIX, blocks};
 use crate::error::Result;
 use crate::job::Job;
+use crate::parallel::{self, Parallel, pieces};
 use crate::table::{Array, Rows};
 
 #[derive(Debug)]
@@ -99,7 +98,7 @@ impl Arrangement {
         let layout = self.layout(job)?;
         let find = || match &self.marks {
             _ if self.order.is_empty() => Ok(layout.starts.clone()),
-            _ if self.ties == 0 => Ok((0..layout.rows.len() as u32 + 1).into_par_iter().collect()),
+            _ if self.ties == 0 => Ok(parallel::by_row(layout.rows.len() + 1, |position| position as u32)),
             Some(marks) => Ok(sort::marked(marks, NEW_KEY, job)),
             None => Ok(sort::marked(&self.compare_neighbours(layout, job)?, NEW_KEY, job)),
         };
@@ -119,19 +118,17 @@ impl Arrangement {
     fn compare_neighbours(&self, layout: &Layout, job: &Job) -> Result<Vec<u8>> {
         let mut marks = vec![0; layout.rows.len()];
         let pairs = layout.rows.len().saturating_sub(1);
-        marks.par_chunks_mut(job.grain()).zip(pieces(pairs, job.grain())).try_for_each(
-            |(marks, piece)| {
-                let mut block = Vec::new();
-                for word in self.keys.words() {
-                    self.keys.read(&Selection::Rows(&layout.rows[piece.start..=piece.end]), word, &mut block);
-                    marks
-                        .iter_mut()
-                        .zip(block.windows(2))
-                        .for_each(|(mark, pair)| *mark |= u8::from(pair[0] != pair[1]));
-                }
-                job.check()
-            },
-        )?;
+        marks.chunks_mut(job.grain()).zip(pieces(pairs, job.grain())).par_each(|(marks, piece)| {
+            let mut block = Vec::new();
+            for word in self.keys.words() {
+                self.keys.read(&Selection::Rows(&layout.rows[piece.start..=piece.end]), word, &mut block);
+                marks
+                    .iter_mut()
+                    .zip(block.windows(2))
+                    .for_each(|(mark, pair)| *mark |= u8::from(pair[0] != pair[1]));
+            }
+            job.check()
+        })?;
         marks.rotate_right(pairs.min(1));
         layout.starts[..layout.starts.len() - 1].iter().for_each(|start| marks[*start as usize] = NEW_PREFIX);
         Ok(marks)
@@ -152,7 +149,7 @@ impl Arrangement {
         let rows = &self.layout(job)?.rows;
         let mut positions = vec![0; rows.len()];
         let slots = Slots::new(&mut positions);
-        pieces(rows.len(), job.grain()).try_for_each(|piece| {
+        pieces(rows.len(), job.grain()).par_each(|piece| {
             piece.for_each(|position| slots.set(rows[position] as usize, position as u32));
             job.check()
         })?;
@@ -187,7 +184,7 @@ impl Layout {
 fn deal(groups: &Groups, job: &Job) -> Result<Layout> {
     let len = groups.ids.len();
     if groups.count == 1 {
-        let rows: Vec<u32> = (0..len as u32).into_par_iter().with_min_len(job.grain()).collect();
+        let rows: Vec<u32> = parallel::by_row(len, |row| row as u32);
         return Ok(Layout {
             rows: rows.into(),
             starts: if len == 0 { vec![0] } else { vec![0, len as u32] },
@@ -199,14 +196,14 @@ fn deal(groups: &Groups, job: &Job) -> Result<Layout> {
         ids.iter().for_each(|id| counts[*id as usize] += 1);
         job.check().map(|()| counts)
     };
-    let mut places = groups.ids.par_chunks(size).map(count).collect::<Result<Vec<_>>>()?;
+    let mut places = groups.ids.chunks(size).par_try(count)?;
     let mut starts = vec![0];
     for size in sort::share_out(&mut places, groups.count).into_iter().filter(|size| *size > 0) {
         starts.push(starts[starts.len() - 1] + size as u32);
     }
     let mut rows = vec![0; len];
     let slots = Slots::new(&mut rows);
-    pieces(len, size).zip(places).try_for_each(|(part, mut places)| {
+    pieces(len, size).zip(places).par_each(|(part, mut places)| {
         for (id, row) in groups.ids[part.clone()].iter().zip(part) {
             let place = &mut places[*id as usize];
             slots.set(*place as usize, row as u32);
@@ -228,7 +225,7 @@ fn ties_if_in_order(groups: &Groups, keys: &Keys, job: &Job) -> Result<Option<us
             block.windows(2).fold(true, |rises, pair| rises & (pair[0] < pair[1]))
         })
     };
-    if pieces(len.saturating_sub(1), job.grain()).all(rises) {
+    if pieces(len.saturating_sub(1), job.grain()).par_map(rises).iter().all(|rises| *rises) {
         return Ok(Some(0));
     }
     let (mut seen, mut latest) = (vec![false; groups.count], vec![0u64; groups.count * words.len()]);

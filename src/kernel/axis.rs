@@ -3,10 +3,10 @@
 //! Keys are compared as integers that rise with the order, whatever their type and direction.
 
 use arrow_buffer::ScalarBuffer;
-use rayon::prelude::*;
 
 use super::keys::{ordered, unordered};
 use crate::error::{Result, fail};
+use crate::parallel;
 use crate::plan::Distance;
 use crate::table::{Array, Type, Value, Values, pow10};
 use crate::time::{Offsets, Span};
@@ -23,15 +23,9 @@ impl Axis {
         let flip = -i64::from(descending);
         match key.values() {
             Values::I64(values) if !descending => Self::Narrow(values.clone()),
-            Values::I64(values) => {
-                Self::Narrow(values.par_iter().map(|value| !value).collect::<Vec<_>>().into())
-            }
-            Values::F64(values) => {
-                Self::Narrow(values.par_iter().map(|value| ordered(*value) ^ flip).collect::<Vec<_>>().into())
-            }
-            _ => Self::Wide(
-                key.to_i128().par_iter().map(|value| value ^ i128::from(flip)).collect::<Vec<_>>().into(),
-            ),
+            Values::I64(values) => Self::Narrow(parallel::map(values, |value| !value).into()),
+            Values::F64(values) => Self::Narrow(parallel::map(values, |value| ordered(value) ^ flip).into()),
+            _ => Self::Wide(parallel::map(&key.to_i128(), |value| value ^ i128::from(flip)).into()),
         }
     }
 

@@ -5,14 +5,14 @@ use std::ops::Range;
 
 use arrow_buffer::BooleanBuffer;
 use bytemuck::Pod;
-use rayon::prelude::*;
 
 use super::arrangement::{Arrangement, Layout};
 use super::frames::{Batch, Reducer, Run, Sink};
 use super::groups::Groups;
-use super::output::{Filled, Output, pieces};
+use super::output::{Filled, Output};
 use crate::error::Result;
 use crate::job::Job;
+use crate::parallel::{Parallel, pieces};
 
 pub(super) trait Fold: Sync {
     type Item: Copy + Send;
@@ -116,7 +116,7 @@ impl<F: Fold> Folding<'_, F> {
             let mut tallies = vec![Self::NONE; groups.count];
             self.scan(groups, part, &mut tallies, job, |_, _| ()).map(|()| tallies)
         };
-        let mut totals = pieces(len, size).map(total).collect::<Result<Vec<_>>>()?;
+        let mut totals = pieces(len, size).par_try(total)?;
         for index in 1..totals.len() {
             let (earlier, later) = totals.split_at_mut(index);
             later[0]
@@ -132,11 +132,7 @@ impl<F: Fold> Folding<'_, F> {
         let totals = self.totals(groups, groups.ids.len(), groups.part_size(job), job)?.pop();
         let totals = totals.unwrap_or_else(|| vec![Self::NONE; groups.count]);
         Output::fill(groups.count, |output| {
-            totals
-                .par_iter()
-                .enumerate()
-                .with_min_len(job.grain())
-                .for_each(|(id, tally)| output.set(id, self.result(*tally)));
+            totals.iter().enumerate().for_each(|(id, tally)| output.set(id, self.result(*tally)));
             Ok(())
         })
     }
@@ -153,7 +149,7 @@ impl<F: Fold> Folding<'_, F> {
             let size = if groups.count <= job.grain() / 4 { groups.part_size(job) } else { len.max(1) };
             let mut carried = self.totals(groups, len.saturating_sub(1) / size * size, size, job)?;
             carried.insert(0, vec![Self::NONE; groups.count]);
-            pieces(len, size).zip(carried).try_for_each(|(part, mut tallies)| {
+            pieces(len, size).zip(carried).par_each(|(part, mut tallies)| {
                 self.scan(groups, part, &mut tallies, job, |row, tally| output.set(row, self.result(tally)))
             })
         })
@@ -178,13 +174,13 @@ impl<F: Fold> Folding<'_, F> {
                 .for_each(|row| self.add(&mut tally, *row as usize));
             job.check().map(|()| tally)
         };
-        let tails = tasks.par_iter().map(tail).collect::<Result<Vec<_>>>()?;
+        let tails = tasks.iter().par_try(tail)?;
         let mut carried = vec![Self::NONE];
         for ((task, tail, carries), tally) in tasks.iter().zip(tails) {
             let continues = *carries && tail == task;
             carried.push(if continues { self.join(carried[carried.len() - 1], tally) } else { tally });
         }
-        tasks.into_par_iter().zip(carried).try_for_each(|((task, ..), mut tally)| {
+        tasks.into_iter().zip(carried).par_each(|((task, ..), mut tally)| {
             for (_, segment) in layout.segments(task) {
                 for rows in layout.rows[segment].chunks(job.grain()) {
                     job.check()?;

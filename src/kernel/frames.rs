@@ -7,11 +7,11 @@ use std::ops::Range;
 
 use arrow_buffer::BooleanBuffer;
 use bytemuck::Pod;
-use rayon::prelude::*;
 
 use super::output::{Filled, Output};
 use crate::error::Result;
 use crate::job::Job;
+use crate::parallel::Parallel;
 
 /// A run of positions; `start <= end`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -143,12 +143,13 @@ pub(super) fn reduce<R: Reducer>(
 ) -> Result<Filled<R::Out>> {
     let batches = plan_batches(frames, job.grain().div_ceil(R::BATCHES_PER_GRAIN));
     Output::fill(frames.count(), |output| {
-        let fresh = || (Buffers::default(), R::Scratch::default());
-        batches.into_par_iter().try_for_each_init(fresh, |(buffers, scratch), batch| {
-            job.check()?;
-            let (batch, targets) = buffers.load(frames, batch, valid, job);
-            reducer.reduce(&batch, scratch, &Sink { output, targets })
-        })
+        let reduced =
+            batches.into_iter().par_with(|(buffers, scratch): &mut (Buffers, R::Scratch), batch| {
+                job.check()?;
+                let (batch, targets) = buffers.load(frames, batch, valid, job);
+                reducer.reduce(&batch, scratch, &Sink { output, targets })
+            });
+        reduced.map(drop)
     })
 }
 

@@ -1,13 +1,13 @@
 //! A small integer for each row, equal exactly where the rows' keys are. Null is a key.
 
 use arrow_buffer::ScalarBuffer;
-use rayon::prelude::*;
 
 use super::keys::{Keys, Selection, SortColumn};
-use super::output::{Slots, pieces};
+use super::output::Slots;
 use super::sort::{self, blocks};
 use crate::error::Result;
 use crate::job::Job;
+use crate::parallel::{Parallel, pieces};
 use crate::table::{Array, NO_ROW, Values};
 
 #[derive(Clone, Debug)]
@@ -43,7 +43,7 @@ impl Groups {
             return Ok(Self { ids: ids.into(), count: 1 });
         }
         if bits <= len.max(1).ilog2() {
-            ids.par_chunks_mut(job.grain()).zip(pieces(len, job.grain())).try_for_each(|(ids, piece)| {
+            ids.chunks_mut(job.grain()).zip(pieces(len, job.grain())).par_each(|(ids, piece)| {
                 let mut block = Vec::new();
                 for (ids, rows) in ids.chunks_mut(sort::BLOCK).zip(blocks(piece)) {
                     keys.read(&Selection::Range(rows), 0..bits, &mut block);
@@ -56,7 +56,7 @@ impl Groups {
         let sorted = sort::sort(keys, len, 0, job)?;
         let starts = sort::marked(&sorted.marks, sort::NEW_KEY, job);
         let slots = Slots::new(&mut ids);
-        pieces(len, job.grain()).try_for_each(|piece| {
+        pieces(len, job.grain()).par_each(|piece| {
             let mut opened = starts.partition_point(|start| (*start as usize) < piece.start) as u32;
             for (row, mark) in sorted.rows[piece.clone()].iter().zip(&sorted.marks[piece]) {
                 opened += u32::from(*mark > 0);

@@ -7,8 +7,8 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_buffer::{BooleanBuffer, NullBuffer, ScalarBuffer};
-use rayon::prelude::*;
 
+use crate::parallel::{PIECE, Parallel};
 use crate::table::{Array, Dictionary, Values};
 
 #[derive(Clone, Debug)]
@@ -127,8 +127,13 @@ impl Keys {
                 let range = |chunk: &[f64]| {
                     chunk.iter().map(|value| (ordered(*value), ordered(*value))).reduce(widen)
                 };
-                let (least, greatest) =
-                    values.par_chunks(1 << 15).filter_map(range).reduce_with(widen).unwrap_or_default();
+                let (least, greatest) = values
+                    .chunks(PIECE)
+                    .par_map(range)
+                    .into_iter()
+                    .flatten()
+                    .reduce(widen)
+                    .unwrap_or_default();
                 add(
                     Source::Floats { values: values.clone(), least },
                     bits_for(greatest.abs_diff(least).into()),

@@ -29,7 +29,7 @@ pub use bounds::RowFrames;
 pub use frames::{Frames, Ranges, Run};
 pub use groups::Groups;
 pub use keys::{Keys, SortColumn, ordered, unordered};
-pub use output::{pieces, set_rows};
+pub use output::set_rows;
 pub use pick::{Nth, pick};
 pub use ranking::ranking;
 pub use top::top_candidates;

@@ -7,34 +7,22 @@ use std::sync::atomic::{AtomicU8, AtomicU32, AtomicU64, Ordering::Relaxed};
 
 use arrow_buffer::{BooleanBuffer, NullBuffer};
 use bytemuck::Pod;
-use rayon::prelude::*;
 
 use crate::error::Result;
 use crate::job::Job;
-
-/// `0..len` in runs of `size`.
-pub fn pieces(len: usize, size: usize) -> impl IndexedParallelIterator<Item = Range<usize>> {
-    (0..len.div_ceil(size)).into_par_iter().map(move |index| index * size..len.min((index + 1) * size))
-}
+use crate::parallel::{Parallel, pieces, split};
 
 /// The places of the set bits.
 pub fn set_rows(bits: &BooleanBuffer, job: &Job) -> Result<Vec<u32>> {
     let count = |piece: Range<usize>| bits.slice(piece.start, piece.len()).count_set_bits();
-    let counts: Vec<usize> = pieces(bits.len(), job.grain()).map(count).collect();
+    let counts: Vec<usize> = pieces(bits.len(), job.grain()).par_map(count);
     let mut rows = vec![0; counts.iter().sum()];
-    split(&mut rows, counts).into_par_iter().zip(pieces(bits.len(), job.grain())).try_for_each(
-        |(rows, piece)| {
-            let part = bits.slice(piece.start, piece.len());
-            rows.iter_mut().zip(part.set_indices_u32()).for_each(|(row, at)| *row = piece.start as u32 + at);
-            job.check()
-        },
-    )?;
+    split(&mut rows, counts).into_iter().zip(pieces(bits.len(), job.grain())).par_each(|(rows, piece)| {
+        let part = bits.slice(piece.start, piece.len());
+        rows.iter_mut().zip(part.set_indices_u32()).for_each(|(row, at)| *row = piece.start as u32 + at);
+        job.check()
+    })?;
     Ok(rows)
-}
-
-/// Cuts a slice into parts of these lengths.
-pub(super) fn split<T>(mut whole: &mut [T], lengths: impl IntoIterator<Item = usize>) -> Vec<&mut [T]> {
-    lengths.into_iter().filter_map(|len| whole.split_off_mut(..len)).collect()
 }
 
 /// A slice that threads share for writing. A relaxed atomic store is a plain store, and keeps a

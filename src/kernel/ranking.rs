@@ -3,15 +3,15 @@
 use std::ops::Range;
 
 use bytemuck::Pod;
-use rayon::prelude::*;
 
 use super::arrangement::Arrangement;
 use super::axis::gallop;
 use super::fold::Folding;
 use super::folds::Count;
-use super::output::{Slots, pieces};
+use super::output::Slots;
 use crate::error::Result;
 use crate::job::Job;
+use crate::parallel::{Parallel, pieces};
 use crate::plan::Ranking;
 use crate::table::Array;
 
@@ -64,7 +64,7 @@ fn stand<T: Pod + Send>(
     let (layout, peers) = (arrangement.layout(job)?, arrangement.peers(job)?);
     let mut values = bytemuck::zeroed_vec(layout.rows.len());
     let slots = Slots::new(&mut values);
-    pieces(layout.rows.len(), job.grain()).try_for_each(|piece| {
+    pieces(layout.rows.len(), job.grain()).par_each(|piece| {
         let mut run = peers.partition_point(|start| *start as usize <= piece.start) - 1;
         for (partition, segment) in layout.segments(piece) {
             let first_run = gallop(peers, run, |start| (*start as usize) < partition.start);

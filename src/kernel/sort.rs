@@ -6,12 +6,11 @@
 
 use std::ops::Range;
 
-use rayon::prelude::*;
-
 use super::keys::{Keys, Selection, low_bits};
-use super::output::{Slots, pieces, split};
+use super::output::Slots;
 use crate::error::Result;
 use crate::job::Job;
+use crate::parallel::{Parallel, pieces, split};
 
 /// How a sorted row differs from the one before it; 0 is a tie.
 pub(super) const NEW_KEY: u8 = 1;
@@ -57,12 +56,12 @@ pub(super) fn sort(keys: &Keys, len: usize, prefix: u32, job: &Job) -> Result<So
         }
         job.check().map(|()| counts)
     };
-    let mut places = parts().map(count).collect::<Result<Vec<_>>>()?;
+    let mut places = parts().par_try(count)?;
     let sizes = share_out(&mut places, 1 << bucket_bits);
 
     let mut words = vec![0u64; len];
     let slots = Slots::new(&mut words);
-    parts().zip(places).try_for_each(|(part, mut places)| {
+    parts().zip(places).par_each(|(part, mut places)| {
         let mut block = Vec::new();
         for rows in blocks(part) {
             keys.read(&Selection::Range(rows.clone()), 0..head, &mut block);
@@ -80,7 +79,7 @@ pub(super) fn sort(keys: &Keys, len: usize, prefix: u32, job: &Job) -> Result<So
     let prefix_shift = row_bits + head - prefix;
     let buckets =
         (split(&mut words, sizes.clone()), split(&mut rows, sizes.clone()), split(&mut marks, sizes.clone()));
-    buckets.into_par_iter().try_for_each_init(Scratch::default, |scratch, (words, rows, marks)| {
+    buckets.0.into_iter().zip(buckets.1).zip(buckets.2).par_with(|scratch, ((words, rows), marks)| {
         sorter.finish(words, rows, marks, head, prefix_shift, scratch)
     })?;
 
@@ -188,7 +187,7 @@ pub(super) fn sort_words(words: &mut [u64], scratch: &mut Scratch) {
     if words.len() > SHARED {
         let ends = [0].iter().chain(counts.iter()).zip(counts.iter());
         let buckets = split(words, ends.map(|(start, end)| (end - start) as usize));
-        buckets.into_par_iter().for_each_init(Scratch::default, |scratch, words| sort_words(words, scratch));
+        buckets.into_iter().par_map(|words| sort_words(words, &mut Scratch::default()));
     } else {
         crowded.into_iter().for_each(|run| sort_words(&mut words[run], scratch));
         insertion_sort(words);
@@ -222,28 +221,25 @@ fn insertion_sort(words: &mut [u64]) {
 
 /// The places of the marks that are at least `level`, and then the number of marks.
 pub(super) fn marked(marks: &[u8], level: u8, job: &Job) -> Vec<u32> {
-    let chunks = || marks.par_chunks(job.grain());
-    let counts: Vec<usize> = chunks()
-        .map(|chunk| chunk.iter().map(|mark| u32::from(*mark >= level)).sum::<u32>() as usize)
-        .collect();
+    let chunks = || marks.chunks(job.grain());
+    let counts: Vec<usize> =
+        chunks().par_map(|chunk| chunk.iter().map(|mark| u32::from(*mark >= level)).sum::<u32>() as usize);
     let mut places = vec![0; counts.iter().sum::<usize>() + 1];
-    split(&mut places, counts).into_par_iter().zip(chunks()).enumerate().for_each(
-        |(index, (places, chunk))| {
-            let (first, mut found) = (index * job.grain(), 0);
-            if level == NEW_PREFIX && places.len() * 16 < chunk.len() {
-                places
-                    .iter_mut()
-                    .zip(memchr::memchr_iter(level, chunk))
-                    .for_each(|(place, at)| *place = (first + at) as u32);
-                return;
-            }
-            for (at, mark) in chunk.iter().enumerate() {
-                let Some(place) = places.get_mut(found) else { break };
-                *place = (first + at) as u32;
-                found += usize::from(*mark >= level);
-            }
-        },
-    );
+    split(&mut places, counts).into_iter().zip(chunks()).enumerate().par_map(|(index, (places, chunk))| {
+        let (first, mut found) = (index * job.grain(), 0);
+        if level == NEW_PREFIX && places.len() * 16 < chunk.len() {
+            places
+                .iter_mut()
+                .zip(memchr::memchr_iter(level, chunk))
+                .for_each(|(place, at)| *place = (first + at) as u32);
+            return;
+        }
+        for (at, mark) in chunk.iter().enumerate() {
+            let Some(place) = places.get_mut(found) else { break };
+            *place = (first + at) as u32;
+            found += usize::from(*mark >= level);
+        }
+    });
     places.last_mut().into_iter().for_each(|last| *last = marks.len() as u32);
     places
 }

@@ -2,14 +2,12 @@
 
 use std::ops::Range;
 
-use rayon::prelude::*;
-
 use super::groups::Groups;
 use super::keys::{Keys, Selection};
-use super::output::pieces;
 use super::sort::blocks;
 use crate::error::Result;
 use crate::job::Job;
+use crate::parallel::{Parallel, pieces};
 
 /// Rows, in row order, that include each group's first `count` and all their ties. `None` when
 /// that would be too many of the rows to be worth a pass.
@@ -41,8 +39,7 @@ pub fn top_candidates(groups: &Groups, keys: &Keys, count: usize, job: &Job) -> 
         }
         Ok((heaps, entered))
     };
-    let (mut heaps, entered): (Vec<_>, Vec<_>) =
-        pieces(len, size).map(best_of).collect::<Result<Vec<_>>>()?.into_iter().unzip();
+    let (mut heaps, entered): (Vec<_>, Vec<_>) = pieces(len, size).par_try(best_of)?.into_iter().unzip();
     let mut best = heaps.pop().unwrap_or_default();
     for other in heaps {
         best.chunks_mut(count)
@@ -52,9 +49,9 @@ pub fn top_candidates(groups: &Groups, keys: &Keys, count: usize, job: &Job) -> 
     let survives = |(key, row): &&(u32, u32)| *key <= best[groups.ids[*row as usize] as usize * count];
     Ok(Some(
         entered
-            .par_iter()
-            .flat_map_iter(|entered| entered.iter().filter(survives).map(|(_, row)| *row))
-            .collect(),
+            .iter()
+            .par_map(|entered| entered.iter().filter(survives).map(|(_, row)| *row).collect::<Vec<_>>())
+            .concat(),
     ))
 }
 

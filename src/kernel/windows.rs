@@ -4,15 +4,15 @@
 use std::ops::Range;
 
 use arrow_buffer::NullBuffer;
-use rayon::prelude::*;
 
 use super::arrangement::Layout;
 use super::axis::{Axis, Ruler};
 use super::bounds::non_null;
 use super::frames::Run;
-use super::output::{Slots, pieces};
+use super::output::Slots;
 use crate::error::Result;
 use crate::job::Job;
+use crate::parallel::{Parallel, pieces};
 use crate::table::{Array, NO_ROW, Type};
 use crate::time::Grid;
 
@@ -104,7 +104,7 @@ impl Timeline<'_> {
             }
             job.check().map(|()| finder)
         };
-        pieces(self.layout.rows.len(), job.grain()).map(search).collect::<Result<_>>().map(Finder::join)
+        pieces(self.layout.rows.len(), job.grain()).par_try(search).map(Finder::join)
     }
 
     /// The grid's windows that start in `starts` and hold a row.
@@ -235,9 +235,18 @@ impl Found {
         if self.runs.windows(2).all(|pair| pair[0].end <= pair[1].start) {
             let mut windows = vec![NO_ROW; rows.len()];
             let slots = Slots::new(&mut windows);
-            self.runs.par_iter().enumerate().for_each(|(window, run)| {
-                rows[run.range()].iter().for_each(|row| slots.set(*row as usize, window as u32));
-            });
+            pieces(rows.len(), job.grain()).par_each(|piece| {
+                let from = self.runs.partition_point(|run| run.end as usize <= piece.start);
+                for (run, window) in self.runs[from..]
+                    .iter()
+                    .zip(from as u32..)
+                    .take_while(|(run, _)| (run.start as usize) < piece.end)
+                {
+                    let inside = piece.start.max(run.start as usize)..piece.end.min(run.end as usize);
+                    rows[inside].iter().for_each(|row| slots.set(*row as usize, window));
+                }
+                job.check()
+            })?;
             return Ok((windows, None));
         }
         let mut changes = vec![0u32; rows.len() + 1];
@@ -269,7 +278,7 @@ impl Found {
                 Some(*reach)
             })
             .collect();
-        pieces(rows.len(), job.grain()).try_for_each(|piece| {
+        pieces(rows.len(), job.grain()).par_each(|piece| {
             let mut next: Vec<u32> = rows[piece.clone()].iter().map(|row| firsts[*row as usize]).collect();
             let from = reach.partition_point(|reach| *reach as usize <= piece.start);
             for (run, window) in self.runs[from..]
@@ -284,7 +293,7 @@ impl Found {
                 }
                 job.check()?;
             }
-            Ok::<_, crate::error::Error>(())
+            Ok(())
         })?;
         Ok((windows, Some(sources)))
     }

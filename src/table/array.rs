@@ -7,14 +7,11 @@ use std::sync::{Arc, OnceLock};
 
 use arrow_array::LargeStringArray;
 use arrow_buffer::{BooleanBuffer, NullBuffer, ScalarBuffer};
-use rayon::prelude::*;
 
 use super::{Dictionary, Formatter, MAX_DIGITS, MAX_EXACT, Scalar, Type, Value, pow10};
 use crate::error::{Result, fail};
+use crate::parallel::{self, PIECE, Parallel};
 use crate::time::NANOS_PER_SECOND;
-
-/// Below this many rows a second thread costs more than it saves.
-pub(super) const PARALLEL_ROWS: usize = 1 << 15;
 
 #[derive(Clone, Debug)]
 pub enum Values {
@@ -78,14 +75,12 @@ impl Array {
 
     /// Exact values that may need 128 bits; they are stored in 64 if they all fit.
     pub fn wide(ty: Type, values: Vec<i128>, nulls: Option<NullBuffer>) -> Self {
-        let values = values
-            .par_iter()
-            .with_min_len(PARALLEL_ROWS)
-            .all(|value| i64::try_from(*value).is_ok())
-            .then(|| {
-                values.par_iter().with_min_len(PARALLEL_ROWS).map(|value| *value as i64).collect::<Vec<_>>()
-            })
-            .map_or_else(|| Values::I128(values.into()), |narrow| Values::I64(narrow.into()));
+        let fits = values.iter().all(|value| i64::try_from(*value).is_ok());
+        let values = if fits {
+            Values::I64(parallel::map(&values, |value| value as i64).into())
+        } else {
+            Values::I128(values.into())
+        };
         Self::new(ty, values, nulls)
     }
 
@@ -253,12 +248,12 @@ impl Array {
             let of_chunk = |(index, chunk): (usize, &[T])| match array.nulls() {
                 None => chunk.iter().map(|value| (*value, *value)).reduce(widen),
                 Some(nulls) => {
-                    let valid = nulls.inner().slice(index * PARALLEL_ROWS, chunk.len());
+                    let valid = nulls.inner().slice(index * PIECE, chunk.len());
                     valid.set_indices().map(|row| (chunk[row], chunk[row])).reduce(widen)
                 }
             };
             let (least, greatest) =
-                values.par_chunks(PARALLEL_ROWS).enumerate().filter_map(of_chunk).reduce_with(widen)?;
+                values.chunks(PIECE).enumerate().par_map(of_chunk).into_iter().flatten().reduce(widen)?;
             Some((least.into(), greatest.into()))
         }
         *memoized(&self.0.range, || match self.values() {
@@ -272,7 +267,7 @@ impl Array {
     pub fn to_i128(&self) -> ScalarBuffer<i128> {
         match self.values() {
             Values::I128(values) => values.clone(),
-            Values::I64(values) => mapped(values, i128::from).into(),
+            Values::I64(values) => parallel::map(values, i128::from).into(),
             _ => vec![0; self.len()].into(),
         }
     }
@@ -284,13 +279,13 @@ impl Array {
         match self.values() {
             Values::F64(values) => values.clone(),
             Values::I64(values) => {
-                mapped(values, |value| match value.unsigned_abs() < 1 << 53 && scale <= 22 {
+                parallel::map(values, |value| match value.unsigned_abs() < 1 << 53 && scale <= 22 {
                     true => value as f64 / divisor,
                     false => scaled_to_f64(value.into(), scale),
                 })
                 .into()
             }
-            Values::I128(values) => mapped(values, |value| scaled_to_f64(value, scale)).into(),
+            Values::I128(values) => parallel::map(values, |value| scaled_to_f64(value, scale)).into(),
             Values::Bool(values) => values.iter().map(f64::from).collect(),
             Values::Text(..) => vec![f64::NAN; self.len()].into(),
         }
@@ -321,9 +316,9 @@ impl Array {
         let scaled = match (self.values(), i64::try_from(largest.max(factor))) {
             _ if factor == 1 => self.retyped(ty),
             (Values::I64(values), Ok(_)) => {
-                Self::exact(ty, mapped(values, |value| value.wrapping_mul(factor as i64)), nulls)
+                Self::exact(ty, parallel::map(values, |value| value.wrapping_mul(factor as i64)), nulls)
             }
-            _ => Self::wide(ty, mapped(&self.to_i128(), |value| value.wrapping_mul(factor)), nulls),
+            _ => Self::wide(ty, parallel::map(&self.to_i128(), |value| value.wrapping_mul(factor)), nulls),
         };
         Ok(if from.zone().is_none() { scaled.read_as_local() } else { scaled })
     }
@@ -338,16 +333,11 @@ impl Array {
                 (i128::from(offsets.resolve(seconds).instant()) - i128::from(seconds)) * per_second,
             )
         };
-        let instants = self
-            .to_i128()
-            .par_iter()
-            .with_min_len(PARALLEL_ROWS)
-            .map_init(|| zone.offsets(), instant)
-            .collect();
+        let locals = self.to_i128();
+        let instants = parallel::collect(locals.len(), PIECE, |rows| {
+            let mut offsets = zone.offsets();
+            locals[rows].iter().map(move |local| instant(&mut offsets, local))
+        });
         Self::wide(self.ty().clone(), instants, self.nulls().cloned())
     }
-}
-
-pub(super) fn mapped<T: Copy + Sync, U: Send>(values: &[T], map: impl Fn(T) -> U + Sync) -> Vec<U> {
-    values.par_iter().with_min_len(PARALLEL_ROWS).map(|value| map(*value)).collect()
 }

@@ -8,10 +8,10 @@ use std::fmt::Debug;
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
-use super::array::mapped;
 use super::{Array, NO_ROW, Rows, Type, Values};
 use crate::error::Result;
 use crate::job::locked;
+use crate::parallel;
 
 /// Values kept outside memory.
 pub trait Backing: Debug + Send + Sync {
@@ -178,10 +178,15 @@ impl Column {
                 Recipe::Sequence(first) => {
                     let nulls =
                         rows.contains(&NO_ROW).then(|| rows.iter().map(|row| *row != NO_ROW).collect());
-                    return Ok(Array::exact(Type::Int, mapped(&rows, |row| first + i64::from(row)), nulls));
+                    return Ok(Array::exact(
+                        Type::Int,
+                        parallel::map(&rows, |row| first + i64::from(row)),
+                        nulls,
+                    ));
                 }
                 Recipe::Taken(base, map) => {
-                    rows = mapped(&rows, |row| map.get(row as usize).copied().unwrap_or(NO_ROW)).into();
+                    rows =
+                        parallel::map(&rows, |row| map.get(row as usize).copied().unwrap_or(NO_ROW)).into();
                     column = base;
                 }
                 Recipe::TakenBy(base, map) => {
@@ -216,12 +221,12 @@ impl Array {
     /// A row map as the column of [`Recipe::TakenBy`].
     pub fn from_row_map(rows: &[u32]) -> Self {
         let nulls = rows.contains(&NO_ROW).then(|| rows.iter().map(|row| *row != NO_ROW).collect());
-        Self::exact(Type::Int, mapped(rows, i64::from), nulls)
+        Self::exact(Type::Int, parallel::map(rows, i64::from), nulls)
     }
 
     fn to_row_map(&self) -> Vec<u32> {
         let Values::I64(values) = self.values() else { return vec![NO_ROW; self.len()] };
-        let mut rows = mapped(values, |row| row as u32);
+        let mut rows = parallel::map(values, |row| row as u32);
         if let Some(nulls) = self.nulls() {
             (!nulls.inner()).set_indices().for_each(|at| rows[at] = NO_ROW);
         }
@@ -248,8 +253,9 @@ impl Flattener {
             Recipe::Pieces(pieces) if pieces.len() > Self::PIECES => return Ok(column.array()?.into()),
             Recipe::Taken(middle, outer) if column.depth() > Self::MAPS => {
                 if let Recipe::Taken(base, inner) = middle.recipe() {
-                    let compose =
-                        || mapped(&outer, |row| inner.get(row as usize).copied().unwrap_or(NO_ROW)).into();
+                    let compose = || {
+                        parallel::map(&outer, |row| inner.get(row as usize).copied().unwrap_or(NO_ROW)).into()
+                    };
                     let key = [map_address(&inner), map_address(&outer)];
                     return Ok(base.taken(self.composed.entry(key).or_insert_with(compose).clone()));
                 }

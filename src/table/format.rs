@@ -1,9 +1,7 @@
 //! Values as text, in the spelling of CSV output.
 
-use rayon::prelude::*;
-
-use super::array::PARALLEL_ROWS;
 use super::{Array, Type, Values};
+use crate::parallel::{PIECE, Parallel, pieces};
 use crate::time::{Offsets, Precision, iso};
 
 /// Writes one array's values. Clone it for each thread.
@@ -43,8 +41,12 @@ impl<'a> Formatter<'a> {
                 true => iso::digits_needed(split_seconds(formatter.exact(row), precision).1),
                 false => 0,
             };
-            formatter.digits =
-                (0..array.len()).into_par_iter().with_min_len(PARALLEL_ROWS).map(needed).max().unwrap_or(0);
+            formatter.digits = pieces(array.len(), PIECE)
+                .par_map(|rows| rows.map(needed).max())
+                .into_iter()
+                .flatten()
+                .max()
+                .unwrap_or(0);
         }
         formatter
     }

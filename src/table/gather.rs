@@ -5,10 +5,9 @@ use std::sync::Arc;
 
 use arrow_array::builder::LargeStringBuilder;
 use arrow_buffer::{BooleanBuffer, BooleanBufferBuilder, NullBuffer, NullBufferBuilder, ScalarBuffer};
-use rayon::prelude::*;
 
-use super::array::{PARALLEL_ROWS, mapped};
 use super::{Array, Dictionary, Type, Values};
+use crate::parallel::{self, PIECE};
 
 /// A row map: for each new row, the old row that it shows.
 pub type Rows = ScalarBuffer<u32>;
@@ -17,15 +16,16 @@ pub type Rows = ScalarBuffer<u32>;
 pub const NO_ROW: u32 = u32::MAX;
 
 fn gather<T: Copy + Default + Send + Sync>(values: &[T], rows: &[u32]) -> Vec<T> {
-    mapped(rows, |row| values.get(row as usize).copied().unwrap_or_default())
+    parallel::map(rows, |row| values.get(row as usize).copied().unwrap_or_default())
 }
 
 fn gather_bits(rows: &[u32], bit: impl Fn(usize) -> bool + Sync) -> BooleanBuffer {
     let word = |rows: &[u32]| {
         rows.iter().enumerate().fold(0, |word, (at, row)| word | u64::from(bit(*row as usize)) << at)
     };
-    let words: Vec<u64> =
-        rows.par_chunks(64).with_min_len(PARALLEL_ROWS / 64).map(|rows| word(rows).to_le()).collect();
+    let words: Vec<u64> = parallel::collect(rows.len().div_ceil(64), PIECE / 64, |words| {
+        rows[words.start * 64..].chunks(64).map(|rows| word(rows).to_le())
+    });
     BooleanBuffer::new(words.into(), 0, rows.len())
 }
 

@@ -2,12 +2,11 @@
 
 use std::ops::RangeInclusive;
 
-use rayon::prelude::*;
-
-use super::lanes::{self, PIECE, at, exact_with, len_of, nulls_of};
+use super::lanes::{self, at, exact_with, len_of, nulls_of};
 use super::rounding::Rounding;
 use super::{Site, text};
 use crate::error::{Result, fail};
+use crate::parallel::{self, PIECE};
 use crate::plan::Function;
 use crate::table::{Array, MAX_EXACT, Type, Values};
 use crate::time::{LocalTime, NANOS_PER_DAY, NANOS_PER_SECOND, Precision, Span, Strftime, Zone, calendar};
@@ -47,21 +46,23 @@ pub(super) fn clock_readings(x: &Array) -> Array {
     let Type::Timestamp(precision, Some(zone)) = x.ty() else { return x.clone() };
     let (ty, nulls, second) = (Type::Timestamp(*precision, None), x.nulls().cloned(), precision.per_second());
     if let (Values::I64(ticks), Precision::Micro) = (x.values(), precision) {
-        let local = ticks.par_iter().with_min_len(PIECE).map_init(
-            || zone.offsets(),
-            |offsets, tick| tick.wrapping_add(i64::from(offsets.at(tick.div_euclid(1_000_000))) * second),
-        );
-        return Array::exact(ty, local.collect(), nulls);
+        let local = parallel::collect(ticks.len(), PIECE, |rows| {
+            let mut offsets = zone.offsets();
+            ticks[rows].iter().map(move |tick| {
+                tick.wrapping_add(i64::from(offsets.at(tick.div_euclid(1_000_000))) * second)
+            })
+        });
+        return Array::exact(ty, local, nulls);
     }
     let ticks = x.to_i128();
-    let local = ticks.par_iter().with_min_len(PIECE).map_init(
-        || zone.offsets(),
-        |offsets, tick| {
+    let local = parallel::collect(ticks.len(), PIECE, |rows| {
+        let mut offsets = zone.offsets();
+        ticks[rows].iter().map(move |tick| {
             let offset = offsets.at(tick.div_euclid(second.into()) as i64);
             tick.wrapping_add((i64::from(offset) * second).into())
-        },
-    );
-    Array::wide(ty, local.collect(), nulls)
+        })
+    });
+    Array::wide(ty, local, nulls)
 }
 
 /// Whole units of `nanos` each since 1970, on the local clock.

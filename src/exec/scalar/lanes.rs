@@ -3,14 +3,12 @@
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use arrow_buffer::{BooleanBuffer, NullBuffer};
-use rayon::prelude::*;
 
 use super::Site;
 use crate::error::Result;
+use crate::parallel::{self, PIECE, Parallel};
+pub(super) use crate::parallel::{by_row, map};
 use crate::table::{Array, MAX_DIGITS, MAX_EXACT, Type, Values};
-
-/// Rows in one piece of parallel work; a multiple of 64, so that pieces make whole words of bits.
-pub(super) const PIECE: usize = 1 << 14;
 
 /// The number of values in a result of these operands.
 pub(super) fn len_of<'a>(operands: impl IntoIterator<Item = &'a Array>) -> usize {
@@ -41,15 +39,7 @@ pub(super) fn at<T: Copy>(values: &[T], row: usize) -> T {
     values[if values.len() == 1 { 0 } else { row }]
 }
 
-pub(super) fn map<T: Copy + Sync, U: Send>(values: &[T], f: impl Fn(T) -> U + Sync + Send) -> Vec<U> {
-    values.par_iter().with_min_len(PIECE).map(move |value| f(*value)).collect()
-}
-
-pub(super) fn by_row<U: Send>(len: usize, f: impl Fn(usize) -> U + Sync + Send) -> Vec<U> {
-    (0..len).into_par_iter().with_min_len(PIECE).map(f).collect()
-}
-
-pub(super) fn zip<T: Copy + Sync + Send, U: Send>(
+pub(super) fn zip<T: Copy + Sync + Send, U: Copy + Send>(
     a: &[T],
     b: &[T],
     f: impl Fn(T, T) -> U + Sync + Send,
@@ -57,7 +47,9 @@ pub(super) fn zip<T: Copy + Sync + Send, U: Send>(
     match (a, b) {
         (_, &[b]) => map(a, move |a| f(a, b)),
         (&[a], _) => map(b, move |b| f(a, b)),
-        _ => a.par_iter().zip(b).with_min_len(PIECE).map(move |(a, b)| f(*a, *b)).collect(),
+        _ => parallel::collect(a.len(), PIECE, |rows| {
+            a[rows.clone()].iter().zip(&b[rows]).map(|(a, b)| f(*a, *b))
+        }),
     }
 }
 
@@ -71,8 +63,10 @@ fn word(answers: impl Iterator<Item = bool>) -> u64 {
 }
 
 pub(super) fn bits<T: Copy + Sync>(values: &[T], test: impl Fn(T) -> bool + Sync) -> BooleanBuffer {
-    let words = values.par_chunks(64).with_min_len(PIECE / 64).map(|run| word(run.iter().map(|v| test(*v))));
-    BooleanBuffer::new(words.collect::<Vec<_>>().into(), 0, values.len())
+    let words = parallel::collect(values.len().div_ceil(64), PIECE / 64, |words| {
+        values[words.start * 64..].chunks(64).map(|run| word(run.iter().map(|v| test(*v))))
+    });
+    BooleanBuffer::new(words.into(), 0, values.len())
 }
 
 pub(super) fn zip_bits<T: Copy + Sync>(
@@ -84,9 +78,11 @@ pub(super) fn zip_bits<T: Copy + Sync>(
         (_, &[b]) => bits(a, |a| test(a, b)),
         (&[a], _) => bits(b, |b| test(a, b)),
         _ => {
-            let runs = a.par_chunks(64).zip(b.par_chunks(64)).with_min_len(PIECE / 64);
-            let words = runs.map(|(a, b)| word(a.iter().zip(b).map(|(a, b)| test(*a, *b))));
-            BooleanBuffer::new(words.collect::<Vec<_>>().into(), 0, a.len())
+            let words = parallel::collect(a.len().div_ceil(64), PIECE / 64, |words| {
+                let runs = a[words.start * 64..].chunks(64).zip(b[words.start * 64..].chunks(64));
+                runs.map(|(a, b)| word(a.iter().zip(b).map(|(a, b)| test(*a, *b))))
+            });
+            BooleanBuffer::new(words.into(), 0, a.len())
         }
     }
 }
@@ -97,9 +93,7 @@ pub(super) fn pieces<U: Send>(
     site: &Site,
     work: impl Fn(std::ops::Range<usize>) -> U + Sync,
 ) -> Result<Vec<U>> {
-    let piece =
-        |index: usize| site.context.job.check().map(|()| work(index * PIECE..len.min((index + 1) * PIECE)));
-    (0..len.div_ceil(PIECE)).into_par_iter().map(piece).collect()
+    parallel::pieces(len, PIECE).par_try(|rows| site.context.job.check().map(|()| work(rows)))
 }
 
 /// A slow test of each row. `prepare` gives each piece a test of its own.
@@ -139,7 +133,7 @@ pub(super) fn exact_by_row(
         true => f(row).filter(|value| (-MAX_EXACT..=MAX_EXACT).contains(value)).unwrap_or(FAILED),
         false => 0,
     });
-    match values.par_iter().with_min_len(PIECE).position_first(|value| *value == FAILED) {
+    match values.iter().position(|value| *value == FAILED) {
         Some(row) => Err(row),
         None => Ok(Array::wide(ty.clone(), values, nulls)),
     }

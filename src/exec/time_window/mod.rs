@@ -6,13 +6,13 @@ mod scale;
 mod search;
 
 use arrow_buffer::BooleanBuffer;
-use rayon::prelude::*;
 
 pub(super) use search::Windows;
 
 use super::{Context, Evaluator, aggregate, keys, row_window, scalar};
 use crate::error::Result;
 use crate::kernel::{Over, Ranges, Request};
+use crate::parallel;
 use crate::plan::{
     AggregateFunction, Align, Distance, Fill, FillWindows, Grid, Named, TimeWindow, WindowOutput, WindowShape,
 };
@@ -79,10 +79,9 @@ fn label_evenly(window: &TimeWindow, evaluator: &Evaluator) -> Result<Option<(Ar
     else {
         return Ok(None);
     };
-    let start = |time: &i64| time.wrapping_sub((time.abs_diff(first) % size as u64) as i64);
-    let starts: Vec<i64> = values.par_iter().with_min_len(job.grain()).map(start).collect();
-    let ends: Vec<i64> =
-        starts.par_iter().with_min_len(job.grain()).map(|start| start.wrapping_add(size)).collect();
+    let start = |time: i64| time.wrapping_sub((time.abs_diff(first) % size as u64) as i64);
+    let starts: Vec<i64> = parallel::map(values, start);
+    let ends: Vec<i64> = parallel::map(&starts, |start| start.wrapping_add(size));
     notes::left_out(window, times.null_count(), 0, job);
     let bounds = |ticks: Vec<i64>| scale.bounds(&Array::exact(Type::Int, ticks, times.nulls().cloned()));
     Ok(Some((bounds(starts)?, bounds(ends)?)))

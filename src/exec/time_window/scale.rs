@@ -3,10 +3,10 @@
 use std::ops::Range;
 
 use arrow_buffer::NullBuffer;
-use rayon::prelude::*;
 
 use crate::error::{Error, Result, fail};
 use crate::kernel::{Ruler, ordered, unordered};
+use crate::parallel;
 use crate::plan::{Align, Distance, TimeWindow, WindowShape};
 use crate::table::{Array, MAX_DIGITS, Scalar, Type, Value, Values, pow10};
 use crate::time::{Grid, Lattice, Layout, Length, NANOS_PER_DAY, calendar};
@@ -139,7 +139,7 @@ impl Scale {
     /// The times, with NaN and the infinities as nulls, since they are in no window.
     pub fn finite(&self, times: &Array) -> Array {
         match times.values() {
-            Values::F64(values) if values.par_iter().any(|value| !value.is_finite()) => {
+            Values::F64(values) if values.iter().any(|value| !value.is_finite()) => {
                 times.masked(Some(&NullBuffer::from_iter(values.iter().map(|value| value.is_finite()))))
             }
             _ => times.clone(),
@@ -158,15 +158,11 @@ impl Scale {
             }
             (Some(exact), floats) if self.bounds == Type::Float => {
                 let unit = pow10(exact.scale().unwrap_or(0)) as f64;
-                let tick = |value: &f64| {
+                let tick = |value: f64| {
                     let near = (value * unit).round();
-                    (near as i128).saturating_sub((near / unit > *value).into())
+                    (near as i128).saturating_sub((near / unit > value).into())
                 };
-                Array::wide(
-                    exact.clone(),
-                    floats.to_f64().par_iter().map(tick).collect(),
-                    floats.nulls().cloned(),
-                )
+                Array::wide(exact.clone(), parallel::map(&floats.to_f64(), tick), floats.nulls().cloned())
             }
             (_, exact) => exact,
         };

@@ -3,14 +3,13 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use rayon::prelude::*;
-
 use super::notes;
 use super::scale::Scale;
 use crate::error::{Result, fail};
 use crate::exec::{Evaluator, keys};
 use crate::job::Job;
 use crate::kernel::{Arrangement, Axis, Found, Groups, SortColumn, Timeline};
+use crate::parallel;
 use crate::plan::{TimeWindow, WindowOutput, WindowShape};
 use crate::table::{Array, Table, Value};
 use crate::time::Grid;
@@ -84,9 +83,7 @@ impl Windows {
     /// An input row of each window's group.
     pub fn group_rows(&self, job: &Job) -> Result<Vec<u32>> {
         let rows = &self.arrangement.layout(job)?.rows;
-        let first_rows = || {
-            self.found.runs.par_iter().with_min_len(job.grain()).map(|run| rows[run.start as usize]).collect()
-        };
+        let first_rows = || parallel::map(&self.found.runs, |run| rows[run.start as usize]);
         Ok(self.filled_groups.clone().unwrap_or_else(first_rows))
     }
 
