@@ -146,7 +146,10 @@ impl Workspace {
     }
 
     pub(super) fn note_replacement(&self, name: &str, job: &Job) {
-        if self.catalog.tables.contains_key(name) && self.current.as_deref() != Some(name) {
+        if self.scripts == 0
+            && self.catalog.tables.contains_key(name)
+            && self.current.as_deref() != Some(name)
+        {
             job.note(format!("`{name}` was already a table, so this is its next version; `undo` goes back"));
         }
     }

@@ -10,17 +10,16 @@ const LAYERS: [&[&str]; 6] = [
     &["words", "error", "job", "time"],
     &["table"],
     &["plan", "kernel", "io", "store"],
-    &["lineage", "lang", "exec", "codegen", "insight"],
+    &["lineage", "exec", "codegen", "lang", "insight"],
     &["workspace"],
     &["render", "explorer", "learn", "repl", "batch", "cli"],
 ];
 
 /// What a module does without, though it lies below.
-const KEPT_APART: [(&str, &str); 10] = [
+const KEPT_APART: [(&str, &str); 9] = [
     ("lang", "kernel"),
-    ("exec", "lang"),
     ("codegen", "kernel"),
-    ("codegen", "exec"),
+    ("lang", "exec"),
     ("render", "kernel"),
     ("explorer", "kernel"),
     ("learn", "kernel"),

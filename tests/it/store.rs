@@ -240,7 +240,7 @@ fn a_workspace_of_format_1_opens_whole() {
     }
     let workspace = &mut desk.stored();
     let mut seen = String::new();
-    let versions = (2..=11).map(|number| format!("table stock at statement {number}"));
+    let versions = (2..=12).map(|number| format!("table stock at statement {number}"));
     let looks =
         ["history", "tables", "streams", "stream fresh", "table stock; steps", "let d = double(n); select d"];
     for commands in ["table kinds", "schema", "table start"]
