@@ -54,14 +54,14 @@ pub fn closest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -
         .map(|(_, name)| name)
 }
 
-/// The places that show a float to five digits, and to the cent, without needless zeros. `None`
+/// The places that show a float to four digits, and to the cent, without needless zeros. `None`
 /// if it is better written with an exponent, or is not finite.
 pub fn float_places(value: f64) -> Option<usize> {
     if value == 0.0 {
         return Some(0);
     }
     (1e-4..1e15).contains(&value.abs()).then(|| {
-        let most = (4 - value.abs().log10().floor() as i32).max(2) as usize;
+        let most = (3 - value.abs().log10().floor() as i32).max(2) as usize;
         // Zeros that come from rounding stay, or 2.00001 would pass for a whole number.
         let exact = |places: &usize| format!("{value:.places$}").parse() == Ok(value);
         (0..most).find(exact).unwrap_or(most)

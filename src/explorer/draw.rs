@@ -36,11 +36,10 @@ impl Scene {
 impl Widget for &Scene {
     fn render(self, area: Rect, buffer: &mut Buffer) {
         let width = usize::from(area.width);
-        let mut y = 0;
+        let mut y = self.top;
         if let Some((left, right)) = &self.title {
             put_line(buffer, area, (MARGIN, 0), left);
             put_line(buffer, area, (width.saturating_sub(right.width() + MARGIN), 0), right);
-            y += 1;
         }
         for line in &self.prose {
             put_line(buffer, area, (MARGIN, y), line);
@@ -56,7 +55,7 @@ impl Widget for &Scene {
         }
         if let Some((y, title, grid)) = &self.pane {
             put(buffer, area, (0, *y), &"─".repeat(width), theme::FAINT);
-            put(buffer, area, (2, *y), &format!(" {title} "), theme::FED.not_dim());
+            put(buffer, area, (2, *y), &format!(" {title} "), theme::FED);
             grid.render(from_line(area, y + 1), buffer);
         }
         let lines = &self.footer[self.footer.len().saturating_sub(area.height.into())..];

@@ -81,8 +81,7 @@ pub const GROUPS: [(&str, &[Binding]); 6] = [
         bind(&[("F", Frequencies)], "frequencies of the column"),
         bind(&[("d", Describe)], "describe every column"),
         bind(&[("p", Plot), ("P", Histogram)], "plot, histogram"),
-        bind(&[("v", WholeCell)], "see the whole cell"),
-        bind(&[("y", Copy)], "copy the cell"),
+        bind(&[("v", WholeCell), ("y", Copy)], "see, copy the whole cell"),
     ]),
     ("Move", &[
         bind(&[("j ↓", Row(true)), ("k ↑", Row(false))], "down, up"),

@@ -24,6 +24,8 @@ const PANE_FROM: usize = 13;
 pub struct Scene {
     /// What goes at the left of the top line, and at its right.
     pub(super) title: Option<(Line<'static>, Line<'static>)>,
+    /// The line under the title where the rest begins.
+    pub(super) top: usize,
     /// A page, or the prose above the grid.
     pub(super) prose: Vec<Line<'static>>,
     pub(super) viewport: Option<Viewport>,
@@ -39,42 +41,39 @@ impl Explorer {
     pub fn scene(&mut self, (width, height): (u16, u16), paint: Paint) -> Scene {
         let (width, height) = (usize::from(width), usize::from(height));
         let room = width.saturating_sub(2);
-        // A small screen gives up the story first, then the title.
-        let story_lines = if height >= 10 { STORY_LINES } else { 0 };
-        let top = usize::from(height >= 6);
         let mut scene = Scene { colorless: paint != Paint::Color, ..Scene::default() };
-        let mut story = Vec::new();
-        let mut below = 0;
+        // A small screen gives up its spacing first, then the story, then the title.
+        let story_lines = if height >= 10 && self.page.is_none() { STORY_LINES } else { 0 };
+        let rule = (height >= 20 && self.page.is_none()).then(|| Line::styled("─".repeat(room), theme::FAINT));
+        scene.top = usize::from(height >= 6) + usize::from(height >= 30);
+        let mut notices = self.notices(room);
+        notices.truncate((height / 3).max(2));
+        // While a line is typed, what is said about it takes the story's place. Other news goes above.
+        let (news, aside) = if self.prompt.is_some() { (Vec::new(), notices) } else { (notices, Vec::new()) };
+        let end = height.saturating_sub(1 + story_lines + rule.iter().len());
+        let (mut story, mut below) = (Vec::new(), 0);
         if let Some(page) = &mut self.page {
-            let lines = height.saturating_sub(top + 1);
+            let lines = end.saturating_sub(scene.top + news.len());
             (scene.prose, below) = page.viewport((room, lines));
             self.seen = Seen { lines, ..Seen::default() };
         } else {
-            story = self
-                .lay_out_sheet(&mut scene, width, top..height.saturating_sub(story_lines + 1))
-                .unwrap_or_else(|error| {
-                    scene.prose = error_lines(&error, room);
-                    Vec::new()
-                });
-            story.resize(story_lines, Line::default());
+            match self.lay_out_sheet(&mut scene, width, end, news.len()) {
+                Ok(told) => story = told,
+                Err(error) => scene.prose = error_lines(&error, room),
+            }
         }
-        scene.title = (top > 0).then(|| self.title(room));
-        let mut notices = self.notices(room);
-        notices.truncate((height / 3).max(2));
-        // One line of news takes the place of the rule; more than that grow upwards.
-        story.truncate(story.len().saturating_sub(notices.len()));
+        self.seen.height = height;
+        scene.title = (scene.top > 0).then(|| self.title(room));
+        story.resize(story_lines.saturating_sub(aside.len()), Line::default());
         let (last, cursor) = self.bottom_line(room, below);
-        (scene.footer, scene.cursor) = ([story, notices, vec![last]].concat(), cursor);
+        scene.footer = rule.into_iter().chain(news).chain(story).chain(aside).chain([last]).collect();
+        scene.cursor = cursor;
         scene
     }
 
-    /// Fills in the grid, which takes these lines of the screen, and gives the cursor's story.
-    fn lay_out_sheet(
-        &mut self,
-        scene: &mut Scene,
-        width: usize,
-        lines: std::ops::Range<usize>,
-    ) -> Result<Vec<Line<'static>>> {
+    /// Fills in the grid, down to line `end` but for `covered` lines, and gives the cursor's story.
+    fn lay_out_sheet(&mut self, scene: &mut Scene, width: usize, end: usize, covered: usize) -> Result<Vec<Line<'static>>> {
+        let lines = scene.top..end;
         let (content, room) = (self.sheet().content.clone(), width.saturating_sub(2));
         if self.present.version.is_none() && self.sheets.len() == 1 {
             let offer = [
@@ -98,16 +97,16 @@ impl Explorer {
             scene.prose.extend((lines.len() > PANE_FROM).then(Line::default));
         }
         let start = lines.start + scene.prose.len();
-        let mut height = lines.end.saturating_sub(start);
+        let mut height = end.saturating_sub(start);
         let has_pane = content.group_column.is_some() && height >= PANE_FROM;
         if has_pane {
             height = (height - (height * 2 / 5).min(14)).min(Grid::OPEN_HEAD + content.table().rows() + 1);
         }
+        height = height.min(end.saturating_sub(start + covered));
         let mut viewport = self.sheet_mut().viewport(width, height)?;
         let edges = viewport.grid.columns.iter().zip(viewport.grid.edges());
         let columns = edges.filter_map(|(column, left)| Some((column.index?, left, column.width))).collect();
-        self.seen = Seen {
-            first_line: start + Grid::OPEN_HEAD,
+        self.seen = Seen { height: 0, first_line: start + Grid::OPEN_HEAD,
             lines: height.saturating_sub(Grid::OPEN_HEAD),
             columns,
         };
@@ -125,7 +124,7 @@ impl Explorer {
                         group,
                         row,
                         width,
-                        (lines.end - start - height).saturating_sub(1 + Grid::OPEN_HEAD),
+                        end.saturating_sub(start + height + 1 + Grid::OPEN_HEAD),
                     )?;
                     scene.pane = Some((start + height, title, grid));
                 }

@@ -48,6 +48,7 @@ pub enum Effect {
 /// Where the last scene put the grid, for keys and clicks that go by what is on the screen.
 #[derive(Default)]
 pub struct Seen {
+    pub height: usize,
     /// The screen line of the first row.
     pub first_line: usize,
     pub lines: usize,

@@ -128,9 +128,10 @@ impl Explorer {
 
     /// Draws the timeline of what the top sheet shows.
     pub(super) fn ask_timeline(&mut self, start: Start) {
-        let content = self.sheet().content.clone();
+        // The title, the heading, a note and the keys take a line each.
+        let (content, lines) = (self.sheet().content.clone(), self.seen.height.saturating_sub(4));
         self.ask("timeline", move |workspace, job| {
-            let timeline = Timeline::new(&content.lineage, start, &workspace.context(job))?;
+            let timeline = Timeline::new(&content.lineage, start, lines, &workspace.context(job))?;
             Ok(Answer::Insight(Box::new(Insight::Timeline(timeline))))
         });
     }
@@ -368,7 +369,7 @@ impl Explorer {
             return;
         };
         let (title, lineage) = match &*insight {
-            Insight::Explanation(explanation) => ("source rows", explanation.lineage.clone()),
+            Insight::Explanation(explanation) => ("sources", explanation.lineage.clone()),
             _ => ("compare", Vec::new()),
         };
         self.open(Content::new(Kind::Insight(insight), title, listing, lineage));

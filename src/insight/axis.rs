@@ -94,13 +94,13 @@ impl Axis {
                             .to_string()
                     }
                     None if place != 0.0 && (places > 9 || step >= 1e12) => {
-                        format!("{place:.*e}", (place.abs() / step).log10().max(0.0) as usize + 1)
+                        format!("{place:.*e}", (place.abs() / step).log10().clamp(0.0, 15.0) as usize + 1)
                     }
                     None => format!("{place:.*}", if places > 9 { 0 } else { places }),
                 };
                 // Adding zero turns a negative zero into the usual one.
                 let places = (0..=most).map(|index| ((self.low / step).ceil() + index as f64) * step + 0.0);
-                places.map(|place| (place, label(place))).collect()
+                places.filter(|place| place.is_finite()).map(|place| (place, label(place))).collect()
             }
         };
         ticks.into_iter().filter(|(place, _)| (-1e-9..=1.0 + 1e-9).contains(&self.share(*place))).collect()

@@ -25,7 +25,7 @@ pub use origin::{Making, Origin, origins};
 pub use plot::{Bars, Histogram, Lines, Series};
 pub use probe::{Account, Probe, Reach, Role, partition_key};
 pub use row_map::RowMap;
-pub use timeline::{Lane, Start, Timeline};
+pub use timeline::{Lane, Start, Stretch, Timeline};
 
 use crate::error::{Result, fail};
 use crate::exec::Context;
@@ -65,7 +65,7 @@ pub fn look(look: &Look, lineage: &[Stage], context: &Context) -> Result<Insight
         }
         Look::Compare(None) => Insight::Comparison(compare::rules(lineage, context)?),
         Look::Compare(Some((a, b))) => Insight::Comparison(compare::columns(lineage, [a, b], context)?),
-        Look::Timeline => Insight::Timeline(Timeline::new(lineage, Start::Window(0), context)?),
+        Look::Timeline => Insight::Timeline(Timeline::new(lineage, Start::Window(0), timeline::USUAL_LINES, context)?),
         Look::Plot(kind) => plot(kind, &last(lineage)?.output, context)?,
         _ => fail!("that command draws nothing"),
     })

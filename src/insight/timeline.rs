@@ -10,19 +10,20 @@ use crate::plan::{
 };
 use crate::table::{Array, Scalar, Schema, Table, Type};
 
-/// The lines that windows and their lanes of dots may take.
-const LINES: usize = 17;
-/// Windows stop being added where the narrowest would shrink below this share of the axis.
-const NARROWEST: f64 = 1.0 / 50.0;
+/// The lines that a timeline takes when nobody says how many there are.
+pub const USUAL_LINES: usize = 18;
+/// A stretch ends where its narrowest window would shrink below this share of the axis,
+const NARROWEST: f64 = 1.0 / 40.0;
+/// or at a gap this many times as long as the next window.
+const LONGEST_GAP: f64 = 5.0;
 /// Past this many dots in a lane, near ones are drawn as one.
 const DOTS: usize = 8192;
 
 #[derive(Clone, Debug)]
 pub struct Timeline {
     pub command: String,
-    pub time: String,
-    pub axis: Axis,
-    pub lanes: Vec<Lane>,
+    /// Their axes are equally long.
+    pub stretches: Vec<Stretch>,
     /// The windows that start before those shown.
     pub skipped: usize,
     /// Every window: the keys, the bounds and the count of rows.
@@ -36,6 +37,15 @@ pub enum Start {
     Window(usize),
     /// Just before the window of this row of the current table.
     Near(u32),
+}
+
+/// Windows that lie close enough together to share an axis.
+#[derive(Clone, Debug)]
+pub struct Stretch {
+    pub axis: Axis,
+    /// The date, if all the windows start on one; it is then left out of their labels.
+    pub date: String,
+    pub lanes: Vec<Lane>,
 }
 
 /// One group's rows and windows.
@@ -84,10 +94,11 @@ fn last_window(lineage: &[Stage]) -> Option<(usize, &TimeWindow)> {
 
 impl Timeline {
     pub fn shown(&self) -> usize {
-        self.lanes.iter().map(|lane| lane.windows.len()).sum()
+        self.stretches.iter().flat_map(|stretch| &stretch.lanes).map(|lane| lane.windows.len()).sum()
     }
 
-    pub fn new(lineage: &[Stage], start: Start, context: &Context) -> Result<Self> {
+    /// As many windows from `start` on as fit in `lines`.
+    pub fn new(lineage: &[Stage], start: Start, lines: usize, context: &Context) -> Result<Self> {
         let Some((index, window)) = last_window(lineage) else {
             let hint = "make one with `window TIME SIZE`, `cumulate` or `session`";
             return Err(Error::new("no time window has been run on this table").with_hint(hint));
@@ -112,86 +123,90 @@ impl Timeline {
             }
         };
 
-        let (mut lanes, mut lines, mut narrowest) = (Vec::<Lane>::new(), 0, f64::INFINITY);
-        for row in skipped..sorted.rows() {
-            let end = rule::cell(&sorted, &window.end_name, row as u32)?.as_f64().unwrap_or(places[row]);
-            let keys = rule::keys_at(&window.by, &sorted, row as u32);
-            let lane = lanes.iter().position(|lane| lane.keys == keys);
-            lines += 1 + usize::from(lane.is_none());
-            narrowest = narrowest.min(end - places[row]);
-            if lines > LINES || (row - skipped >= 4 && narrowest < (end - places[skipped]) * NARROWEST) {
-                break;
+        let mut stretches = stretches(&sorted.slice(skipped..sorted.rows()), window, &count, lines)?;
+        if stretches.is_empty() {
+            fail!("no row is in any window");
+        }
+        let length = stretches.iter().map(|stretch| stretch.axis.high - stretch.axis.low).fold(0.0, f64::max);
+        for stretch in &mut stretches {
+            stretch.axis.high = stretch.axis.high.max(stretch.axis.low + length);
+            stretch.take_out_date();
+            stretch.add_dots(window, &stage.input, context)?;
+        }
+        Ok(Self { command: stage.text.clone(), stretches, skipped, table })
+    }
+}
+
+/// Lays out the first of `windows`, which are sorted by their start. An axis takes a line, and so
+/// do a lane's dots and each window.
+fn stretches(windows: &Table, window: &TimeWindow, count: &str, lines: usize) -> Result<Vec<Stretch>> {
+    let (mut stretches, mut used, mut narrowest) = (Vec::<Stretch>::new(), 0, f64::INFINITY);
+    for row in 0..windows.rows() as u32 {
+        let first = rule::cell(windows, &window.start_name, row)?;
+        let number = |name: &str| rule::cell(windows, name, row).map(|cell| cell.as_f64().unwrap_or(0.0));
+        let (start, end) = (number(&window.start_name)?, number(&window.end_name)?);
+        let keys = rule::keys_at(&window.by, windows, row);
+        narrowest = narrowest.min(end - start);
+        let near = |Stretch { axis, .. }: &&Stretch| {
+            start < axis.high
+                || (start - axis.high <= (end - start) * LONGEST_GAP && narrowest >= (end - axis.low) * NARROWEST)
+        };
+        let lane = stretches.last().filter(near).map(|open| open.lanes.iter().position(|lane| lane.keys == keys));
+        used += lane.map_or(3, |lane| lane.map_or(2, |_| 1));
+        if used > lines && row > 0 {
+            break;
+        }
+        if lane.is_none() {
+            let Some(axis) = Axis::spanning(&first.ty, [start, end].into_iter()) else { continue };
+            stretches.push(Stretch { axis, date: String::new(), lanes: Vec::new() });
+            narrowest = end - start;
+        }
+        let Some(Stretch { axis, lanes, .. }) = stretches.last_mut() else { continue };
+        axis.high = axis.high.max(end);
+        let lane = lane.flatten().unwrap_or_else(|| {
+            lanes.push(Lane { group: rule::equalities(&keys), dots: Vec::new(), windows: Vec::new(), keys });
+            lanes.len() - 1
+        });
+        lanes[lane].windows.push(Bar { label: spelling::value(&first), start, end, rows: number(count)? as usize });
+    }
+    Ok(stretches)
+}
+
+impl Stretch {
+    fn take_out_date(&mut self) {
+        let mut bars: Vec<&mut Bar> = self.lanes.iter_mut().flat_map(|lane| &mut lane.windows).collect();
+        let date = bars.first().and_then(|bar| bar.label.split_once(' ')).map(|(date, _)| date.to_owned());
+        if let Some(date) = date.filter(|date| self.axis.ty.is_time() && bars.iter().all(|bar| bar.label.starts_with(date))) {
+            bars.iter_mut().for_each(|bar| bar.label.replace_range(..=date.len(), ""));
+            self.date = date;
+        }
+    }
+
+    fn add_dots(&mut self, window: &TimeWindow, input: &Table, context: &Context) -> Result<()> {
+        let (axis, times) = (&self.axis, input.column(&window.time)?.array()?.widened(&self.axis.ty)?);
+        let places = times.to_f64();
+        let inside = |row: &u32| (axis.low..axis.high).contains(&places[*row as usize]) && times.is_valid(*row as usize);
+        let rows: Vec<u32> = (0..times.len() as u32).filter(inside).collect();
+        let near = input.take(&rows.clone().into());
+        let keys = window.by.iter().map(|key| Evaluator::new(&near, context).array(&key.expr)).collect::<Result<Vec<_>>>()?;
+        for lane in &mut self.lanes {
+            context.job.check()?;
+            let others: Vec<_> = (keys.iter().zip(&lane.keys))
+                .map(|(all, (_, own))| differences(all, &Array::repeated(own, rows.len()), 0.0))
+                .collect();
+            let own = (0..rows.len()).filter(|at| others.iter().all(|other| !other.value(*at)));
+            let own = own.map(|at| places[rows[at] as usize]);
+            if rows.len() <= DOTS {
+                lane.dots = own.map(|place| (place, 1)).collect();
+                continue;
             }
-            let lane = lane.unwrap_or_else(|| {
-                lanes.push(Lane {
-                    group: rule::equalities(&keys),
-                    dots: Vec::new(),
-                    windows: Vec::new(),
-                    keys,
-                });
-                lanes.len() - 1
-            });
-            let rows = rule::cell(&sorted, &count, row as u32)?.as_f64().unwrap_or(0.0) as usize;
-            lanes[lane].windows.push(Bar {
-                label: spelling::value(&starts.scalar(row)),
-                start: places[row],
-                end,
-                rows,
-            });
+            lane.dots = vec![(0.0, 0); DOTS];
+            for place in own {
+                let dot = &mut lane.dots[((axis.share(place) * DOTS as f64) as usize).min(DOTS - 1)];
+                *dot = (place, dot.1 + 1);
+            }
+            lane.dots.retain(|(_, rows)| *rows > 0);
         }
-        let bounds = lanes.iter().flat_map(|lane| &lane.windows).flat_map(|bar| [bar.start, bar.end]);
-        let Some(axis) = Axis::spanning(starts.ty(), bounds) else { fail!("no row is in any window") };
-        if axis.ty.is_time() {
-            drop_shared_date(&mut lanes);
-        }
-        add_dots(&mut lanes, &axis, window, &stage.input, context)?;
-        Ok(Self { command: stage.text.clone(), time: window.time.clone(), axis, lanes, skipped, table })
+        Ok(())
     }
-}
-
-fn drop_shared_date(lanes: &mut [Lane]) {
-    let mut bars: Vec<&mut Bar> = lanes.iter_mut().flat_map(|lane| &mut lane.windows).collect();
-    let date = bars.first().and_then(|bar| bar.label.split_once(' ')).map(|(date, _)| format!("{date} "));
-    if let Some(date) = date.filter(|date| bars.iter().all(|bar| bar.label.starts_with(date))) {
-        bars.iter_mut().for_each(|bar| bar.label.replace_range(..date.len(), ""));
-    }
-}
-
-fn add_dots(
-    lanes: &mut [Lane],
-    axis: &Axis,
-    window: &TimeWindow,
-    input: &Table,
-    context: &Context,
-) -> Result<()> {
-    let times = input.column(&window.time)?.array()?.widened(&axis.ty)?;
-    let places = times.to_f64();
-    let inside =
-        |row: &u32| times.is_valid(*row as usize) && (axis.low..=axis.high).contains(&places[*row as usize]);
-    let rows: Vec<u32> = (0..times.len() as u32).filter(inside).collect();
-    let evaluator = Evaluator::new(input, context);
-    let keys = window
-        .by
-        .iter()
-        .map(|key| Ok(evaluator.array(&key.expr)?.take(&rows)))
-        .collect::<Result<Vec<_>>>()?;
-    for lane in lanes {
-        context.job.check()?;
-        let others: Vec<_> = (keys.iter().zip(&lane.keys))
-            .map(|(all, (_, own))| differences(all, &Array::repeated(own, rows.len()), 0.0))
-            .collect();
-        let own = (0..rows.len()).filter(|at| others.iter().all(|other| !other.value(*at)));
-        let own = own.map(|at| places[rows[at] as usize]);
-        if rows.len() <= DOTS {
-            lane.dots = own.map(|place| (place, 1)).collect();
-            continue;
-        }
-        lane.dots = vec![(0.0, 0); DOTS];
-        for place in own {
-            let dot = &mut lane.dots[((axis.share(place) * DOTS as f64) as usize).min(DOTS - 1)];
-            *dot = (place, dot.1 + 1);
-        }
-        lane.dots.retain(|(_, rows)| *rows > 0);
-    }
-    Ok(())
 }

@@ -119,6 +119,8 @@ impl Printer<'_> {
         } else if self.full || matches!(insight, Insight::Explanation(_)) {
             return self.table(&listing, self.full, summary);
         }
+        // A line that stands for one row saves nothing.
+        let room = if total <= room + 2 { total } else { room };
         let start = focus.saturating_sub(2).min(total.saturating_sub(room));
         let end = total.min(start + room);
         let gap = |left_out: bool| left_out.then_some(NO_ROW);
@@ -174,7 +176,14 @@ impl Printer<'_> {
     }
 
     fn summary(&mut self, parts: Vec<String>) -> Result<()> {
-        let lines = text::paragraph(Span::raw(""), &parts.join(" · "), theme::FAINT, self.terminal.room().0);
+        let (room, mut rows) = (self.terminal.room().0, Vec::<String>::new());
+        for part in parts {
+            match rows.last_mut() {
+                Some(row) if text::width(row) + 3 + text::width(&part) <= room => *row += &format!(" · {part}"),
+                _ => rows.push(part),
+            }
+        }
+        let lines = text::paragraph(Span::raw(""), &rows.join("\n"), theme::FAINT, room);
         Ok(self.out.write_all(self.terminal.text(&lines).as_bytes())?)
     }
 }

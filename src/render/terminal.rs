@@ -106,6 +106,7 @@ pub fn cells(length: usize) -> u16 {
 /// Writes visible `text` at an offset into `area`; what falls outside is left out.
 pub fn put(buffer: &mut Buffer, area: Rect, (x, y): (usize, usize), text: &str, style: Style) {
     if x < area.width.into() && y < area.height.into() {
+        let style = Style::reset().patch(style);
         buffer.set_stringn(area.x + cells(x), area.y + cells(y), text, usize::from(area.width) - x, style);
     }
 }

@@ -8,66 +8,70 @@ use super::chart::{canvas, labels_along};
 use super::explanation::heading;
 use super::terminal::{lines_of, put};
 use super::{text, theme};
-use crate::insight::{Lane, Timeline};
+use crate::insight::{Lane, Stretch, Timeline};
 use crate::words;
 
 pub fn lines(timeline: &Timeline, room: usize) -> Vec<Line<'static>> {
-    let Timeline { axis, lanes, .. } = timeline;
-    let bars = || lanes.iter().flat_map(|lane| &lane.windows);
-    let title =
-        |lane: &Lane| if lane.group.is_empty() { "rows".into() } else { text::clip(&lane.group, room / 3) };
-    let labels = bars().map(|bar| bar.label.len()).chain(lanes.iter().map(|lane| text::width(&title(lane))));
+    let lanes = || timeline.stretches.iter().flat_map(|stretch| &stretch.lanes);
+    let bars = || lanes().flat_map(|lane| &lane.windows);
+    let dates = timeline.stretches.iter().map(|stretch| stretch.date.len());
+    let labels = bars().map(|bar| bar.label.len()).chain(dates).chain(lanes().map(|lane| text::width(&title(lane, room))));
     let counts = bars().map(|bar| words::grouped(bar.rows as u128).len()).max().unwrap_or(0);
-    let left = labels.max().unwrap_or(0) + 2;
-    let length = room.saturating_sub(left + counts + 3).max(2);
-    // Rounding down keeps a row that is just before a bound on its left.
-    let column = |place: f64| left + (axis.share(place) * (length - 1) as f64 + 1e-6) as usize;
-
-    let height = 1 + lanes.len() + timeline.shown();
-    let (mut buffer, area) = canvas(room, height);
-    for x in labels_along(&mut buffer, area, axis, 0, length, &column) {
-        (1..height).for_each(|y| put(&mut buffer, area, (x, y), "╎", theme::FAINT));
-    }
-    let mut y = 1;
-    for lane in lanes {
-        put(&mut buffer, area, (0, y), &title(lane), theme::STRONG);
-        draw_dots(&mut buffer, area, lane, y, &column);
-        for bar in &lane.windows {
-            y += 1;
-            let (start, end) = (column(bar.start), column(bar.end));
-            let (stroke, style) = if bar.rows == 0 { ("┄", theme::FAINT) } else { ("─", theme::ACCENT) };
-            put(&mut buffer, area, (0, y), &bar.label, theme::FAINT);
-            put(
-                &mut buffer,
-                area,
-                (start, y),
-                &format!("[{})", stroke.repeat(end.saturating_sub(start + 1))),
-                style,
-            );
-            let count = format!("{:>counts$}", words::grouped(bar.rows as u128));
-            put(
-                &mut buffer,
-                area,
-                (left + length + 2, y),
-                &count,
-                if bar.rows == 0 { theme::FAINT } else { theme::PLAIN },
-            );
-        }
-        y += 1;
-    }
+    let layout = Layout { room, left: labels.max().unwrap_or(0) + 4, counts };
 
     let (shown, total) = (timeline.shown(), timeline.table.rows());
     let windows = match shown == total {
         true => words::count(total, "window"),
         false => {
-            let [first, last, total] =
-                [timeline.skipped + 1, timeline.skipped + shown, total].map(|n| words::grouped(n as u128));
+            let [first, last, total] = [timeline.skipped + 1, timeline.skipped + shown, total].map(|n| words::grouped(n as u128));
             format!("windows {first} to {last} of {total}")
         }
     };
-    let summary = format!("{windows} · {} from {}", timeline.time, axis.range());
-    let summary = text::paragraph("".into(), &summary, theme::FAINT, room);
-    [vec![heading("timeline", &timeline.command, room)], lines_of(&buffer), summary].concat()
+    let drawn = timeline.stretches.iter().flat_map(|stretch| layout.draw(stretch));
+    [heading(&windows, &timeline.command, room)].into_iter().chain(drawn).collect()
+}
+
+fn title(lane: &Lane, room: usize) -> String {
+    if lane.group.is_empty() { "rows".into() } else { text::clip(&lane.group, room / 3) }
+}
+
+struct Layout {
+    room: usize,
+    /// Where the axes start.
+    left: usize,
+    /// The width of the counts at the right.
+    counts: usize,
+}
+
+impl Layout {
+    fn draw(&self, Stretch { axis, date, lanes }: &Stretch) -> Vec<Line<'static>> {
+        let Self { room, left, counts } = *self;
+        let length = room.saturating_sub(left + counts + 3).max(2);
+        // Rounding down keeps a row that is just before a bound on its left.
+        let column = |place: f64| left + (axis.share(place) * (length - 1) as f64 + 1e-6) as usize;
+        let height = 1 + lanes.iter().map(|lane| 1 + lane.windows.len()).sum::<usize>();
+        let (mut buffer, area) = canvas(room, height);
+        for x in labels_along(&mut buffer, area, axis, 0, length, &column) {
+            (1..height).for_each(|y| put(&mut buffer, area, (x, y), "·", theme::FAINT));
+        }
+        put(&mut buffer, area, (0, 0), date, theme::STRONG);
+        let mut y = 1;
+        for lane in lanes {
+            put(&mut buffer, area, (0, y), &title(lane, room), theme::FED);
+            draw_dots(&mut buffer, area, lane, y, &column);
+            for bar in &lane.windows {
+                y += 1;
+                let (start, end) = (column(bar.start), column(bar.end));
+                let (stroke, style) = if bar.rows == 0 { ("┄", theme::FAINT) } else { ("─", theme::ACCENT) };
+                put(&mut buffer, area, (0, y), &bar.label, theme::PLAIN);
+                put(&mut buffer, area, (start, y), &format!("[{})", stroke.repeat(end.saturating_sub(start + 1))), style);
+                let count = format!("{:>counts$}", words::grouped(bar.rows as u128));
+                put(&mut buffer, area, (left + length + 2, y), &count, style);
+            }
+            y += 1;
+        }
+        lines_of(&buffer)
+    }
 }
 
 /// One row is a dot; rows that share a cell are their number, and a square from ten.

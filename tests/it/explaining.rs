@@ -83,7 +83,7 @@ const WINDOWS: &[(&str, Reckoning)] = &[
     ("dense_rank order t as w", |_, t, _| Some(t.chunk_by(|a, b| a == b).count() as f64 + 1.0)),
     ("window ts 3m offset 1m by k agg sum(v) as w", SUM),
     ("window ts 4m every 2m agg sum(v) as w", SUM),
-    ("window ts 1m every 3m by k agg count() as w", COUNT),
+    ("window ts 1m every 3m offset 1m by k agg count() as w", COUNT),
     ("window ts 2m by k agg sum(v) as w fill", SUM),
     ("window t 3 agg sum(v) as w", SUM),
     ("cumulate ts 6m every 2m by k agg sum(v) as w", SUM),

@@ -10,3 +10,8 @@ mod steps;
 mod store;
 mod stress;
 mod travel;
+mod explaining;
+mod exploring;
+mod picture;
+mod printing;
+mod terminal;
