@@ -44,7 +44,8 @@ impl Explorer {
         let mut scene = Scene { colorless: paint != Paint::Color, ..Scene::default() };
         // A small screen gives up its spacing first, then the story, then the title.
         let story_lines = if height >= 10 && self.page.is_none() { STORY_LINES } else { 0 };
-        let rule = (height >= 20 && self.page.is_none()).then(|| Line::styled("─".repeat(room), theme::FAINT));
+        let rule =
+            (height >= 20 && self.page.is_none()).then(|| Line::styled("─".repeat(room), theme::FAINT));
         scene.top = usize::from(height >= 6) + usize::from(height >= 30);
         let mut notices = self.notices(room);
         notices.truncate((height / 3).max(2));
@@ -72,7 +73,13 @@ impl Explorer {
     }
 
     /// Fills in the grid, down to line `end` but for `covered` lines, and gives the cursor's story.
-    fn lay_out_sheet(&mut self, scene: &mut Scene, width: usize, end: usize, covered: usize) -> Result<Vec<Line<'static>>> {
+    fn lay_out_sheet(
+        &mut self,
+        scene: &mut Scene,
+        width: usize,
+        end: usize,
+        covered: usize,
+    ) -> Result<Vec<Line<'static>>> {
         let lines = scene.top..end;
         let (content, room) = (self.sheet().content.clone(), width.saturating_sub(2));
         if self.present.version.is_none() && self.sheets.len() == 1 {
@@ -106,7 +113,9 @@ impl Explorer {
         let mut viewport = self.sheet_mut().viewport(width, height)?;
         let edges = viewport.grid.columns.iter().zip(viewport.grid.edges());
         let columns = edges.filter_map(|(column, left)| Some((column.index?, left, column.width))).collect();
-        self.seen = Seen { height: 0, first_line: start + Grid::OPEN_HEAD,
+        self.seen = Seen {
+            height: 0,
+            first_line: start + Grid::OPEN_HEAD,
             lines: height.saturating_sub(Grid::OPEN_HEAD),
             columns,
         };

@@ -65,7 +65,9 @@ pub fn look(look: &Look, lineage: &[Stage], context: &Context) -> Result<Insight
         }
         Look::Compare(None) => Insight::Comparison(compare::rules(lineage, context)?),
         Look::Compare(Some((a, b))) => Insight::Comparison(compare::columns(lineage, [a, b], context)?),
-        Look::Timeline => Insight::Timeline(Timeline::new(lineage, Start::Window(0), timeline::USUAL_LINES, context)?),
+        Look::Timeline => {
+            Insight::Timeline(Timeline::new(lineage, Start::Window(0), timeline::USUAL_LINES, context)?)
+        }
         Look::Plot(kind) => plot(kind, &last(lineage)?.output, context)?,
         _ => fail!("that command draws nothing"),
     })

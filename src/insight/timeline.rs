@@ -149,9 +149,11 @@ fn stretches(windows: &Table, window: &TimeWindow, count: &str, lines: usize) ->
         narrowest = narrowest.min(end - start);
         let near = |Stretch { axis, .. }: &&Stretch| {
             start < axis.high
-                || (start - axis.high <= (end - start) * LONGEST_GAP && narrowest >= (end - axis.low) * NARROWEST)
+                || (start - axis.high <= (end - start) * LONGEST_GAP
+                    && narrowest >= (end - axis.low) * NARROWEST)
         };
-        let lane = stretches.last().filter(near).map(|open| open.lanes.iter().position(|lane| lane.keys == keys));
+        let lane =
+            stretches.last().filter(near).map(|open| open.lanes.iter().position(|lane| lane.keys == keys));
         used += lane.map_or(3, |lane| lane.map_or(2, |_| 1));
         if used > lines && row > 0 {
             break;
@@ -167,7 +169,12 @@ fn stretches(windows: &Table, window: &TimeWindow, count: &str, lines: usize) ->
             lanes.push(Lane { group: rule::equalities(&keys), dots: Vec::new(), windows: Vec::new(), keys });
             lanes.len() - 1
         });
-        lanes[lane].windows.push(Bar { label: spelling::value(&first), start, end, rows: number(count)? as usize });
+        lanes[lane].windows.push(Bar {
+            label: spelling::value(&first),
+            start,
+            end,
+            rows: number(count)? as usize,
+        });
     }
     Ok(stretches)
 }
@@ -176,7 +183,9 @@ impl Stretch {
     fn take_out_date(&mut self) {
         let mut bars: Vec<&mut Bar> = self.lanes.iter_mut().flat_map(|lane| &mut lane.windows).collect();
         let date = bars.first().and_then(|bar| bar.label.split_once(' ')).map(|(date, _)| date.to_owned());
-        if let Some(date) = date.filter(|date| self.axis.ty.is_time() && bars.iter().all(|bar| bar.label.starts_with(date))) {
+        if let Some(date) =
+            date.filter(|date| self.axis.ty.is_time() && bars.iter().all(|bar| bar.label.starts_with(date)))
+        {
             bars.iter_mut().for_each(|bar| bar.label.replace_range(..=date.len(), ""));
             self.date = date;
         }
@@ -185,10 +194,16 @@ impl Stretch {
     fn add_dots(&mut self, window: &TimeWindow, input: &Table, context: &Context) -> Result<()> {
         let (axis, times) = (&self.axis, input.column(&window.time)?.array()?.widened(&self.axis.ty)?);
         let places = times.to_f64();
-        let inside = |row: &u32| (axis.low..axis.high).contains(&places[*row as usize]) && times.is_valid(*row as usize);
+        let inside = |row: &u32| {
+            (axis.low..axis.high).contains(&places[*row as usize]) && times.is_valid(*row as usize)
+        };
         let rows: Vec<u32> = (0..times.len() as u32).filter(inside).collect();
         let near = input.take(&rows.clone().into());
-        let keys = window.by.iter().map(|key| Evaluator::new(&near, context).array(&key.expr)).collect::<Result<Vec<_>>>()?;
+        let keys = window
+            .by
+            .iter()
+            .map(|key| Evaluator::new(&near, context).array(&key.expr))
+            .collect::<Result<Vec<_>>>()?;
         for lane in &mut self.lanes {
             context.job.check()?;
             let others: Vec<_> = (keys.iter().zip(&lane.keys))

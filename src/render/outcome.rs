@@ -179,7 +179,9 @@ impl Printer<'_> {
         let (room, mut rows) = (self.terminal.room().0, Vec::<String>::new());
         for part in parts {
             match rows.last_mut() {
-                Some(row) if text::width(row) + 3 + text::width(&part) <= room => *row += &format!(" · {part}"),
+                Some(row) if text::width(row) + 3 + text::width(&part) <= room => {
+                    *row += &format!(" · {part}")
+                }
                 _ => rows.push(part),
             }
         }

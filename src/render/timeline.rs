@@ -15,7 +15,10 @@ pub fn lines(timeline: &Timeline, room: usize) -> Vec<Line<'static>> {
     let lanes = || timeline.stretches.iter().flat_map(|stretch| &stretch.lanes);
     let bars = || lanes().flat_map(|lane| &lane.windows);
     let dates = timeline.stretches.iter().map(|stretch| stretch.date.len());
-    let labels = bars().map(|bar| bar.label.len()).chain(dates).chain(lanes().map(|lane| text::width(&title(lane, room))));
+    let labels = bars()
+        .map(|bar| bar.label.len())
+        .chain(dates)
+        .chain(lanes().map(|lane| text::width(&title(lane, room))));
     let counts = bars().map(|bar| words::grouped(bar.rows as u128).len()).max().unwrap_or(0);
     let layout = Layout { room, left: labels.max().unwrap_or(0) + 4, counts };
 
@@ -23,7 +26,8 @@ pub fn lines(timeline: &Timeline, room: usize) -> Vec<Line<'static>> {
     let windows = match shown == total {
         true => words::count(total, "window"),
         false => {
-            let [first, last, total] = [timeline.skipped + 1, timeline.skipped + shown, total].map(|n| words::grouped(n as u128));
+            let [first, last, total] =
+                [timeline.skipped + 1, timeline.skipped + shown, total].map(|n| words::grouped(n as u128));
             format!("windows {first} to {last} of {total}")
         }
     };
@@ -62,9 +66,16 @@ impl Layout {
             for bar in &lane.windows {
                 y += 1;
                 let (start, end) = (column(bar.start), column(bar.end));
-                let (stroke, style) = if bar.rows == 0 { ("┄", theme::FAINT) } else { ("─", theme::ACCENT) };
+                let (stroke, style) =
+                    if bar.rows == 0 { ("┄", theme::FAINT) } else { ("─", theme::ACCENT) };
                 put(&mut buffer, area, (0, y), &bar.label, theme::PLAIN);
-                put(&mut buffer, area, (start, y), &format!("[{})", stroke.repeat(end.saturating_sub(start + 1))), style);
+                put(
+                    &mut buffer,
+                    area,
+                    (start, y),
+                    &format!("[{})", stroke.repeat(end.saturating_sub(start + 1))),
+                    style,
+                );
                 let count = format!("{:>counts$}", words::grouped(bar.rows as u128));
                 put(&mut buffer, area, (left + length + 2, y), &count, style);
             }

@@ -49,7 +49,8 @@ const ONLY: Reckoning = |v, _, _| if let [only] = v[..] { only } else { v.first(
 /// Weighs each value by its place, so that the order of the rows counts.
 const EWM: Reckoning = |v, _, own| {
     let weighted = v.iter().rev().zip(0..).filter_map(|(v, age)| Some(((*v)?, 0.5f64.powi(age))));
-    let (sum, weights) = weighted.fold((0.0, 0.0), |(sum, weights), (v, weight)| (sum + v * weight, weights + weight));
+    let (sum, weights) =
+        weighted.fold((0.0, 0.0), |(sum, weights), (v, weight)| (sum + v * weight, weights + weight));
     own[0].map(|_| sum / weights)
 };
 
@@ -73,7 +74,9 @@ const WINDOWS: &[(&str, Reckoning)] = &[
     ("diff v by k order t as w", |v, t, own| Some(own[0]? - ONLY(v, t, own)?)),
     ("let w = v; fill w prev by k order t", ONLY),
     ("let w = v; fill w linear order t", |v, t, own| match (&v[..], &t[..]) {
-        ([Some(a), Some(b)], [Some(from), Some(to)]) if from < to => Some(a + (b - a) * (own[1]? - from) / (to - from)),
+        ([Some(a), Some(b)], [Some(from), Some(to)]) if from < to => {
+            Some(a + (b - a) * (own[1]? - from) / (to - from))
+        }
         _ => own[0].or(v.get(1).map(|_| f64::INFINITY)),
     }),
     ("ewm v alpha 0.5 by k order t as w", EWM),
@@ -94,7 +97,8 @@ const WINDOWS: &[(&str, Reckoning)] = &[
 fn rows() -> impl Strategy<Value = String> {
     let maybe = |values: std::ops::Range<i32>| proptest::option::weighted(0.85, values);
     let text = |value: Option<i32>| value.map_or("null".into(), |value| value.to_string());
-    let row = (maybe(0..2), maybe(-4..8), maybe(-9..9)).prop_map(move |(k, t, v)| format!(", ({}, {}, {})", text(k), text(t), text(v)));
+    let row = (maybe(0..2), maybe(-4..8), maybe(-9..9))
+        .prop_map(move |(k, t, v)| format!(", ({}, {}, {})", text(k), text(t), text(v)));
     proptest::collection::vec(row, 0..9).prop_map(|rows| {
         format!("values (k, t, v) (0, 1, 1){}; let ts = timestamp '1970-01-01 00:00' + t * 1m", rows.concat())
     })
@@ -133,7 +137,8 @@ proptest! {
 
 #[test]
 fn rules_and_arithmetic_in_words() {
-    let table = "values (k, t, v) ('a', 1, 10), ('a', 2, -5), ('b', 2, 7), ('a', 2, null), ('a', 4, 30), ('a', 5, 1)
+    let table =
+        "values (k, t, v) ('a', 1, 10), ('a', 2, -5), ('b', 2, 7), ('a', 2, null), ('a', 4, 30), ('a', 5, 1)
         let ts = timestamp '2024-03-01 09:00' + t * 1m";
     let more = [
         "let w = v / sum(v) over (by k)",
@@ -170,16 +175,27 @@ fn a_cell_that_is_no_longer_the_windows_is_not_explained() {
 fn a_neighbouring_rule_gives_what_typing_it_gives() {
     let table = "values (t, v) (1, 1), (2, 2), (2, null), (3, 8), (null, 16)";
     for (window, name, typed) in [
-        ("let x = sum(v) over (order t)", "row_by_row", "let w = sum(v) over (order t rows unbounded preceding)"),
+        (
+            "let x = sum(v) over (order t)",
+            "row_by_row",
+            "let w = sum(v) over (order t rows unbounded preceding)",
+        ),
         ("cumsum v order t", "nulls_first", "cumsum v order t nulls first as w"),
         ("rolling avg v 2", "full_only", "rolling avg v 2 min 2 as w"),
         ("diff v", "ignore_nulls", "let w = v - lag(v) ignore nulls over ()"),
         ("rank order t", "dense", "dense_rank order t as w"),
     ] {
         let expected = after(&format!("{table}; {typed}")).current().unwrap().table;
-        assert_eq!(numbers(&compare(&format!("{table}; {window}")).table, name), numbers(&expected, "w"), "{window}");
+        assert_eq!(
+            numbers(&compare(&format!("{table}; {window}")).table, name),
+            numbers(&expected, "w"),
+            "{window}"
+        );
     }
-    assert_eq!(numbers(&compare(&format!("{table}; rank order t")).table, "average"), [1.0, 2.5, 2.5, 4.0, 5.0].map(Some));
+    assert_eq!(
+        numbers(&compare(&format!("{table}; rank order t")).table, "average"),
+        [1.0, 2.5, 2.5, 4.0, 5.0].map(Some)
+    );
 }
 
 #[test]
@@ -201,7 +217,9 @@ fn a_plot_of_many_points_keeps_its_spikes() {
     let plot = insight::plot(&Plot::Lines { y, over: None, by: None }, &table, &Context::new(Job::default()));
     let Ok(Insight::Lines(plot)) = plot else { panic!() };
     let points = &plot.series[0].points;
-    assert!(points.len() < 10_000 && points.contains(&(77_778.0, 1000.0)) && points.contains(&(77_779.0, -500.0)));
+    assert!(
+        points.len() < 10_000 && points.contains(&(77_778.0, 1000.0)) && points.contains(&(77_779.0, -500.0))
+    );
 }
 
 #[test]

@@ -33,7 +33,9 @@ fn key(character: char) -> Event {
         '\x7f' => KeyCode::Backspace.into(),
         '↑' => KeyCode::Up.into(),
         '←' => KeyCode::Left.into(),
-        '\x01'..='\x1a' => KeyEvent::new(KeyCode::Char(char::from(character as u8 + 96)), KeyModifiers::CONTROL),
+        '\x01'..='\x1a' => {
+            KeyEvent::new(KeyCode::Char(char::from(character as u8 + 96)), KeyModifiers::CONTROL)
+        }
         _ => KeyCode::Char(character).into(),
     })
 }
@@ -152,7 +154,10 @@ fn turned_knobs_are_kept_as_one_statement_or_dropped() {
 fn keys_that_change_the_table_are_statements() {
     let mut screen = Screen::after("values (\"a b\", n) ('it''s', 2), (null, 1), ('x', 3), ('it''s', 0)");
     screen.press("lShg!").shows("1/3").press("Fg\n").shows("1/2");
-    assert_eq!(screen.steps(), ["sort n desc", "filter \"a b\" != 'x' or \"a b\" is null", "filter \"a b\" = 'it''s'"]);
+    assert_eq!(
+        screen.steps(),
+        ["sort n desc", "filter \"a b\" != 'x' or \"a b\" is null", "filter \"a b\" = 'it''s'"]
+    );
 }
 
 #[test]
@@ -163,7 +168,12 @@ fn filtering_by_a_value_keeps_its_row_whatever_its_type() {
     let mut screen = Screen::after(table);
     for column in 1..=13 {
         screen.press("f").shows("1/1");
-        assert_eq!(screen.steps().iter().filter(|step| step.starts_with("filter")).count(), column, "{}", screen.text());
+        assert_eq!(
+            screen.steps().iter().filter(|step| step.starts_with("filter")).count(),
+            column,
+            "{}",
+            screen.text()
+        );
         screen.press("l");
     }
 }
@@ -214,7 +224,8 @@ fn leaving_waits_for_a_statement_and_stays_for_its_error() {
 
 #[test]
 fn source_rows_lead_on_to_their_own() {
-    let mut screen = Screen::after("load sample sales; cumsum amount as total; window time 1h agg max(total)");
+    let mut screen =
+        Screen::after("load sample sales; cumsum amount as total; window time 1h agg max(total)");
     screen.press("\n$j").shows("the rows so far").press("\n").shows("sources › sources").press("qq");
     assert_eq!(screen.explorer.take_effects(), []);
     assert_eq!(screen.press("q").explorer.take_effects(), [Effect::Leave]);
@@ -229,9 +240,16 @@ fn copying_gives_the_exact_value() {
 #[test]
 fn the_mouse_scrolls_and_points_and_a_paste_presses_no_keys() {
     let mut screen = Screen::after("load sample prices");
-    for (kind, expected) in [(MouseEventKind::ScrollDown, " 4/"), (MouseEventKind::Down(MouseButton::Left), " 6/")] {
+    for (kind, expected) in
+        [(MouseEventKind::ScrollDown, " 4/"), (MouseEventKind::Down(MouseButton::Left), " 6/")]
+    {
         screen.lines();
-        screen.explorer.handle(&Event::Mouse(MouseEvent { kind, column: 21, row: 5, modifiers: KeyModifiers::NONE }));
+        screen.explorer.handle(&Event::Mouse(MouseEvent {
+            kind,
+            column: 21,
+            row: 5,
+            modifiers: KeyModifiers::NONE,
+        }));
         screen.shows(expected);
     }
     screen.explorer.handle(&Event::Paste("Gq".into()));
@@ -247,9 +265,11 @@ fn the_manual_lists_the_keys() {
 /// `INSTA_UPDATE=always cargo test readme_picture` draws it again.
 #[test]
 fn the_readme_picture_is_what_the_screen_shows() {
-    let mut screen = Screen::after("load sample sales; rolling avg amount 3 by region order date").sized(88, 19);
+    let mut screen =
+        Screen::after("load sample sales; rolling avg amount 3 by region order date").sized(88, 19);
     let screens = ["jjjjjj", "j", "j", "j", "j", "+", "+", "o"].map(|keys| screen.press(keys).lines());
-    let (svg, path) = (picture::animated(&screens, 88), concat!(env!("CARGO_MANIFEST_DIR"), "/docs/frame.svg"));
+    let (svg, path) =
+        (picture::animated(&screens, 88), concat!(env!("CARGO_MANIFEST_DIR"), "/docs/frame.svg"));
     if std::env::var("INSTA_UPDATE").is_ok_and(|update| update == "always") {
         std::fs::write(path, &svg).unwrap();
     }

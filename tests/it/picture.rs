@@ -55,17 +55,25 @@ pub fn animated(screens: &[Vec<Line>], columns: usize) -> String {
                 let has = |modifier| span.style.add_modifier.contains(modifier);
                 let mut fill = color(span.style.fg);
                 if has(Modifier::REVERSED) {
-                    svg += &format!("<rect x='{x}' y='{y}' width='{}' height='{}' fill='{fill}'/>", span.width() * CELL.0, CELL.1);
+                    svg += &format!(
+                        "<rect x='{x}' y='{y}' width='{}' height='{}' fill='{fill}'/>",
+                        span.width() * CELL.0,
+                        CELL.1
+                    );
                     fill = BACKGROUND.into();
                 }
                 let weight = if has(Modifier::BOLD) { " font-weight='bold'" } else { "" };
                 let dim = if has(Modifier::DIM) { " opacity='.5'" } else { "" };
                 // Each character is placed by itself, so that columns line up in any font.
                 let marks = span.content.chars().zip((x..).step_by(CELL.0)).filter(|(mark, _)| *mark != ' ');
-                let (text, places): (String, Vec<String>) = marks.map(|(mark, x)| (mark, x.to_string())).unzip();
+                let (text, places): (String, Vec<String>) =
+                    marks.map(|(mark, x)| (mark, x.to_string())).unzip();
                 if !text.is_empty() {
                     let (text, places) = (text.replace('&', "&amp;").replace('<', "&lt;"), places.join(" "));
-                    svg += &format!("<text x='{places}' y='{}' fill='{fill}'{weight}{dim}>{text}</text>", y + 15);
+                    svg += &format!(
+                        "<text x='{places}' y='{}' fill='{fill}'{weight}{dim}>{text}</text>",
+                        y + 15
+                    );
                 }
                 x += span.width() * CELL.0;
             }

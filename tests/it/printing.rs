@@ -58,7 +58,17 @@ fn styles_pick_out_the_new_column_and_nulls() {
 
 #[test]
 fn awkward_text_stays_in_its_cell() {
-    let texts = ["東京都", "e\u{301}clair", "👩‍🔬 lab", "\x1b[2Jwipe\x07", "two\nlines\tand a tab", "\u{202e}rlo", "", "  ", "null"];
+    let texts = [
+        "東京都",
+        "e\u{301}clair",
+        "👩‍🔬 lab",
+        "\x1b[2Jwipe\x07",
+        "two\nlines\tand a tab",
+        "\u{202e}rlo",
+        "",
+        "  ",
+        "null",
+    ];
     let values = Array::texts(texts.into_iter().map(Some).chain([None]));
     assert_snapshot!(shown(Table::new([("名\x1b]0;x", values.clone()), ("again", values)]), 80));
 }
@@ -92,7 +102,8 @@ fn no_rows() {
 fn a_long_listing_has_every_row_and_widens_where_it_must() {
     let values = (0..5000).map(|row| if row == 3000 { 123_456_789_012 } else { row }).collect();
     let text = shown(Table::new([("n", Array::ints(values))]), 80);
-    let numbers: Vec<i64> = text.lines().filter_map(|line| line.split('│').nth(2)?.trim().parse().ok()).collect();
+    let numbers: Vec<i64> =
+        text.lines().filter_map(|line| line.split('│').nth(2)?.trim().parse().ok()).collect();
     assert_eq!((numbers.len(), numbers[3000], numbers[4999]), (5000, 123_456_789_012, 4999));
     assert_eq!(text.matches('┌').count(), 2);
 }
@@ -156,7 +167,10 @@ fn comparisons() {
 
 #[test]
 fn timelines() {
-    let drawn = ["load sample sales; window time 5m offset 2m; timeline", "load sample clicks; session time 30m by user; timeline"];
+    let drawn = [
+        "load sample sales; window time 5m offset 2m; timeline",
+        "load sample clicks; session time 30m by user; timeline",
+    ];
     assert_snapshot!(drawn.map(|commands| printed(commands, 80)).join("\n"));
 }
 

@@ -27,7 +27,8 @@ impl Sitting {
         let home = tempfile::tempdir().unwrap();
         let pair = native_pty_system().openpty(PtySize { rows: 30, cols: 90, ..PtySize::default() }).unwrap();
         let mut command = CommandBuilder::new("/bin/sh");
-        let modes = "same() { [ \"$(stty -g)\" = \"$before\" ] && echo modes kept; }; before=$(stty -g); set -m";
+        let modes =
+            "same() { [ \"$(stty -g)\" = \"$before\" ] && echo modes kept; }; before=$(stty -g); set -m";
         command.args(["-c", &format!("{modes}; {script}; echo status $?; same; read end")]);
         command.cwd(home.path());
         command.env("W", env!("CARGO_BIN_EXE_windrow"));
@@ -141,7 +142,13 @@ fn quitting_with_edits_and_replacing_a_file_ask_first() {
     sitting.press("\x04").prompts("quit anyway? [y/N]").press("\r").prompts("t[2]>");
     sitting.press("save t.csv\r").prompts("[y/N]").press("n\r").sees("nothing was written").prompts("t[2]>");
     assert_eq!(std::fs::read_to_string(sitting.home.path().join("t.csv")).unwrap(), "old\n");
-    sitting.press("save t.csv\r").prompts("[y/N]").press("y\r").prompts("t[2]>").press("quit\r").sees("status 0");
+    sitting
+        .press("save t.csv\r")
+        .prompts("[y/N]")
+        .press("y\r")
+        .prompts("t[2]>")
+        .press("quit\r")
+        .sees("status 0");
     assert_eq!(std::fs::read_to_string(sitting.home.path().join("t.csv")).unwrap(), "n\n1\n2\n");
 }
 
@@ -150,7 +157,13 @@ fn piped_data_goes_from_the_prompt_to_the_full_screen_and_back() {
     let mut sitting = Sitting::start("printf 'n\\n10\\n20\\n30\\n' | $W -");
     sitting.prompts("stdin[1]>").press("cumsum n\r").prompts("stdin[2]>").press("view\r").sees("? keys");
     assert!(sitting.screen.screen().alternate_screen());
-    sitting.press("G").sees("60 = 10 + 20 + 30").press(":head 2").sees("preview").press("\r").sees("stdin[3]");
+    sitting
+        .press("G")
+        .sees("60 = 10 + 20 + 30")
+        .press(":head 2")
+        .sees("preview")
+        .press("\r")
+        .sees("stdin[3]");
     sitting.press("q").prompts("stdin[3]>").sees("added cumsum_n").press("view\r").sees("? keys");
     sitting.press("q").prompts("stdin[3]>").press("\x04").sees("status 0").is_restored();
 }
@@ -162,7 +175,9 @@ fn the_full_screen_follows_a_resize() {
     for (rows, cols) in [(1, 1), (8, 40)] {
         sitting.terminal.resize(PtySize { rows, cols, ..PtySize::default() }).unwrap();
     }
-    sitting.until("the keys on line 8", |screen| screen.rows(0, 40).nth(7).is_some_and(|line| line.contains("? keys")));
+    sitting.until("the keys on line 8", |screen| {
+        screen.rows(0, 40).nth(7).is_some_and(|line| line.contains("? keys"))
+    });
     sitting.press("q").sees("status 0").is_restored();
 }
 
