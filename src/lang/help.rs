@@ -68,7 +68,12 @@ fn wrapped(first: &str, indent: usize, pieces: impl IntoIterator<Item = impl AsR
 }
 
 fn paragraph(text: &str) -> String {
-    wrapped("", 0, text.split(' '))
+    let mut in_code = false;
+    let is_break = |character: char| {
+        in_code ^= character == '`';
+        character == ' ' && !in_code
+    };
+    wrapped("", 0, text.split(is_break))
 }
 
 fn columns(rows: impl Iterator<Item = (String, String)> + Clone) -> String {

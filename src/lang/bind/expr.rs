@@ -83,7 +83,10 @@ impl Binder<'_> {
         if !is_other && keys.position(name).is_some() {
             return keys.expr(name);
         }
-        let column = quote_name(&self.columns()?.find(name)?.name);
+        let field = self.columns()?.find(name);
+        let is_count = name.text.eq_ignore_ascii_case("count");
+        let field = field.map_err(|error| if is_count { error.with_hint("write `count()`") } else { error })?;
+        let column = quote_name(&field.name);
         Err(name
             .error(format!("{} has many values in a group", name.shown()))
             .with_hint(format!("aggregate it, as in `first({column})`, or add it to `by`")))

@@ -61,7 +61,12 @@ impl Binder<'_> {
     }
 
     pub fn output<'i>(&self, item: &'i Item, within: Within) -> Result<(Option<&'i Name>, String, Expr)> {
-        Ok((item.name.as_ref(), self.default_name(&item.node), self.expr(&item.node, within)?))
+        let (expr, mut default) = (self.expr(&item.node, within)?, self.default_name(&item.node));
+        // `amount * 2` must not pass for `amount`.
+        if matches!(item.node.kind, NodeKind::Operator(_) | NodeKind::Case) && expr.columns() == [&default] {
+            default = self.columns()?.free_name(&default);
+        }
+        Ok((item.name.as_ref(), default, expr))
     }
 
     /// Group keys that become columns, beside `reserved` ones.

@@ -114,6 +114,11 @@ impl<'a> Parser<'a> {
         &self.source[place]
     }
 
+    /// The word that was taken last, if it was a word.
+    pub fn last_word(&self) -> &'a str {
+        self.source[..self.end].rsplit(|c| !lexer::is_word_character(c)).next().unwrap_or_default()
+    }
+
     /// From this token to the end of the source.
     pub fn rest(&self) -> &'a str {
         &self.source[self.start()..]

@@ -10,11 +10,13 @@ use std::sync::Arc;
 pub use cursor::{Expected, Parser, Role, alternatives};
 pub use expr::RESERVED;
 
+use super::bind::AGGREGATES;
 use super::grammar::{Arguments, Slot};
 use super::lexer::TokenKind;
 use super::syntax::shown;
 use super::verbs::{self, INTO, Verb};
 use crate::error::{Error, Place, Result};
+use crate::words;
 
 /// One parsed statement, which knows its own text.
 #[derive(Clone, Debug)]
@@ -166,19 +168,35 @@ impl Parser<'_> {
                 return missing(verb, slot).at(verb_place);
             }
         }
-        if self.kind() != TokenKind::Word && self.kind() != TokenKind::Numeric {
-            return self.wanted("the end of the command");
+        if !matches!(self.kind(), TokenKind::Word | TokenKind::Numeric) {
+            let error = self.wanted("the end of the command");
+            return if self.at("&") { error.with_hint("write `and`") } else { error };
         }
         let error = Error::new(format!("`{}` does not expect {} here", verb.name(), shown(self.text())));
         let error = error.at(self.place());
-        if verb.name() == "select" && self.at("from") {
-            return error.with_hint(verbs::NO_FROM);
-        }
-        self.suggesting(error.with_hint(format!("the shape is `{}`", verb.shape())), phrases())
+        let (word, before) = (self.text().to_lowercase(), self.last_word().to_lowercase());
+        let is_aggregate = |word: &str| AGGREGATES.iter().any(|row| row.names.contains(&word));
+        let open = verb.parts().iter().filter(|slot| !slot.is_subject() && !self.arguments.has(slot.part));
+        let open: Vec<&str> = open.map(|slot| slot.part.key()).collect();
+        let other = verbs::named(&word).or_else(|| verbs::known_as(&word));
+        let hint = match (verb.name(), other) {
+            ("select", _) if word == "from" => verbs::NO_FROM.into(),
+            ("select", _) if before == "distinct" => "`select` the columns first, then `distinct`".into(),
+            _ if is_aggregate(&before) => format!("an aggregate takes parentheses: `{before}({})`", words::excerpt(self.text())),
+            _ if is_aggregate(&word) && open.contains(&"agg") => "put `agg` before the aggregates".into(),
+            (_, Some(other)) if other.is_step() => format!("`{}` is a command of its own, so put `;` before it", other.name()),
+            ("select" | "sort" | "drop" | "distinct" | "freq", _) => "is a comma missing, or quotes around a name?".into(),
+            ("load" | "append", _) => "a path with spaces goes in quotes; `help load` has the options".into(),
+            _ if open.is_empty() || open.len() > 6 => format!("`help {}` shows what it takes", verb.name()),
+            _ => format!("what can follow is {}", alternatives(&open)),
+        };
+        self.suggesting(error.with_hint(hint), phrases().filter(|phrase| *phrase != word))
     }
 }
 
 fn missing(verb: &Verb, slot: Slot) -> Error {
-    Error::new(format!("`{}` needs `{}`", verb.name(), slot.part.shape()))
-        .with_hint(format!("for example, `{}`", verb.example_line()))
+    let subjects = verb.parts().iter().filter(|slot| slot.is_subject()).map(|slot| slot.part.shape());
+    let needed = if slot.is_subject() { subjects.collect::<Vec<_>>().join(" ") } else { slot.part.shape() };
+    let needed = if needed == "X" { "a column".into() } else { format!("`{needed}`") };
+    Error::new(format!("`{}` needs {needed}", verb.name())).with_hint(format!("for example, `{}`", verb.example_line()))
 }

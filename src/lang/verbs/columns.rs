@@ -62,7 +62,8 @@ fn selected(parser: &mut Parser) -> Result<Item> {
     }
     let mut item = parser.item()?;
     // SQL's `as` is optional. After a bare column that would hide a forgotten comma.
-    let is_named = matches!(parser.kind(), TokenKind::Word | TokenKind::Name) && parser.ends_ahead(1);
+    let is_named = matches!(parser.kind(), TokenKind::Word | TokenKind::Name)
+        && (parser.ends_ahead(1) || ["window", "from", "into"].iter().any(|word| parser.ahead_is(1, word)));
     if is_named && item.name.is_none() && !item.node.children.is_empty() {
         item.name = Some(parser.new_name()?);
     }

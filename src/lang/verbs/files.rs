@@ -148,13 +148,13 @@ pub static VERBS: &[Verb] = &[
         Ok(Command::Append { source: given.required(&SOURCE)?.clone(), options: options(given)? })
     }))
     .does("Adds a file's rows at the end")
-    .example(SALES, "append samples/sales.csv")
+    .example(SALES, "append sample sales")
     .known_as(&["concat", "union", "vstack"]),
     verb(&["reload"], &[may(&KEY)], Meaning::Command(|_, given| {
         Ok(Command::Reload { key: given.list(&KEY).iter().map(|name| name.text.clone()).collect() })
     }))
     .does("Reads the source again and replays the steps")
-    .example("load samples/sales.csv; cumsum amount", "reload key time, region")
+    .example("load sample sales; cumsum amount", "reload key time, region")
     .details("For `changes`, rows are matched by `key`, or else by equal values.")
     .known_as(&["refresh"]),
     verb(&["tables"], &[], Meaning::Command(|_, _| Ok(Command::Tables)))

@@ -55,10 +55,10 @@ pub static VERBS: &[Verb] = &[
     .does("Adds an aggregate over the last N rows, or the last stretch of time")
     .example(PRICES, "rolling avg close 20 order date")
     .details(
-        "SIZE is a number of rows, or a duration along the order key: `7d` takes the rows in (t - 7d, t]. \
+        "SIZE is a number of rows, or a duration along the order key: `7d` takes the rows in `(t - 7d, t]`. \
          A frame is partial at the start; `min M` gives null below M values. `center` puts the row in the \
          middle, and `prior` ends the frame just before it. For several columns over one frame, write \
-         `rolling 20 order date agg avg(close) as mean, stddev(close) as spread`.",
+         `rolling 20 order date agg avg(close) as mean, std(close) as spread`.",
     )
     .known_as(&["moving", "moving average", "sliding", "sma", "rolling_mean", "mavg"]),
     verb(

@@ -1,0 +1,91 @@
+//! Runs every example in the manual and the README.
+//!
+//! A `windrow` block holds commands. A `csv` block after it is their exact output, and an `error`
+//! block is text that their failure must contain. A page's blocks share one session.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use windrow::render::{self, Terminal};
+use windrow::workspace::Outcome;
+
+use crate::desk::{Desk, csv};
+
+fn project(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
+fn files_in(folder: &str) -> impl Iterator<Item = PathBuf> {
+    fs::read_dir(project(folder)).unwrap().map(|entry| entry.unwrap().path())
+}
+
+/// Each fenced block's language and text.
+fn blocks(page: &str) -> Vec<(&str, &str)> {
+    page.split("\n```").skip(1).step_by(2).map(|block| block.split_once('\n').unwrap_or((block, ""))).collect()
+}
+
+fn desk_with_samples() -> Desk {
+    let desk = Desk::new();
+    fs::create_dir(desk.path("samples")).unwrap();
+    for sample in files_in("samples") {
+        fs::copy(&sample, desk.path("samples").join(sample.file_name().unwrap())).unwrap();
+    }
+    desk
+}
+
+/// What is wrong with a page's examples.
+fn faults(page: &str, sessions_are_shared: bool) -> Vec<String> {
+    let (blocks, desk) = (blocks(page), desk_with_samples());
+    let (mut workspace, mut faults) = (desk.workspace(), Vec::new());
+    for (index, (_, commands)) in blocks.iter().enumerate().filter(|(_, block)| block.0 == "windrow") {
+        if !sessions_are_shared {
+            workspace = desk.workspace();
+        }
+        let result = workspace.run_text(commands).and_then(|outcome| match outcome {
+            Outcome::Question(question) => Err(question.refusal()),
+            outcome => csv(&outcome),
+        });
+        let result = result.map_err(|error| render::error(&error, &Terminal::PIPE));
+        let holds = match (&result, blocks.get(index + 1)) {
+            (Ok(output), Some(("csv", wanted))) => output.trim_end() == wanted.trim_end(),
+            (Err(message), Some(("error", wanted))) => wanted.lines().all(|line| message.contains(line.trim())),
+            (_, Some(("error", _))) => false,
+            (result, _) => result.is_ok(),
+        };
+        if !holds {
+            faults.push(format!("{commands}\n-- gave --\n{}", result.unwrap_or_else(|message| message)));
+        }
+    }
+    faults
+}
+
+#[test]
+fn every_example_runs_and_gives_what_its_page_says() {
+    let pages = files_in("docs").chain(files_in("")).filter(|path| path.extension().is_some_and(|end| end == "md"));
+    let mut report = String::new();
+    for path in pages {
+        // The reference's examples are those of `help`, so each must stand alone.
+        for fault in faults(&fs::read_to_string(&path).unwrap(), !path.ends_with("commands.md")) {
+            report += &format!("== {} ==\n{fault}\n", path.display());
+        }
+    }
+    assert!(report.is_empty(), "{report}");
+}
+
+#[test]
+fn a_wrong_example_is_caught() {
+    let page = |after: &str| format!("\n```windrow\nvalues (a) (1)\n```\n\n```{after}\n```\n");
+    assert_eq!(faults(&page("csv\na\n1"), true), [""; 0]);
+    assert_eq!(faults(&page("csv\na\n2"), true).len(), 1);
+    assert_eq!(faults(&page("error\nno column"), true).len(), 1);
+}
+
+#[test]
+fn the_command_reference_is_what_the_registry_says() {
+    let (path, reference) = (project("docs/commands.md"), windrow::lang::reference());
+    if std::env::var("INSTA_UPDATE").is_ok_and(|mode| mode == "always") {
+        fs::write(&path, &reference).unwrap();
+    }
+    let is_current = fs::read_to_string(path).is_ok_and(|page| page == reference);
+    assert!(is_current, "docs/commands.md is out of date: run `INSTA_UPDATE=always cargo test reference`");
+}
