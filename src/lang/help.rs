@@ -28,16 +28,19 @@ const TOPICS: [(&str, fn() -> String); 5] = [
 pub fn about(topic: Option<&Name>) -> Result<String> {
     let Some(topic) = topic else { return Ok(overview()) };
     let text = topic.text.as_str();
+    let function = Builtin::named(text.trim_end_matches("()")).map(|row| listed(std::slice::from_ref(row)));
+    let also =
+        function.as_ref().map(|line| format!("\nIt is also a function:\n\n{line}")).unwrap_or_default();
     if let Some(verb) = verbs::named(text) {
-        Ok(page(verb))
+        Ok(page(verb) + &also)
     } else if let Some((_, page)) =
         TOPICS.iter().find(|(name, _)| name.trim_end_matches('s') == text.trim_end_matches('s'))
     {
         Ok(page())
     } else if let Some(verb) = verbs::known_as(text).or_else(|| verbs::known_as(text.split(' ').next()?)) {
-        Ok(format!("windrow calls that `{}`.\n\n{}", verb.name(), page(verb)))
-    } else if let Some(function) = Builtin::named(text.trim_end_matches("()")) {
-        Ok(listed(std::slice::from_ref(function)))
+        Ok(format!("windrow calls that `{}`.\n\n{}{also}", verb.name(), page(verb)))
+    } else if let Some(function) = function {
+        Ok(function)
     } else {
         let names = verbs::all()
             .map(Verb::name)

@@ -21,7 +21,11 @@ fn files_in(folder: &str) -> impl Iterator<Item = PathBuf> {
 
 /// Each fenced block's language and text.
 fn blocks(page: &str) -> Vec<(&str, &str)> {
-    page.split("\n```").skip(1).step_by(2).map(|block| block.split_once('\n').unwrap_or((block, ""))).collect()
+    page.split("\n```")
+        .skip(1)
+        .step_by(2)
+        .map(|block| block.split_once('\n').unwrap_or((block, "")))
+        .collect()
 }
 
 fn desk_with_samples() -> Desk {
@@ -48,7 +52,9 @@ fn faults(page: &str, sessions_are_shared: bool) -> Vec<String> {
         let result = result.map_err(|error| render::error(&error, &Terminal::PIPE));
         let holds = match (&result, blocks.get(index + 1)) {
             (Ok(output), Some(("csv", wanted))) => output.trim_end() == wanted.trim_end(),
-            (Err(message), Some(("error", wanted))) => wanted.lines().all(|line| message.contains(line.trim())),
+            (Err(message), Some(("error", wanted))) => {
+                wanted.lines().all(|line| message.contains(line.trim()))
+            }
             (_, Some(("error", _))) => false,
             (result, _) => result.is_ok(),
         };
@@ -61,7 +67,8 @@ fn faults(page: &str, sessions_are_shared: bool) -> Vec<String> {
 
 #[test]
 fn every_example_runs_and_gives_what_its_page_says() {
-    let pages = files_in("docs").chain(files_in("")).filter(|path| path.extension().is_some_and(|end| end == "md"));
+    let pages =
+        files_in("docs").chain(files_in("")).filter(|path| path.extension().is_some_and(|end| end == "md"));
     let mut report = String::new();
     for path in pages {
         // The reference's examples are those of `help`, so each must stand alone.

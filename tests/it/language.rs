@@ -55,7 +55,8 @@ window time 5m sum(amount)
 window time 5m agg sum amount
 window time 5m agg amount
 window time 5m agg count
-window time 5m offset 1m origin '2024-01-01'
+cumsum amount * 2
+let a = 1, b = a + 1
 date_bin_hopping 1mo 2mo time
 window_function {"function": "cumsum", "target": "amuont"}
 window_function {"function": "rank", "orderby": "amount"}
@@ -63,7 +64,7 @@ filter region = North
 filter region = ‘North’
 filter region = 'North
 filter amount > '100'
-filter amount = null
+cast amount decimal(2)
 filter date > '2024-02-30'
 filter amount > 1 && amount < 9
 filter matches(region, '(')
@@ -90,9 +91,16 @@ fn mistakes_say_where_and_what_to_do() {
 #[test]
 fn statements_end_at_separators_but_not_inside_brackets_or_after_a_comma() {
     let script = "load a#1.csv # why\r\nlet a = 'x;y' || b | agg sum(a),\n  max(\nb);; filter case\nwhen a then b\nend";
-    let texts: Vec<String> = lang::parse(script).unwrap().iter().map(|statement| statement.text().into()).collect();
-    assert_eq!(texts, ["load a#1.csv", "let a = 'x;y' || b", "agg sum(a),\n  max(\nb)", "filter case\nwhen a then b\nend"]);
-    assert_eq!(["agg sum(a),", "let a = (1", "window_function {", "let a =", "head 1"].map(lang::is_unfinished), [true, true, true, false, false]);
+    let texts: Vec<String> =
+        lang::parse(script).unwrap().iter().map(|statement| statement.text().into()).collect();
+    assert_eq!(
+        texts,
+        ["load a#1.csv", "let a = 'x;y' || b", "agg sum(a),\n  max(\nb)", "filter case\nwhen a then b\nend"]
+    );
+    assert_eq!(
+        ["agg sum(a),", "let a = (1", "window_function {", "let a =", "head 1"].map(lang::is_unfinished),
+        [true, true, true, false, false]
+    );
     assert_eq!(lang::parse("cumsum a into b by k").unwrap()[0].text_without_into(), "cumsum a by k");
 }
 
@@ -102,7 +110,9 @@ fn any_word_is_a_column_where_a_column_is_required() {
         let table = format!("values ({word}) (2), (1)");
         assert_eq!(last_column(&format!("{table}; cumsum {word} order {word} as x")), "x,3,1", "{word}");
         assert_eq!(last_column(&format!("{table}; rolling sum {word} 2 by {word} as x")), "x,2,1", "{word}");
-        assert_eq!(last_column(&format!("{table}; sort {word}")), format!("{word},1,2"));
+        assert_eq!(last_column(&format!("{table}; rolling count {word} 2 as x")), "x,1,2", "{word}");
+        assert_eq!(last_column(&format!("{table}; rolling min {word} 2 min 2 as x")), "x,,1", "{word}");
+        assert_eq!(last_column(&format!("{table}; sort {word}; rename {word} as x")), "x,1,2", "{word}");
     }
 }
 
@@ -111,10 +121,30 @@ fn spellings_of_one_command_bind_alike() {
     let workspace = sales();
     let bound = |text: &str| lang::bind(&lang::parse(text).unwrap()[0], &workspace, &Job::default()).unwrap();
     for (plain, others) in [
-        ("window time 5m", &["WINDOW Time 5 MIN", "window time \"5 minutes\"", "window time interval '5' minute", "window time 300s hop 5m"][..]),
-        ("rolling avg amount 5m min 2 order time", &["rolling avg(amount) 5 min min 2 order by time asc", "rolling 5m order time min 2 agg avg(amount)"]),
-        ("filter date >= '2024-01-02'", &["where `date` >= 2024-01-02", "filter date >= date '2024-01-02' -- since"]),
-        ("let d = date + 2mo", &["let d = '2 months' + date", "let d = date - -2mo", "let d = date + 2 * 1mo"]),
+        (
+            "window time 5m",
+            &[
+                "WINDOW Time 5 MIN",
+                "window time \"5 minutes\"",
+                "window time interval '5' minute",
+                "window time 300s hop 5m",
+            ][..],
+        ),
+        (
+            "rolling avg amount 5m min 2 order time",
+            &[
+                "rolling avg(amount) 5 min min 2 order by time asc",
+                "rolling 5m order time min 2 agg avg(amount)",
+            ],
+        ),
+        (
+            "filter date >= '2024-01-02'",
+            &["where `date` >= 2024-01-02", "filter date >= date '2024-01-02' -- since"],
+        ),
+        (
+            "let d = date + 2mo",
+            &["let d = '2 months' + date", "let d = date - -2mo", "let d = date + 2 * 1mo"],
+        ),
     ] {
         for other in others {
             assert_eq!(bound(other), bound(plain), "{other}");
@@ -131,7 +161,8 @@ fn a_select_from_a_sql_tutorial_runs() {
           CASE WHEN LAG(pay, 1, 0) OVER w > 0
                THEN 'later' ELSE 'first'
           END kind,
-          COUNT(*) OVER (w ROWS BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING) rest WINDOW w AS (PARTITION BY dept ORDER BY pay);";
+          COUNT(*) OVER (w ROWS BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING) rest
+        WINDOW w AS (PARTITION BY dept ORDER BY pay);";
     assert_eq!(answer(&mut sales(), query), "dept,total,kind,rest\na,1,first,2\na,4,later,1\nb,5,first,1\n");
 }
 
@@ -139,7 +170,10 @@ fn a_select_from_a_sql_tutorial_runs() {
 fn default_names_never_pass_for_another_column() {
     let heading = |command| answer(&mut sales(), command).lines().next().unwrap().to_owned();
     assert_eq!(heading("select amount * 2, amount, hour(time)"), "amount_2,amount,hour_time");
-    assert_eq!(heading("agg count(), count(*), count(distinct date) by region"), "region,count,count_2,count_distinct_date");
+    assert_eq!(
+        heading("agg count(), count(*), count(distinct date) by region"),
+        "region,count,count_2,count_distinct_date"
+    );
     assert_eq!(heading("select *, 1 as date"), "time,date,region,amount");
 }
 
@@ -148,14 +182,19 @@ fn centred_and_prior_frames_have_the_ends_that_pandas_gives() {
     let days = "values (d, v) ('2024-01-01', 1), ('2024-01-02', 2), ('2024-01-03', 4), ('2024-01-04', 8)";
     for setup in [days.to_owned(), format!("{days}; cast d timestamp")] {
         let sums = |frame| last_column(&format!("{setup}; rolling sum v {frame} order d as s"));
-        assert_eq!(["2 center", "2d center", "3d center", "2d prior"].map(sums), ["s,1,3,6,12", "s,3,6,12,8", "s,3,7,14,12", "s,,1,3,6"]);
+        assert_eq!(
+            ["2 center", "2d center", "3d center", "2d prior"].map(sums),
+            ["s,1,3,6,12", "s,3,6,12,8", "s,3,7,14,12", "s,,1,3,6"]
+        );
     }
 }
 
 #[test]
 fn another_size_replaces_the_last_window_unless_it_builds_on_it() {
     let replaces = |first: &str, second| {
-        notes(&mut after(&format!("load sample sales; {first}")), second).iter().any(|note| note.contains("place of"))
+        notes(&mut after(&format!("load sample sales; {first}")), second)
+            .iter()
+            .any(|note| note.contains("place of"))
     };
     assert!(replaces("window time 5m agg sum(amount) as amount", "window time 1h agg sum(amount) as amount"));
     assert!(replaces("window time 5m", "session time 1h agg max(time) - window_start"));
@@ -167,8 +206,19 @@ fn another_size_replaces_the_last_window_unless_it_builds_on_it() {
 
 #[test]
 fn notes_name_what_only_the_schema_shows() {
-    assert_eq!(notes(&mut after("values (2020) (1)"), "let x = 2020"), ["`2020` is the number here; the column of that name is \"2020\""]);
-    assert_eq!(notes(&mut after("load sample frames"), "time_window t size 1.5 step 3 agg sum(n1)")[0], "this is `window t 1s500ms every 3s unit ms from 0 agg sum(n1)`");
+    assert_eq!(
+        notes(&mut after("values (2020) (1)"), "let x = 2020"),
+        ["`2020` is the number here; the column of that name is \"2020\""]
+    );
+    assert_eq!(
+        notes(&mut after("load sample frames"), "time_window t size 1.5 step 3 agg sum(n1)")[0],
+        "this is `window t 1s500ms every 3s unit ms from 0 agg sum(n1)`"
+    );
+    assert_eq!(
+        notes(&mut sales(), "let amount = 1, b = amount"),
+        ["`b` uses `amount` as it was before this `let`"]
+    );
+    assert!(notes(&mut sales(), "let b = amount = null")[0].contains("`is null`"));
     let desk = Desk::new();
     desk.write("t.csv", "day\n03/04/2024\n05/02/2024\n");
     assert!(desk.windrow(&["t.csv", "-c", "sort day"]).err.contains("`day` is compared as text"));
@@ -185,10 +235,16 @@ fn a_definition_stands_for_its_body() {
 #[test]
 fn deep_and_growing_expressions_are_refused_and_the_deepest_allowed_runs() {
     let mut workspace = after("values (a) (1); def f0(x) = x + x");
-    let wrapped = |open: &str, close: &str, times| format!("let b = {}a{}", open.repeat(times), close.repeat(times));
-    for (open, close) in [("(", ")"), ("- ", ""), ("abs(", ")"), ("", " + a"), ("", "::int"), ("case when true then ", " end")] {
+    let wrapped =
+        |open: &str, close: &str, times| format!("let b = {}a{}", open.repeat(times), close.repeat(times));
+    for (open, close) in
+        [("(", ")"), ("- ", ""), ("abs(", ")"), ("", " + a"), ("", "::int"), ("case when true then ", " end")]
+    {
         assert_eq!(answer(&mut workspace, &wrapped(open, close, 98)).lines().count(), 2);
-        assert!(refusal(&mut workspace, &wrapped(open, close, 20_000)).contains("100 operations deep"), "{open}{close}");
+        assert!(
+            refusal(&mut workspace, &wrapped(open, close, 20_000)).contains("100 operations deep"),
+            "{open}{close}"
+        );
     }
     assert!(refusal(&mut workspace, &wrapped("not ", "", 20_000)).contains("operations deep"));
     assert!(refusal(&mut workspace, &wrapped("(", " between 1 and 2)", 40)).contains("50,000 parts"));
@@ -196,16 +252,22 @@ fn deep_and_growing_expressions_are_refused_and_the_deepest_allowed_runs() {
     let doubling: String = (1..40).map(|n| format!("def f{n}(x) = f{0}(x) + f{0}(x);", n - 1)).collect();
     assert!(refusal(&mut workspace, &doubling).contains("50,000 parts"));
     assert!(refusal(&mut workspace, "def f0(x) = f1(x)").contains("calls itself"));
-    assert_eq!(answer(&mut workspace, &format!("select a; filter a = 1{}", " or a = 2".repeat(1000))), "a\n1\n");
+    assert_eq!(
+        answer(&mut workspace, &format!("select a; filter a = 1{}", " or a = 2".repeat(1000))),
+        "a\n1\n"
+    );
 }
 
 #[test]
 fn quoted_names_and_values_read_back_exactly() {
     for name in ["plain", "two words", "say \"hi\"", "null", "by", "2020", "a;b", "a.b", "prev", "é#"] {
         let quoted = lang::quote_name(name);
-        let mut workspace = after(&format!("values ({quoted}) (1), (2); filter {quoted} = 2; sort {quoted} desc"));
+        let mut workspace =
+            after(&format!("values ({quoted}) (1), (2); filter {quoted} = 2; sort {quoted} desc"));
         assert_eq!(answer(&mut workspace, &format!("select {quoted} as x")), "x\n2\n");
-        assert!(workspace.run_text("undo").is_ok_and(|_| workspace.current().unwrap().table.column(name).is_ok()));
+        assert!(
+            workspace.run_text("undo").is_ok_and(|_| workspace.current().unwrap().table.column(name).is_ok())
+        );
     }
     let floats = [0.1, -1e300, 5e-324, f64::NEG_INFINITY].map(Scalar::float);
     let mut values = vec![Scalar::text("it's"), Scalar::exact(Type::Decimal(2), -150), Scalar::bool(true)];
@@ -213,7 +275,11 @@ fn quoted_names_and_values_read_back_exactly() {
     let table = after(typed).current().unwrap().table;
     values.extend(table.columns().iter().map(|column| column.array().unwrap().scalar(0)).chain(floats));
     for value in values {
-        let Outcome::Table(current) = sales().run_text(&format!("select {} as x", lang::quote_value(&value))).unwrap() else { panic!() };
+        let Outcome::Table(current) =
+            sales().run_text(&format!("select {} as x", lang::quote_value(&value))).unwrap()
+        else {
+            panic!()
+        };
         assert_eq!(current.table.column("x").unwrap().array().unwrap().scalar(0), value);
     }
 }
@@ -252,8 +318,18 @@ fn completion_offers_what_fits() {
 
 #[test]
 fn the_hint_is_the_rest_of_the_shape() {
-    let hints = ["cumsum ", "cumsum v order t ", "cumsum v by ", "cumsum v", "let x = 1 + ", "head 1; ", "head # "].map(lang::hint);
-    let wanted = [Some("X [by KEYS] [order KEYS] [as NAME]"), Some("[by KEYS] [as NAME]"), Some("KEYS"), None, None, None, None];
+    let hints =
+        ["cumsum ", "cumsum v order t ", "cumsum v by ", "cumsum v", "let x = 1 + ", "head 1; ", "head # "]
+            .map(lang::hint);
+    let wanted = [
+        Some("X [by KEYS] [order KEYS] [as NAME]"),
+        Some("[by KEYS] [as NAME]"),
+        Some("KEYS"),
+        None,
+        None,
+        None,
+        None,
+    ];
     assert_eq!(hints.each_ref().map(Option::as_deref), wanted);
 }
 
@@ -262,7 +338,16 @@ fn a_keyword_is_coloured_only_where_it_is_one() {
     let line = "rolling avg order 5 min by by; filter x = 'a' # note";
     let marks: Vec<_> = lang::highlight(line).into_iter().map(|(place, role)| (&line[place], role)).collect();
     use Role::*;
-    let wanted = [("rolling", Verb), ("avg", Function), ("5", Number), ("min", Number), ("by", Keyword), ("filter", Verb), ("'a'", Text), ("# note", Comment)];
+    let wanted = [
+        ("rolling", Verb),
+        ("avg", Function),
+        ("5", Number),
+        ("min", Number),
+        ("by", Keyword),
+        ("filter", Verb),
+        ("'a'", Text),
+        ("# note", Comment),
+    ];
     assert_eq!(marks, wanted);
 }
 
@@ -280,7 +365,12 @@ fn knobs_rewrite_one_part_of_a_statement() {
         ("rolling avg v 20 order t", Knob::Size, true, "rolling avg v 25 order t"),
         ("lag v by k", Knob::Offset, true, "lag v by k offset 2"),
         ("ntile 4 order v", Knob::Size, false, "ntile 3 order v"),
-        ("let m = avg(v) over (order t range between 2 days preceding and current row)", Knob::Size, true, "let m = avg(v) over (order t range between 3d preceding and current row)"),
+        (
+            "let m = avg(v) over (order t range between 2 days preceding and current row)",
+            Knob::Size,
+            true,
+            "let m = avg(v) over (order t range between 3d preceding and current row)",
+        ),
     ] {
         assert_eq!(lang::knob(statement, knob, up).unwrap(), wanted);
     }
@@ -292,8 +382,19 @@ fn knobs_rewrite_one_part_of_a_statement() {
 fn help_leads_with_an_example_and_knows_other_tools_words() {
     let mut workspace = Desk::new().workspace();
     assert!(answer(&mut workspace, "help lag").starts_with("  load sample sales\n  lag amount"));
-    for (word, verb) in [("resample", "window"), ("shift", "lag"), ("moving average", "rolling"), ("group", "agg"), ("tumble", "window"), ("time_bucket", "window"), ("qualify", "filter")] {
-        assert!(answer(&mut workspace, &format!("help {word}")).starts_with(&format!("windrow calls that `{verb}`")));
+    for (word, verb) in [
+        ("resample", "window"),
+        ("shift", "lag"),
+        ("moving average", "rolling"),
+        ("group", "agg"),
+        ("tumble", "window"),
+        ("time_bucket", "window"),
+        ("qualify", "filter"),
+    ] {
+        assert!(
+            answer(&mut workspace, &format!("help {word}"))
+                .starts_with(&format!("windrow calls that `{verb}`"))
+        );
         assert!(refusal(&mut workspace, word).contains(&format!("windrow calls it `{verb}`")));
     }
     for topic in ["", "over", "aggregates", "functions", "durations", "samples", "window", "load"] {

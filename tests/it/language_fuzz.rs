@@ -44,13 +44,16 @@ fn mangled() -> impl Strategy<Value = String> {
     let reference = lang::reference();
     let blocks = reference.split("```windrow\n").skip(1).filter_map(|block| block.split("\n```").next());
     let mut lines: Vec<String> = blocks.filter_map(|block| block.lines().last()).map(str::to_owned).collect();
-    lines.extend([
-        "window zoned 1d every 1d offset 1h from 2024-01-31 to now agg sum ( amount ) fill 0",
-        "window amount 1mo unit s origin 0 from 0 agg count ( )",
-        "rolling max close 3d center order date",
-        "let x = sum ( close ) over ( by ok order time range between 5m preceding and 5m following )",
-        "let x = case region when 'a' then time + 1d else date end",
-    ].map(str::to_owned));
+    lines.extend(
+        [
+            "window zoned 1d every 1d offset 1h from 2024-01-31 to now agg sum ( amount ) fill 0",
+            "window amount 1mo unit s origin 0 from 0 agg count ( )",
+            "rolling max close 3d center order date",
+            "let x = sum ( close ) over ( by ok order time range between 5m preceding and 5m following )",
+            "let x = case region when 'a' then time + 1d else date end",
+        ]
+        .map(str::to_owned),
+    );
     let edit = (any::<Index>(), 0..4, select(PIECES.split(' ').collect::<Vec<_>>()));
     (select(lines), prop::collection::vec(edit, 1..4)).prop_map(|(line, edits)| {
         let mut words: Vec<String> = line.split(' ').map(str::to_owned).collect();
@@ -67,7 +70,8 @@ fn mangled() -> impl Strategy<Value = String> {
 }
 
 fn expression() -> impl Strategy<Value = String> {
-    let leaves = "time date region amount close rate ok wait zoned null 2 0.5 1e0 1d 1mo 1ns 'a' '2024-01-31'";
+    let leaves =
+        "time date region amount close rate ok wait zoned null 2 0.5 1e0 1d 1mo 1ns 'a' '2024-01-31'";
     let forms = "A + B; A - B; A * B; A / B; A % B; -A; A || B; A < B; A = B; A in (B, A); A is distinct from B; \
         A and B; coalesce(A, B); nullif(A, B); least(A, B); if(ok, A, B); abs(A); sign(A); round(A, 1); round(A, -1); \
         floor(A); sqrt(A); pow(A, B); year(A); hour(A); date(A); epoch(A); length(A); date_trunc('week', A); \
@@ -97,7 +101,9 @@ fn read(text: &str, workspace: &Workspace) -> Option<(lang::Statement, Command)>
     }
     let bind = |statements: Vec<lang::Statement>| {
         let first = statements.into_iter().next();
-        first.map(|first| lang::bind(&first, workspace, &Job::default()).map(|command| (first, command))).transpose()
+        first
+            .map(|first| lang::bind(&first, workspace, &Job::default()).map(|command| (first, command)))
+            .transpose()
     };
     lang::parse(text).and_then(bind).unwrap_or_else(|error| {
         assert!(error.place.clone().is_some_and(|place| text.get(place).is_some()), "{error} has no place");

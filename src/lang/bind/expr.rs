@@ -85,7 +85,8 @@ impl Binder<'_> {
         }
         let field = self.columns()?.find(name);
         let is_count = name.text.eq_ignore_ascii_case("count");
-        let field = field.map_err(|error| if is_count { error.with_hint("write `count()`") } else { error })?;
+        let field =
+            field.map_err(|error| if is_count { error.with_hint("write `count()`") } else { error })?;
         let column = quote_name(&field.name);
         Err(name
             .error(format!("{} has many values in a group", name.shown()))

@@ -122,8 +122,7 @@ impl Binder<'_> {
     fn compared(&self, function: &Function, nodes: &[Node], within: Within) -> Result<Vec<Expr>> {
         let is_equality = matches!(function, Function::Equal | Function::NotEqual | Function::In);
         if *function != Function::In && nodes.iter().any(|node| matches!(node.kind, NodeKind::Null)) {
-            return Err(Error::new("a comparison with null is never true")
-                .with_hint("write `is null` or `is not null`"));
+            self.note("a comparison with null is never true; `is null` and `is not null` test for it");
         }
         let mut operands: Vec<Expr> = Vec::new();
         for node in nodes {

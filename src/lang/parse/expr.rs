@@ -6,7 +6,7 @@
 use super::{Expected, Parser, Role};
 use crate::error::{Error, Place, Result};
 use crate::lang::amount;
-use crate::lang::bind::Fits;
+use crate::lang::bind::{Fits, WINDOW_FUNCTIONS};
 use crate::lang::lexer::{self, TokenKind};
 use crate::lang::syntax::{Call, Name, Node, NodeKind, TypeName, admit_nodes, composed};
 use crate::plan::Function;
@@ -335,7 +335,10 @@ impl Parser<'_> {
 
     fn null_treatment(&mut self, call: &mut Call) {
         call.ignore_nulls |= self.eat_quietly("ignore nulls");
-        self.eat_quietly("respect nulls");
+        // Aggregates always skip nulls, so for them these words must not be passed over.
+        if WINDOW_FUNCTIONS.iter().any(|row| row.names.contains(&call.name.text.as_str())) {
+            self.eat_quietly("respect nulls");
+        }
     }
 
     pub fn type_name(&mut self) -> Result<TypeName> {
@@ -348,12 +351,12 @@ impl Parser<'_> {
         if has_places {
             let start = self.start();
             let places = match self.parenthesized(|parser| parser.list(Self::count))?[..] {
-                [_] => Some(0),
                 [_, places] => u8::try_from(places).ok().filter(|places| *places <= MAX_DIGITS),
                 _ => None,
             };
             let unreadable = || {
-                Error::new("write `decimal(DIGITS, PLACES)`, with at most 38 places").at(self.since(start))
+                Error::new("give the digits and then up to 38 places, as in `decimal(18, 2)`")
+                    .at(self.since(start))
             };
             ty = Type::exact(places.ok_or_else(unreadable)?);
         }

@@ -92,8 +92,12 @@ impl Parser<'_> {
         let counts = self.at("count");
         let name =
             Name { text: self.text().to_owned(), quoted: false, place: self.take(Some(Role::Function)) };
-        let at_size = self.kind() == TokenKind::Numeric && self.ahead(1).0 != TokenKind::Numeric;
-        let of_rows = counts && (at_size || self.at_end() && !self.is_completing_here() || self.at_clause());
+        // In `rolling count order 3`, what looks like a clause or a size is the column.
+        let is_before_size = matches!(self.ahead(1).0, TokenKind::Numeric | TokenKind::Text);
+        let at_size = matches!(self.kind(), TokenKind::Numeric | TokenKind::Text);
+        let of_rows = counts
+            && !is_before_size
+            && (at_size || self.at_end() && !self.is_completing_here() || self.at_clause());
         let arguments = if of_rows { Vec::new() } else { vec![self.operand(Fits::Any)?] };
         Node::call(name, arguments, self.since(start))
     }

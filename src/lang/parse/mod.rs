@@ -16,6 +16,7 @@ use super::lexer::TokenKind;
 use super::syntax::shown;
 use super::verbs::{self, INTO, Verb};
 use crate::error::{Error, Place, Result};
+use crate::time::Unit;
 use crate::words;
 
 /// One parsed statement, which knows its own text.
@@ -170,7 +171,12 @@ impl Parser<'_> {
         }
         if !matches!(self.kind(), TokenKind::Word | TokenKind::Numeric) {
             let error = self.wanted("the end of the command");
-            return if self.at("&") { error.with_hint("write `and`") } else { error };
+            return match self.text() {
+                "&" => error.with_hint("write `and`"),
+                "+" | "-" | "*" | "/" => error
+                    .with_hint("an expression goes in parentheses here, and an odd name in double quotes"),
+                _ => error,
+            };
         }
         let error = Error::new(format!("`{}` does not expect {} here", verb.name(), shown(self.text())));
         let error = error.at(self.place());
@@ -182,15 +188,26 @@ impl Parser<'_> {
         let hint = match (verb.name(), other) {
             ("select", _) if word == "from" => verbs::NO_FROM.into(),
             ("select", _) if before == "distinct" => "`select` the columns first, then `distinct`".into(),
-            _ if is_aggregate(&before) => format!("an aggregate takes parentheses: `{before}({})`", words::excerpt(self.text())),
+            _ if is_aggregate(&before) => {
+                format!("an aggregate takes parentheses: `{before}({})`", words::excerpt(self.text()))
+            }
             _ if is_aggregate(&word) && open.contains(&"agg") => "put `agg` before the aggregates".into(),
-            (_, Some(other)) if other.is_step() => format!("`{}` is a command of its own, so put `;` before it", other.name()),
-            ("select" | "sort" | "drop" | "distinct" | "freq", _) => "is a comma missing, or quotes around a name?".into(),
+            (_, Some(other)) if other.is_step() => {
+                format!("`{}` is a command of its own, so put `;` before it", other.name())
+            }
+            ("select" | "sort" | "drop" | "distinct" | "freq", _) => {
+                "is a comma missing, or quotes around a name?".into()
+            }
             ("load" | "append", _) => "a path with spaces goes in quotes; `help load` has the options".into(),
             _ if open.is_empty() || open.len() > 6 => format!("`help {}` shows what it takes", verb.name()),
             _ => format!("what can follow is {}", alternatives(&open)),
         };
-        self.suggesting(error.with_hint(hint), phrases().filter(|phrase| *phrase != word))
+        let units =
+            Unit::all().flat_map(|unit| &unit.spellings()[1..3]).filter(|_| before.parse::<u64>().is_ok());
+        self.suggesting(
+            error.with_hint(hint),
+            phrases().chain(units.copied()).filter(|phrase| *phrase != word),
+        )
     }
 }
 
@@ -198,5 +215,6 @@ fn missing(verb: &Verb, slot: Slot) -> Error {
     let subjects = verb.parts().iter().filter(|slot| slot.is_subject()).map(|slot| slot.part.shape());
     let needed = if slot.is_subject() { subjects.collect::<Vec<_>>().join(" ") } else { slot.part.shape() };
     let needed = if needed == "X" { "a column".into() } else { format!("`{needed}`") };
-    Error::new(format!("`{}` needs {needed}", verb.name())).with_hint(format!("for example, `{}`", verb.example_line()))
+    Error::new(format!("`{}` needs {needed}", verb.name()))
+        .with_hint(format!("for example, `{}`", verb.example_line()))
 }

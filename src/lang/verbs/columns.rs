@@ -9,7 +9,7 @@ use crate::lang::bind::{AGGREGATES, Binder, Columns, DEFINITION, Fits, Within};
 use crate::lang::grammar::{Arguments, Part, may, need};
 use crate::lang::lexer::TokenKind;
 use crate::lang::parse::{Expected, Parser};
-use crate::lang::syntax::{Item, Name, Node, NodeKind, TypeName, Window};
+use crate::lang::syntax::{Item, Name, Node, NodeKind, TypeName, Window, shown};
 use crate::plan::{Cast, Expr, Function, Named, Step};
 use crate::table::Type;
 use crate::time::{Unit, Zone};
@@ -17,9 +17,14 @@ use crate::time::{Unit, Zone};
 pub(super) static ASSIGNMENTS: Part<Vec<(Name, Node)>> =
     Part::subject("NAME = EXPR, …", |parser| parser.assignments());
 static ITEMS: Part<Vec<Item>> = Part::subject("EXPR [as NAME], …", |parser| {
-    // SQL is often laid out with `select` alone on its line.
+    // SQL is often laid out with `select` alone on its line, and `window` on a line of its own.
     parser.skip_newlines();
-    parser.list(selected)
+    let items = parser.list(selected)?;
+    let next = Parser::new(parser.rest().trim_start(), false);
+    if next.at("window") && next.ahead_is(2, "as") && next.ahead_is(3, "(") {
+        parser.skip_newlines();
+    }
+    Ok(items)
 });
 pub static NAMED_WINDOWS: Part<Vec<(Name, Window)>> =
     Part::clause(&["window"], "NAME as (…), …", |parser| {
@@ -113,10 +118,21 @@ pub static VERBS: &[Verb] = &[
 ];
 
 fn assign(binder: &Binder, given: &Arguments) -> Result<Step> {
-    let output = |(name, node): &(Name, Node)| Ok((name.clone(), binder.expr(node, Within::Row)?));
-    let bound = given.list(&ASSIGNMENTS).iter().map(output).collect::<Result<Vec<_>>>()?;
-    let outputs = bound.iter().map(|(name, expr)| (Some(name), String::new(), expr.clone()));
-    binder.named(outputs.collect(), &[], |_| false).map(Step::Derive)
+    let (mut outputs, mut made) = (Vec::new(), HashSet::default());
+    for (name, node) in given.list(&ASSIGNMENTS) {
+        let expr = binder.expr(node, Within::Row).map_err(|error| match &error.place {
+            Some(place) if made.contains(binder.typed(place)) => {
+                error.with_hint("to use a new column, start another `let`")
+            }
+            _ => error,
+        })?;
+        if let Some(old) = expr.columns().into_iter().find(|column| made.contains(column)) {
+            binder.note(format!("{} uses {} as it was before this `let`", name.shown(), shown(old)));
+        }
+        made.insert(name.text.as_str());
+        outputs.push((Some(name), String::new(), expr));
+    }
+    binder.named(outputs, &[], |_| false).map(Step::Derive)
 }
 
 /// Whether `node` holds an aggregate that no `over` covers.

@@ -119,11 +119,6 @@ impl Verb {
         self.parts.iter().copied().chain(self.is_step().then_some(may(&INTO)))
     }
 
-    /// Such as `cumsum X [by KEYS] [order KEYS] [as NAME]`.
-    pub fn shape(&self) -> String {
-        self.parts.iter().fold(self.name().to_owned(), |shape, slot| format!("{shape} {}", slot.shape()))
-    }
-
     pub fn example_line(&self) -> &'static str {
         self.example.1
     }
@@ -172,6 +167,7 @@ pub fn unknown(word: &str, next: &str) -> Error {
         _ if super::bind::AGGREGATES.iter().any(|row| row.names.contains(&word)) => {
             format!("it is an aggregate: `agg {word}(…)`")
         }
+        _ if super::bind::Builtin::named(word).is_some() => format!("it is a function: `let x = {word}(…)`"),
         (_, Some(near)) => format!("did you mean `{near}`?"),
         _ if word.contains('.') => format!("to open a file, write `load {}`", words::excerpt(word)),
         _ => "`help` lists the commands".into(),

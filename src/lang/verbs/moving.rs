@@ -16,7 +16,7 @@ use crate::table::Type;
 use crate::time::{NANOS_PER_DAY, Span};
 
 static SUMMARY: Part<Option<Node>> =
-    Part::subject("AGG X", |parser| if parser.at_size() { Ok(None) } else { parser.summary().map(Some) });
+    Part::subject("[AGG X]", |parser| if parser.at_size() { Ok(None) } else { parser.summary().map(Some) });
 static CENTER: Part<()> = Part::flag(&["center", "centre", "centered"]);
 static PRIOR: Part<()> = Part::flag(&["prior"]);
 static MIN: Part<usize> = Part::clause(&["min", "min_periods"], "M", |parser| parser.count());
@@ -49,7 +49,7 @@ static FILLER: Part<Filler> = Part::subject("prev|next|linear|VALUE", |parser| {
 pub static VERBS: &[Verb] = &[
     verb(
         &["rolling"],
-        &[may(&SUMMARY), need(&SIZE), may(&CENTER), may(&PRIOR), may(&MIN), may(&BY), may(&ORDER), may(&AGG), may(&AS)],
+        &[need(&SUMMARY), need(&SIZE), may(&CENTER), may(&PRIOR), may(&MIN), may(&BY), may(&ORDER), may(&AGG), may(&AS)],
         Meaning::Step(rolling),
     )
     .does("Adds an aggregate over the last N rows, or the last stretch of time")

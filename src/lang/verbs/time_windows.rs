@@ -234,7 +234,6 @@ impl<'a> Axis<'a> {
     }
 
     fn grid(&self, given: &Arguments, size: &Size, hop: &Size) -> Result<Grid> {
-        given.not_both(&OFFSET, &ORIGIN)?;
         let (size, step) = (self.length(size, "the size")?, self.length(hop, "the hop")?);
         if let (Distance::Time(size), Distance::Time(step)) = (&size, &step)
             && size.months != 0
