@@ -6,14 +6,13 @@
 
 use std::path::{Path, PathBuf};
 
-use rayon::prelude::*;
-
 use super::account::Draft;
 use super::columns::{Builder, Data, Part, Texts, is_blank, unanimous, zone_for};
 use super::load::Reading;
 use super::{LoadOptions, limits, pipeline};
 use crate::error::{Error, Result, fail};
 use crate::job::Job;
+use crate::parallel::Parallel;
 use crate::table::{Array, Scalar, Type, Values};
 use crate::time::Zone;
 use crate::words;
@@ -95,6 +94,9 @@ pub fn read_all(
             }
             let warning = format!("`{name}` is text, since the files do not agree on its type");
             own.types.extend(clashes);
+            // The column that settled a question may be the one that turns to text.
+            own.decimal = own.decimal.or(draft.account.proven_mark);
+            own.date_order = own.date_order.or(draft.account.date_order);
             *draft = read(path, own, &side)?.0;
             draft.account.warn(warning);
             align(draft, &names, path, &paths[0])?;
@@ -169,7 +171,7 @@ fn joined(
     let join = |(parts, ty): (Vec<Array>, Option<Type>)| {
         job.check().and_then(|()| join(parts, ty.unwrap_or(Type::Text), zone))
     };
-    whole.arrays = columns.into_par_iter().zip(types).map(join).collect::<Result<_>>()?;
+    whole.arrays = columns.into_iter().zip(types).par_try(join)?;
     Ok(whole)
 }
 

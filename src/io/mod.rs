@@ -20,6 +20,7 @@ mod markdown;
 mod names;
 mod options;
 mod pipeline;
+mod processor;
 mod rows;
 pub mod samples;
 mod save;

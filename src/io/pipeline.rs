@@ -44,7 +44,7 @@ pub fn run<S: Default, P, R: Send>(
     let source = Mutex::new((next, 0usize, false));
     let queue = Mutex::new(Queue { ready: BTreeMap::new(), started: 0, committed: 0, stopped: false });
     let changed = Condvar::new();
-    let has_room = |queue: &Queue<R>| queue.started < queue.committed + 2 * threads + 1;
+    let has_room = |queue: &Queue<R>| queue.started < queue.committed + 4 * threads;
     let do_one = |scratch: &mut S| {
         let (number, piece) = {
             let (next, count, ended) = &mut *locked(&source);

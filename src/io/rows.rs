@@ -2,7 +2,10 @@
 
 use std::io::Write;
 
+use arrow_buffer::NullBuffer;
+
 use super::pipeline;
+use super::processor::prefetch;
 use crate::error::Result;
 use crate::job::Job;
 use crate::table::{Array, Formatter, Table, Type, Values};
@@ -20,13 +23,48 @@ pub trait Spelling: Sync {
     fn escape(&self, text: &str, out: &mut Vec<u8>);
 }
 
+/// A short string as it is written, and in the last byte its length.
+type Short = [u8; 16];
+const NOT_SHORT: u8 = u8::MAX;
+
 #[derive(Clone)]
 struct Writer<'a> {
     before: &'a [u8],
     array: &'a Array,
+    nulls: Option<&'a NullBuffer>,
     formatter: Formatter<'a>,
-    /// All of its text is known to be plain.
-    plain: bool,
+    /// For text that repeats, its codes and each string ready to copy.
+    shorts: Option<(&'a [u32], &'a [Short])>,
+    /// Its values need neither escapes nor quotes.
+    bare: bool,
+}
+
+fn shorts<S: Spelling>(array: &Array, spelling: &S) -> Option<Vec<Short>> {
+    let Values::Text(codes, dictionary) = array.values() else { return None };
+    let mut text = Vec::new();
+    let short = |string: &str| {
+        let mut short = [NOT_SHORT; 16];
+        text.clear();
+        if string.len() < short.len() {
+            write_text(string, spelling, &mut text);
+            if text.len() < short.len() {
+                short[..text.len()].copy_from_slice(&text);
+                short[15] = text.len() as u8;
+            }
+        }
+        short
+    };
+    (dictionary.len() <= codes.len() / 4).then(|| dictionary.iter().map(short).collect())
+}
+
+fn write_text<S: Spelling>(text: &str, spelling: &S, out: &mut Vec<u8>) {
+    if spelling.is_plain(text) {
+        out.extend(S::QUOTES.then_some(b'"'));
+        out.extend_from_slice(text.as_bytes());
+        out.extend(S::QUOTES.then_some(b'"'));
+    } else {
+        spelling.escape(text, out);
+    }
 }
 
 impl Writer<'_> {
@@ -37,31 +75,34 @@ impl Writer<'_> {
             [byte] => out.push(*byte),
             bytes => out.extend_from_slice(bytes),
         }
-        let quoted = match self.array.values() {
-            _ if !self.array.is_valid(row) => return out.extend_from_slice(S::NULL),
-            Values::Text(codes, dictionary)
-                if !self.plain && !spelling.is_plain(dictionary.get(codes[row])) =>
-            {
-                return spelling.escape(dictionary.get(codes[row]), out);
+        if self.nulls.is_some_and(|nulls| nulls.is_null(row)) {
+            return out.extend_from_slice(S::NULL);
+        } else if self.bare {
+            return self.formatter.write(row, out);
+        } else if let Some((codes, shorts)) = self.shorts {
+            prefetch(&shorts[*codes.get(row + 8).unwrap_or(&0) as usize]);
+            let short = &shorts[codes[row] as usize];
+            if short[15] != NOT_SHORT {
+                out.extend_from_slice(short);
+                return out.truncate(out.len() - short.len() + usize::from(short[15]));
             }
-            Values::F64(floats) => S::QUOTES && !floats[row].is_finite(),
-            _ => S::QUOTES && !self.array.ty().is_number() && *self.array.ty() != Type::Bool,
+        }
+        let quoted = match self.array.values() {
+            Values::Text(codes, dictionary) => return write_text(dictionary.get(codes[row]), spelling, out),
+            Values::F64(floats) => !floats[row].is_finite(),
+            _ => true,
         };
-        if quoted {
-            out.push(b'"');
-        }
+        out.extend(quoted.then_some(b'"'));
         self.formatter.write(row, out);
-        if quoted {
-            out.push(b'"');
-        }
+        out.extend(quoted.then_some(b'"'));
     }
 }
 
 /// Each value follows its column's entry in `before`. `endings` are for every row but the last, and
 /// for the last.
-pub fn write_rows(
+pub fn write_rows<S: Spelling>(
     table: &Table,
-    spelling: &impl Spelling,
+    spelling: &S,
     before: &[Vec<u8>],
     endings: [&[u8]; 2],
     out: &mut dyn Write,
@@ -72,11 +113,21 @@ pub fn write_rows(
         .iter()
         .map(|column| job.check().and_then(|()| column.array()))
         .collect::<Result<Vec<_>>>()?;
+    let tables: Vec<Option<Vec<Short>>> = arrays.iter().map(|array| shorts(array, spelling)).collect();
     let mut writers = Vec::new();
-    for (array, before) in arrays.iter().zip(before) {
-        let plain = matches!(array.values(), Values::Text(codes, dictionary)
-            if dictionary.len() <= codes.len() / 4 && dictionary.iter().all(|text| spelling.is_plain(text)));
-        writers.push(Writer { before, array, formatter: array.formatter(), plain });
+    for ((array, before), table) in arrays.iter().zip(before).zip(&tables) {
+        let (shorts, bare) = match (array.values(), array.ty()) {
+            (Values::Text(codes, _), _) => (table.as_deref().map(|table| (&codes[..], table)), false),
+            (_, ty) => (None, !S::QUOTES || matches!(ty, Type::Bool | Type::Int | Type::Decimal(_))),
+        };
+        writers.push(Writer {
+            before,
+            array,
+            nulls: array.nulls(),
+            formatter: array.formatter(),
+            shorts,
+            bare,
+        });
     }
     let (rows, block) = (table.rows(), (job.grain() / 2 / arrays.len().max(1)).max(1));
     let format = |start: usize| {

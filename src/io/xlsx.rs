@@ -143,6 +143,9 @@ impl Spelled {
                 csv::write_quoted(text.as_bytes(), &mut self.text)
             }
             Data::DateTime(time) => spell_time(time, &mut self.text),
+            Data::Float(float) if *float != 0.0 && !(1e-9..1e21).contains(&float.abs()) => {
+                write!(self.text, "{float:e}")?
+            }
             other => write!(self.text, "{other}")?,
         }
         Ok(())

@@ -11,6 +11,15 @@ pub struct Formatter<'a> {
     /// The fraction digits that the whole array needs, so that its times line up.
     digits: u8,
     offsets: Option<Offsets>,
+    quick: Quick<'a>,
+}
+
+/// The commonest kinds of array, told apart once and not for each row.
+#[derive(Clone, Copy, Debug)]
+enum Quick<'a> {
+    Exact(&'a [i64], u32),
+    Micros(&'a [i64]),
+    Other,
 }
 
 /// Whole seconds and the nanoseconds past them.
@@ -35,7 +44,13 @@ fn split_seconds(ticks: i128, precision: Precision) -> (i64, u32) {
 
 impl<'a> Formatter<'a> {
     pub(super) fn new(array: &'a Array) -> Self {
-        let mut formatter = Self { array, digits: 0, offsets: array.ty().zone().map(|zone| zone.offsets()) };
+        let quick = match (array.values(), array.ty(), array.ty().scale()) {
+            (Values::I64(values), _, Some(places @ ..8)) => Quick::Exact(values, places.into()),
+            (Values::I64(values), Type::Timestamp(Precision::Micro, None), _) => Quick::Micros(values),
+            _ => Quick::Other,
+        };
+        let mut formatter =
+            Self { array, quick, digits: 0, offsets: array.ty().zone().map(|zone| zone.offsets()) };
         if let Type::Timestamp(precision, _) | Type::Duration(precision) = *array.ty() {
             let needed = |row: usize| match array.is_valid(row) {
                 true => iso::digits_needed(split_seconds(formatter.exact(row), precision).1),
@@ -70,8 +85,19 @@ impl<'a> Formatter<'a> {
     }
 
     /// Appends the value at `row`, which is not null, as UTF-8.
-    #[inline]
+    #[inline(always)]
     pub fn write(&mut self, row: usize, out: &mut Vec<u8>) {
+        match self.quick {
+            Quick::Exact(values, places) if write_short(out, values[row], places) => {}
+            Quick::Micros(values) => {
+                let (seconds, nanos) = split_seconds(values[row].into(), Precision::Micro);
+                iso::write_timestamp(out, seconds, nanos, self.digits);
+            }
+            _ => self.write_any(row, out),
+        }
+    }
+
+    fn write_any(&mut self, row: usize, out: &mut Vec<u8>) {
         match (self.array.values(), self.array.ty()) {
             (Values::Bool(bits), _) => {
                 out.extend_from_slice(if bits.value(row) { b"true" } else { b"false" })
@@ -106,6 +132,31 @@ impl<'a> Formatter<'a> {
     }
 }
 
+/// Writes up to eight digits without a branch on their number, and declines more.
+#[inline(always)]
+fn write_short(out: &mut Vec<u8>, value: i64, places: u32) -> bool {
+    let size = value.unsigned_abs();
+    if size >= 100_000_000 {
+        return false;
+    }
+    let fours = (size / 10_000) | (size % 10_000) << 32;
+    let hundreds = ((fours * 10_486) >> 20) & 0x7f_0000_007f;
+    let twos = hundreds | (fours - 100 * hundreds) << 16;
+    let tens = ((twos * 103) >> 10) & 0x000f_000f_000f_000f;
+    let digits = tens | (twos - 10 * tens) << 8;
+    let (zeros, text) = ((digits.trailing_zeros() / 8).min(7 - places), digits | 0x3030_3030_3030_3030);
+    let mut put = |word: u64, length: u32| {
+        out.extend_from_slice(&word.to_le_bytes());
+        out.truncate(out.len() - 8 + length as usize);
+    };
+    put(b'-'.into(), (value < 0).into());
+    put(text >> (8 * zeros), 8 - places - zeros);
+    if places > 0 {
+        put(text >> (64 - 8 * places) << 8 | u64::from(b'.'), places + 1);
+    }
+    true
+}
+
 #[inline]
 fn write_exact(out: &mut Vec<u8>, value: i128, places: usize) {
     let mut buffer = itoa::Buffer::new();
@@ -122,5 +173,24 @@ fn write_exact(out: &mut Vec<u8>, value: i128, places: usize) {
         out.push(b'.');
         out.resize(out.len() + places - fraction.len(), b'0');
         out.extend_from_slice(fraction);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn short_numbers_are_written_as_long_ones_are() {
+        for value in
+            (0..3000).map(|step: i64| step.pow(3) % 100_000_000 * (1 - step % 2 * 2)).chain([99_999_999])
+        {
+            for places in 0..8 {
+                let (mut short, mut long) = (Vec::new(), Vec::new());
+                assert!(write_short(&mut short, value, places));
+                write_exact(&mut long, value.into(), places as usize);
+                assert_eq!(short, long);
+            }
+        }
     }
 }

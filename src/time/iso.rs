@@ -88,36 +88,53 @@ fn pair(tens: u8, ones: u8) -> Option<u32> {
     (tens < 10 && ones < 10).then(|| u32::from(tens) * 10 + u32::from(ones))
 }
 
-#[inline]
+#[inline(always)]
 fn two(number: u32) -> [u8; 2] {
-    [b'0' + (number / 10) as u8, b'0' + (number % 10) as u8]
+    const PAIRS: [[u8; 2]; 128] = {
+        let (mut pairs, mut number) = ([[0; 2]; 128], 0);
+        while number < 100 {
+            pairs[number as usize] = [b'0' + number / 10, b'0' + number % 10];
+            number += 1;
+        }
+        pairs
+    };
+    PAIRS[number as usize % 128]
 }
 
-#[inline]
+/// Neri and Schneider's arithmetic, on years that start in March. Through the calendar library,
+/// dates take a fifth of the time of writing a table.
+#[inline(always)]
 pub fn write_date(out: &mut Vec<u8>, days: i64) {
-    let (year, month, day) = calendar::parts(days).unwrap_or_default();
-    let year = year.clamp(0, 9999) as u32;
+    let quarter_days =
+        4 * (days.clamp(*calendar::DAYS.start() - 1, *calendar::DAYS.end()) + 719_468) as u32 + 3;
+    let in_century = (quarter_days % 146_097) | 3;
+    let in_year = in_century % 1461 / 4;
+    let (year, months) = (quarter_days / 146_097 * 100 + in_century / 1461, 2141 * in_year + 197_913);
+    let next = u32::from(in_year >= 306);
+    let (year, month, day) = (year + next, (months >> 16) - 12 * next, (months & 0xffff) / 2141 + 1);
     let ([a, b], [c, d], [e, f], [g, h]) = (two(year / 100), two(year % 100), two(month), two(day));
     out.extend_from_slice(&[a, b, c, d, b'-', e, f, b'-', g, h]);
 }
 
-#[inline]
+#[inline(always)]
 fn write_clock(out: &mut Vec<u8>, seconds: u32, nanos: u32, digits: u8) {
     let ([a, b], [c, d], [e, f]) = (two(seconds / 3600), two(seconds / 60 % 60), two(seconds % 60));
     out.extend_from_slice(&[a, b, b':', c, d, b':', e, f]);
+    let three = |group: u32| (b'0' + (group / 100) as u8, two(group % 100));
     if digits > 0 {
-        out.push(b'.');
+        let (a, [b, c]) = three(nanos / 1_000_000);
+        out.extend_from_slice(&[b'.', a, b, c]);
         for group in
-            [nanos / 1_000_000, nanos / 1000 % 1000, nanos % 1000].iter().take(usize::from(digits / 3))
+            [nanos / 1000 % 1000, nanos % 1000].into_iter().take(usize::from(digits / 3).saturating_sub(1))
         {
-            let [tens, ones] = two(group % 100);
-            out.extend_from_slice(&[b'0' + (group / 100) as u8, tens, ones]);
+            let (a, [b, c]) = three(group);
+            out.extend_from_slice(&[a, b, c]);
         }
     }
 }
 
 /// Writes a clock reading, given as seconds since 1970, with 0, 3, 6 or 9 fraction digits.
-#[inline]
+#[inline(always)]
 pub fn write_timestamp(out: &mut Vec<u8>, seconds: i64, nanos: u32, digits: u8) {
     write_date(out, seconds.div_euclid(SECONDS_PER_DAY));
     out.push(b' ');
@@ -156,5 +173,19 @@ pub fn digits_needed(nanos: u32) -> u8 {
         _ if nanos.is_multiple_of(1_000_000) => 3,
         _ if nanos.is_multiple_of(1000) => 6,
         _ => 9,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn written_dates_read_back() {
+        for days in calendar::DAYS.step_by(37).chain([*calendar::DAYS.end()]) {
+            let mut text = Vec::new();
+            write_date(&mut text, days);
+            assert_eq!(parse(&text).map(|written| written.days), Some(days));
+        }
     }
 }

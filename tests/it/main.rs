@@ -1,4 +1,5 @@
 //! All integration tests, in one binary because each binary links Arrow again.
+mod files;
 mod twin;
 
 mod cases;

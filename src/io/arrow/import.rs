@@ -7,7 +7,7 @@ use arrow_array::cast::AsArray;
 use arrow_array::types::{
     Decimal128Type, Float64Type, Int32Type, Int64Type, IntervalDayTimeType, IntervalYearMonthType,
 };
-use arrow_array::{Array as _, ArrayRef, new_empty_array};
+use arrow_array::{Array as _, ArrayRef, LargeStringArray, new_empty_array};
 use arrow_buffer::NullBuffer;
 use arrow_cast::display::{ArrayFormatter, FormatOptions};
 use arrow_cast::{CastOptions, cast_with_options};
@@ -15,7 +15,7 @@ use arrow_schema::{ArrowError, DataType, Field, FieldRef, IntervalUnit, Schema, 
 
 use crate::error::{Error, Result, fail};
 use crate::io::account::{Account, Draft};
-use crate::io::columns::{Builder, Data, Interner, Known, Part, Scaled, Texts};
+use crate::io::columns::{Builder, Data, Known, Part, Scaled, Texts, UNKNOWN};
 use crate::io::{LoadOptions, limits, names};
 use crate::job::Job;
 use crate::table::{Array, MAX_DIGITS, Type, Values};
@@ -296,52 +296,41 @@ fn texts(array: &ArrayRef, nulls: Option<&NullBuffer>, known: &Known) -> Result<
         return Ok(entries);
     }
     let mut texts = Texts::with_capacity(array.len());
-    let mut fill = |text: &mut dyn FnMut(usize, &mut Texts, &Interner) -> Result<()>| {
-        // The lock is let go now and then, so that finished parts can be added meanwhile.
-        for start in (0..array.len()).step_by(4096) {
-            let known = known.read();
-            for row in start..array.len().min(start + 4096) {
-                if nulls.is_some_and(|nulls| nulls.is_null(row)) {
-                    texts.codes.push(0)
-                } else {
-                    text(row, &mut texts, &known)?
-                }
-            }
-        }
-        Ok::<(), Error>(())
-    };
-    match array.data_type() {
-        DataType::Utf8 | DataType::LargeUtf8 | DataType::Utf8View => {
-            let strings = cast(array, &DataType::LargeUtf8)?;
-            let (offsets, bytes) =
-                (strings.as_string::<i64>().value_offsets(), strings.as_string::<i64>().value_data());
-            fill(&mut |row, texts, known| {
-                Ok(texts.push_span(bytes, offsets[row] as usize..offsets[row + 1] as usize, known))
-            })?;
-        }
-        foreign => {
-            let array = cast(array, &without_zone_names(foreign))?;
-            let formatter =
-                ArrayFormatter::try_new(&array, &FormatOptions::new().with_null("null")).map_err(failed)?;
-            // Some writers do not mark their text as text. Other bytes are shown in hexadecimal.
-            let is_bytes = matches!(foreign, DataType::Binary | DataType::LargeBinary | DataType::BinaryView);
-            let bytes = is_bytes.then(|| cast(&array, &DataType::LargeBinary)).transpose()?;
-            fill(&mut |row, texts, known| {
-                match bytes
-                    .as_ref()
-                    .map(|bytes| bytes.as_binary::<i64>().value(row))
-                    .filter(|bytes| str::from_utf8(bytes).is_ok())
-                {
-                    Some(text) => texts.push(text, known),
-                    None => {
-                        texts.push(formatter.value(row).try_to_string().map_err(failed)?.as_bytes(), known)
-                    }
-                }
-                Ok(())
-            })?;
+    let strings =
+        if array.data_type().is_string() { cast(array, &DataType::LargeUtf8)? } else { shown(array)? };
+    let (offsets, bytes) =
+        (strings.as_string::<i64>().value_offsets(), strings.as_string::<i64>().value_data());
+    let span = |row: usize| offsets[row] as usize..offsets[row + 1] as usize;
+    // The lock is let go now and then, so that finished parts can be added meanwhile.
+    for start in (0..array.len()).step_by(4096) {
+        known.read().find_all(bytes, start..array.len().min(start + 4096), span, &mut texts.codes);
+    }
+    for row in 0..array.len() {
+        if nulls.is_some_and(|nulls| nulls.is_null(row)) {
+            texts.codes[row] = 0;
+        } else if texts.codes[row] == UNKNOWN {
+            texts.set_new(row, &bytes[span(row)]);
         }
     }
     Ok(texts)
+}
+
+/// Any array as text. Some writers do not mark their text as text; other bytes are in hexadecimal.
+fn shown(array: &ArrayRef) -> Result<ArrayRef> {
+    let array = cast(array, &without_zone_names(array.data_type()))?;
+    let formatter =
+        ArrayFormatter::try_new(&array, &FormatOptions::new().with_null("null")).map_err(failed)?;
+    let is_bytes =
+        matches!(array.data_type(), DataType::Binary | DataType::LargeBinary | DataType::BinaryView);
+    let bytes = is_bytes.then(|| cast(&array, &DataType::LargeBinary)).transpose()?;
+    let text = |row: usize| match bytes
+        .as_ref()
+        .and_then(|bytes| str::from_utf8(bytes.as_binary::<i64>().value(row)).ok())
+    {
+        Some(text) => Ok(Some(text.to_owned())),
+        None => formatter.value(row).try_to_string().map(Some).map_err(failed),
+    };
+    Ok(Arc::new((0..array.len()).map(text).collect::<Result<LargeStringArray>>()?))
 }
 
 /// Arrow can show a time inside a list only at a fixed offset.

@@ -90,16 +90,7 @@ impl Cells {
     /// Where a cell's text lies, less its quotes and a CR but with any spaces, and if it was quoted.
     #[inline(always)]
     pub fn span(&self, row: usize, column: usize) -> (Range<usize>, bool) {
-        let index = row * self.stride + column;
-        let bounds = &self.starts[index..index + 2];
-        let (start, mut end) = (bounds[0] as usize, bounds[1] as usize - 1);
-        if self.dressed && start < end {
-            end -= usize::from(self.bytes[end - 1] == b'\r');
-            if self.bytes[start] == b'"' {
-                return (start + 1..end - 1, true);
-            }
-        }
-        (start..end, false)
+        span_of(&self.bytes, &self.starts, row * self.stride + column, self.dressed)
     }
 
     #[inline]
@@ -119,6 +110,20 @@ impl Cells {
         }
         undoubled(cell.text).collect()
     }
+}
+
+/// [`Cells::span`], for loops that keep these in registers.
+#[inline(always)]
+pub fn span_of(bytes: &[u8], starts: &[u32], index: usize, dressed: bool) -> (Range<usize>, bool) {
+    let bounds = &starts[index..index + 2];
+    let (start, mut end) = (bounds[0] as usize, bounds[1] as usize - 1);
+    if dressed && start < end {
+        end -= usize::from(bytes[end - 1] == b'\r');
+        if bytes[start] == b'"' {
+            return (start + 1..end - 1, true);
+        }
+    }
+    (start..end, false)
 }
 
 /// The bytes of `text`, with each pair of quotes as one.

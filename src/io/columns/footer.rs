@@ -46,7 +46,7 @@ pub fn says_total(text: &[u8]) -> Option<bool> {
         .then(|| words().all(|word| TOTAL_WORDS.contains(&word) || is_filler(word)))
 }
 
-/// The last rows of a table: perhaps one that says total, then any that have a single value.
+/// The last rows of a table: perhaps one that says total or has no label, then any that have a single value.
 #[derive(Debug, Default)]
 pub struct Tail(Cells);
 
@@ -57,7 +57,11 @@ impl Tail {
         // In a table of one column, every row has a single value.
         let mut start =
             (0..cells.rows).rfind(|row| columns == 1 || values(*row) > 1).map_or(0, |row| row + 1);
-        if start > 0 && columns > 1 && cells.row(start - 1).any(|cell| says_total(cell.text).is_some()) {
+        if start > 0
+            && columns > 1
+            && (cells.cell(start - 1, 0).is_blank()
+                || cells.row(start - 1).any(|cell| says_total(cell.text).is_some()))
+        {
             start -= 1;
         }
         let mut tail = Cells { native: cells.native, ..Cells::default() };
@@ -129,8 +133,14 @@ impl Tail {
         }
         let bare = self.0.row(row).any(|cell| says_total(cell.text) == Some(true));
         let rows = columns.first().map_or(0, |column| column.builder.rows);
-        let is_total =
-            if bare { telling || sums > 0 && others == 0 } else { telling && others == 0 && rows > 1 };
+        let is_total = if bare {
+            telling || sums > 0 && others == 0
+        } else if self.0.cell(row, 0).is_blank() {
+            // Analytics tools leave the label out. Only this row may lack one, and chance must be small.
+            telling && columns[0].builder.null_count == 0 && (rows > 2 || rows == 2 && sums > 1)
+        } else {
+            telling && others == 0 && rows > 1
+        };
         if is_total {
             account.leave_out("a total row at the end");
         } else if bare && others > 0 {

@@ -13,6 +13,7 @@ use arrow_buffer::OffsetBuffer;
 use foldhash::fast::RandomState;
 
 use crate::error::{Error, Result};
+use crate::io::processor::prefetch;
 use crate::table::Dictionary;
 
 /// A key is a short string itself under its length, or a long one's hash under [`LONG`]. The code
@@ -20,6 +21,11 @@ use crate::table::Dictionary;
 const SHORT: usize = 11;
 const LONG: u128 = 0xff << 88;
 const KEY: u128 = (1 << 96) - 1;
+
+/// In place of a code, a string that has none yet.
+pub const UNKNOWN: u32 = u32::MAX;
+/// Strings looked up together, so that their cache misses overlap.
+const BATCH: usize = 128;
 
 const MASKS: [(u128, u128); SHORT + 1] = {
     let (mut masks, mut length) = ([(0, 0); SHORT + 1], 0);
@@ -75,21 +81,24 @@ impl Texts {
         Self { codes: Vec::with_capacity(rows), ..Self::default() }
     }
 
+    /// Gives the row at `place` a string that [`Interner::find_all`] did not find.
     #[inline]
-    pub fn push(&mut self, text: &[u8], known: &Interner) {
-        self.push_span(text, 0..text.len(), known);
+    pub fn set_new(&mut self, place: usize, text: &[u8]) {
+        self.missed.push(place as u32);
+        self.strings.push(text);
     }
 
-    #[inline(always)]
-    pub fn push_span(&mut self, buffer: &[u8], span: Range<usize>, known: &Interner) {
-        match known.find(buffer, span.clone()) {
-            Some(code) => self.codes.push(code),
-            None => {
-                self.missed.push(self.codes.len() as u32);
-                self.codes.push(0);
-                self.strings.push(&buffer[span]);
-            }
+    #[inline]
+    pub fn set(&mut self, place: usize, text: &[u8], known: &Interner) {
+        match known.find(text) {
+            UNKNOWN => self.set_new(place, text),
+            code => self.codes[place] = code,
         }
+    }
+
+    pub fn push(&mut self, text: &[u8], known: &Interner) {
+        self.codes.push(0);
+        self.set(self.codes.len() - 1, text, known);
     }
 
     pub fn has_new(&self) -> bool {
@@ -104,6 +113,7 @@ pub struct Interner {
     strings: Strings,
     hasher: RandomState,
     gave_up: bool,
+    awkward: bool,
 }
 
 impl Interner {
@@ -120,30 +130,82 @@ impl Interner {
         u128::from_le_bytes(word) & mask | tag
     }
 
-    /// The slot that holds `key`, or else the empty one where it belongs.
     #[inline(always)]
-    fn probe(&self, key: u128, buffer: &[u8], span: Range<usize>) -> usize {
-        let mut index = self.hasher.hash_one(key) as usize;
+    fn home(&self, key: u128) -> usize {
+        self.hasher.hash_one(key) as usize & (self.slots.len() - 1)
+    }
+
+    /// From `index` on, the slot that holds `key`, or else the empty one where it belongs.
+    #[inline(always)]
+    fn probe(&self, mut index: usize, key: u128, text: &[u8]) -> usize {
         loop {
-            index &= self.slots.len() - 1;
             let slot = self.slots[index];
-            let same =
-                || self.strings.bytes[self.strings.span((slot >> 96) as usize)] == buffer[span.clone()];
-            if slot & KEY == key && (span.len() <= SHORT || same()) || slot == 0 {
+            let same = || self.strings.bytes[self.strings.span((slot >> 96) as usize)] == *text;
+            if slot & KEY == key && (text.len() <= SHORT || same()) || slot == 0 {
                 return index;
             }
-            index += 1;
+            index = (index + 1) & (self.slots.len() - 1);
         }
     }
 
-    /// The code of the string at `span`. Bytes past it may be read, which is faster than a copy.
     #[inline(always)]
-    pub fn find(&self, buffer: &[u8], span: Range<usize>) -> Option<u32> {
+    fn code_at(&self, index: usize) -> u32 {
+        if self.slots[index] == 0 { UNKNOWN } else { (self.slots[index] >> 96) as u32 }
+    }
+
+    fn find(&self, text: &[u8]) -> u32 {
         if self.slots.is_empty() {
-            return None;
+            return UNKNOWN;
         }
-        let slot = self.slots[self.probe(self.key(buffer, span.clone()), buffer, span)];
-        (slot != 0).then_some((slot >> 96) as u32)
+        let key = self.key(text, 0..text.len());
+        self.code_at(self.probe(self.home(key), key, text))
+    }
+
+    /// Appends the code, or [`UNKNOWN`], of each of these strings in `buffer`.
+    #[inline(always)]
+    pub fn find_all(
+        &self,
+        buffer: &[u8],
+        rows: Range<usize>,
+        span: impl Fn(usize) -> Range<usize>,
+        codes: &mut Vec<u32>,
+    ) {
+        let first = codes.len();
+        codes.resize(first + rows.len(), UNKNOWN);
+        if self.slots.is_empty() {
+            return;
+        }
+        let (slots, hasher) = (&self.slots[..], self.hasher.clone());
+        let (mut keys, mut homes, mut away) = ([0; BATCH], [0; BATCH], [0; BATCH]);
+        for (codes, start) in codes[first..].chunks_mut(BATCH).zip(rows.step_by(BATCH)) {
+            let count = codes.len().min(BATCH);
+            for index in 0..count {
+                let key = self.key(buffer, span(start + index));
+                let home = hasher.hash_one(key) as usize & (slots.len() - 1);
+                prefetch(&slots[home]);
+                (keys[index], homes[index]) = (key, home);
+            }
+            // The few that are not at home are listed without a branch, which would be mispredicted.
+            let mut listed = 0;
+            for index in 0..count {
+                let slot = slots[homes[index]];
+                codes[index] = (slot >> 96) as u32;
+                away[listed % BATCH] = index as u8;
+                listed += usize::from((slot & KEY != keys[index]) | (keys[index] >= LONG));
+            }
+            let away = away[..listed].iter().map(|index| usize::from(*index) % BATCH);
+            away.clone().for_each(|index| prefetch(&slots[(homes[index] + 2) & (slots.len() - 1)]));
+            for index in away {
+                codes[index] =
+                    self.code_at(self.probe(homes[index], keys[index], &buffer[span(start + index)]));
+            }
+        }
+    }
+
+    /// Whether some known string is empty, or has a quote or a space at either end: one that the
+    /// bytes of a cell could equal without meaning it.
+    pub fn has_awkward(&self) -> bool {
+        self.awkward
     }
 
     /// Fills in the codes that a block missed. `rows` counts the column's rows, this block's included.
@@ -172,10 +234,12 @@ impl Interner {
             self.grow();
         }
         let key = self.key(buffer, span.clone());
-        let index = self.probe(key, buffer, span.clone());
+        let text = &buffer[span];
+        let index = self.probe(self.home(key), key, text);
         if self.slots[index] == 0 {
             self.slots[index] = key | (self.strings.len() as u128) << 96;
-            self.strings.push(&buffer[span]);
+            self.strings.push(text);
+            self.awkward |= text.is_empty() || text.trim_ascii().len() < text.len() || text.contains(&b'"');
         }
         (self.slots[index] >> 96) as u32
     }

@@ -108,10 +108,7 @@ impl Column {
             Err(candidates) => self.candidates = candidates,
         }
         if self.candidates.is_empty() {
-            fail!(
-                "`{}` has more than one currency sign, or numbers that need more than 38 digits",
-                self.name
-            );
+            fail!("`{}` has numbers that need more than 38 digits", self.name);
         }
         self.stale = true;
         Ok(false)

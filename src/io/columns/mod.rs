@@ -22,7 +22,7 @@ pub use builder::{Builder, Known, is_blank};
 pub use cells::{Cell, Cells, undoubled};
 pub use convert::{Conversion, convert};
 pub use footer::Tail;
-pub use intern::{Interner, Texts};
+pub use intern::{Texts, UNKNOWN};
 pub use judge::{Rows, Tally, read};
 pub use part::{Data, Part};
 pub use reading::{Look, Rules, look};

@@ -51,6 +51,12 @@ pub fn special(text: &[u8]) -> Option<f64> {
     known.then(|| fast_float2::parse(text).ok()).flatten()
 }
 
+/// `$ -`, which is how a spreadsheet's accounting format shows zero.
+pub fn is_accounting_zero(text: &[u8]) -> bool {
+    let unit = text.strip_suffix(b"-").or(text.strip_prefix(b"-")).map(<[u8]>::trim_ascii);
+    unit.is_some_and(|unit| UNITS.iter().any(|known| known.as_bytes() == unit))
+}
+
 #[derive(Default)]
 struct Affixes {
     negative: bool,

@@ -3,14 +3,18 @@
 //! Each loop tries a shortcut for the plainest spelling, and leaves every other cell to
 //! [`Reader::value`]. A shortcut gives the value that `value` would, or declines.
 
+use std::ops::Range;
+
 use arrow_buffer::NullBuffer;
 use unicode_normalization::{UnicodeNormalization, is_nfc};
 
-use super::intern::{Interner, Texts};
+use super::cells::span_of;
+use super::intern::{Interner, Texts, UNKNOWN};
 use super::number::Evidence;
 use super::reading::{Reader, Reading, Seen, Value};
 use super::scaled::{DAYS, MICROS, Scaled, Ticks};
 use super::{Cells, quick};
+use crate::io::processor::at_best;
 use crate::table::Type;
 use crate::time::iso;
 use crate::time::spelled::Shape;
@@ -138,118 +142,155 @@ impl Part {
     /// Reads plain cells from `first` on, and gives the row of the first that is not.
     fn shortcut(&mut self, strip: Strip, first: usize, reader: &Reader) -> usize {
         let Self { data, seen, offsets, nulls, .. } = self;
-        let (cells, bytes) = (strip.cells, &strip.cells.bytes[..]);
-        // Only the first open value is remembered, and a program's own numbers are no evidence.
-        let (knows_open, mut settled) = (seen.open.is_some(), false);
-        let mut weigh = |evidence: Evidence, native: bool| {
-            settled |= evidence == Evidence::Settles && !native;
-            (evidence != Evidence::Open || knows_open || native).then_some(())
-        };
-        let mark_of =
-            |mark: u8, quoted: bool| if cells.native && !quoted { (b'.', true) } else { (mark, false) };
-        let nulls_before = nulls.len();
-        let iso_shaped =
-            |shape| matches!(shape, None | Some(Shape::YearFirst)) && reader.rules.format.is_none();
+        let (bytes, native, nulls_before) = (&strip.cells.bytes[..], strip.cells.native, nulls.len());
+        let run = Run { strip, first, nulls, knows_open: seen.open.is_some(), settled: &mut seen.settled };
+        let mark_of = move |mark: u8, quoted: bool| if native && !quoted { b'.' } else { mark };
+        let is_iso = |shape| matches!(shape, None | Some(Shape::YearFirst)) && reader.rules.format.is_none();
         let end = match (reader.reading, data) {
-            (Reading::Number { mark }, Data::Exact(Scaled { ticks: Ticks::Narrow(ticks), scale }))
-                if *scale <= 9 =>
-            {
-                let scale = *scale;
-                strip.fill(first, ticks, nulls, |span, quoted| {
-                    let (mark, native) = mark_of(mark, quoted);
-                    let (ticks, evidence) = quick::exact(bytes, span, mark, scale)?;
-                    weigh(evidence, native).map(|()| ticks)
-                })
-            }
-            (Reading::Number { mark }, Data::Float(floats)) => {
-                strip.fill(first, floats, nulls, |span, quoted| {
-                    let (mark, native) = mark_of(mark, quoted);
-                    let (float, evidence) = quick::float(&bytes[span], mark)?;
-                    weigh(evidence, native).map(|()| float)
-                })
-            }
             (
-                Reading::Time { shape, zoned, .. },
+                Reading::Number { mark },
+                &mut Data::Exact(Scaled { ticks: Ticks::Narrow(ref mut ticks), scale: scale @ ..=9 }),
+            ) => run.fill(
+                ticks,
+                #[inline(always)]
+                move |span, quoted| quick::exact(bytes, span, mark_of(mark, quoted), scale),
+            ),
+            (Reading::Number { mark }, Data::Float(floats)) => run.fill(
+                floats,
+                #[inline(always)]
+                move |span, quoted| quick::float(bytes, span, mark_of(mark, quoted)),
+            ),
+            (
+                Reading::Time { shape, zoned, day_first },
                 Data::Exact(Scaled { ticks: Ticks::Narrow(ticks), scale }),
-            ) if iso_shaped(shape) => match (*scale, zoned) {
-                (DAYS, false) => strip.fill(first, ticks, nulls, |span, _| quick::date(&bytes[span])),
-                (MICROS, false) => strip.fill(first, ticks, nulls, |span, _| {
-                    quick::timestamp(&bytes[span])
-                        .filter(|(_, rest)| rest.is_empty())
-                        .map(|(micros, _)| micros)
-                }),
-                (MICROS, true) => strip.fill(first, ticks, nulls, |span, _| {
-                    let (micros, rest) = quick::timestamp(&bytes[span])?;
-                    let offset = iso::parse_offset(rest)?;
-                    offsets.push(offset);
-                    Some(micros - i64::from(offset) * 1_000_000)
-                }),
-                _ => first,
-            },
+            ) => {
+                let order = match shape {
+                    Some(Shape::YearLast(separator)) if !zoned && seen.dressed.is_some() => {
+                        Some((separator, day_first))
+                    }
+                    _ if is_iso(shape) => None,
+                    _ => return first,
+                };
+                match *scale {
+                    DAYS if !zoned => run.fill(
+                        ticks,
+                        #[inline(always)]
+                        move |span, _| quick::day(bytes[span].try_into().ok()?, order),
+                    ),
+                    MICROS => run.fill(
+                        ticks,
+                        #[inline(always)]
+                        move |span, _| {
+                            let (day, rest) = bytes[span].split_first_chunk()?;
+                            let ((days, evidence), (micros, rest)) =
+                                (quick::day(day, order)?, quick::clock(rest)?);
+                            let offset = if zoned {
+                                iso::parse_offset(rest)?
+                            } else {
+                                rest.is_empty().then_some(0)?
+                            };
+                            if zoned {
+                                offsets.push(offset);
+                            }
+                            Some(((days * 86_400 - i64::from(offset)) * 1_000_000 + micros, evidence))
+                        },
+                    ),
+                    _ => first,
+                }
+            }
             _ => first,
         };
-        seen.settled |= settled;
-        seen.sure |= end - first > nulls.len() - nulls_before;
+        seen.sure |= end - first > self.nulls.len() - nulls_before;
         end
     }
 
+    #[inline(never)]
     fn read_text(&mut self, strip: Strip, reader: &Reader, known: &Interner) {
         let (Data::Text(texts), cells) = (&mut self.data, strip.cells) else { return };
+        let (bytes, starts, stride, dressed) =
+            (&cells.bytes[..], &cells.starts[..], cells.stride, cells.dressed);
+        let span = move |row: usize| span_of(bytes, starts, row * stride + strip.column, dressed).0;
+        at_best(
+            #[inline(always)]
+            || known.find_all(bytes, 0..strip.rows, span, &mut texts.codes),
+        );
+        let awkward = known.has_awkward();
+        if !awkward && !texts.codes.contains(&UNKNOWN) {
+            return;
+        }
         for row in 0..strip.rows {
-            let (span, quoted) = cells.span(row, strip.column);
-            let length = span.len();
-            // A known string needs no tidying, unless this is not how the cell is to be read.
-            if let Some(code) = known.find(&cells.bytes, span.clone())
-                && match quoted {
-                    true => !cells.doubled || !cells.bytes[span].contains(&b'"'),
-                    false => {
-                        !span.is_empty() && cells.bytes[span.start] > b' ' && cells.bytes[span.end - 1] > b' '
-                    }
-                }
-            {
-                texts.codes.push(code);
+            if texts.codes[row] != UNKNOWN && !awkward {
                 continue;
             }
-            let cell = cells.cell(row, strip.column);
+            let (cell, length) = (cells.cell(row, strip.column), cells.span(row, strip.column).0.len());
             let text = cells.unescaped(cell);
             self.seen.spaced |= cell.text.len() < length;
-            if text.is_empty() && !quoted || reader.rules.is_named_null(&text) {
+            if text.is_empty() && !cell.quoted || reader.rules.is_named_null(&text) {
                 self.nulls.push(row as u32);
-                texts.codes.push(0);
+                texts.codes[row] = 0;
+            } else if text.len() == length && texts.codes[row] != UNKNOWN {
+                continue;
             } else if !text.is_ascii()
                 && let Ok(text) = simdutf8::basic::from_utf8(&text)
                 && !is_nfc(text)
             {
                 self.seen.dressed.get_or_insert_with(|| text.into());
-                texts.push(text.nfc().collect::<String>().as_bytes(), known);
+                texts.set(row, text.nfc().collect::<String>().as_bytes(), known);
+            } else if text.len() == length {
+                texts.set_new(row, &text);
             } else {
-                texts.push(&text, known);
+                texts.set(row, &text, known);
             }
         }
     }
 }
 
-impl Strip<'_> {
-    /// Pushes values from row `first` on until `read` declines a cell that is not empty, and gives its row.
-    #[inline(always)]
+/// A run of cells for a shortcut to read.
+struct Run<'a> {
+    strip: Strip<'a>,
+    first: usize,
+    nulls: &'a mut Vec<u32>,
+    /// The column's first open value has been remembered, which a shortcut does not do.
+    knows_open: bool,
+    settled: &'a mut bool,
+}
+
+impl Run<'_> {
+    /// Pushes values until `read` declines a cell that is not empty, and gives its row.
+    #[inline(never)]
     fn fill<T: Default>(
         self,
-        first: usize,
         values: &mut Vec<T>,
-        nulls: &mut Vec<u32>,
-        mut read: impl FnMut(std::ops::Range<usize>, bool) -> Option<T>,
+        mut read: impl FnMut(Range<usize>, bool) -> Option<(T, Evidence)>,
     ) -> usize {
-        for row in first..self.rows {
-            let (span, quoted) = self.cells.span(row, self.column);
-            if span.is_empty() {
-                nulls.push(row as u32);
-                values.push(T::default());
-            } else if let Some(value) = read(span, quoted) {
-                values.push(value);
-            } else {
-                return row;
-            }
-        }
-        self.rows
+        let Self { strip: Strip { cells, column, rows }, first, nulls, knows_open, settled } = self;
+        at_best(
+            #[inline(always)]
+            move || {
+                let (bytes, starts, stride, dressed) =
+                    (&cells.bytes[..], &cells.starts[..], cells.stride, cells.dressed);
+                let (native, mut settles, mut row, mut own) =
+                    (cells.native, false, first, std::mem::take(values));
+                while row < rows {
+                    let (span, quoted) = span_of(bytes, starts, row * stride + column, dressed);
+                    // A program's own numbers are no evidence.
+                    let counts = quoted || !native;
+                    if span.is_empty() {
+                        nulls.push(row as u32);
+                        own.push(T::default());
+                    } else if let Some((value, evidence)) = read(span, quoted)
+                        && (evidence != Evidence::Open || knows_open || !counts)
+                    {
+                        settles |= (evidence == Evidence::Settles) & counts;
+                        own.push(value);
+                    } else {
+                        break;
+                    }
+                    row += 1;
+                }
+                (*values, *settled) = (own, *settled || settles);
+                row
+            },
+        )
     }
 }

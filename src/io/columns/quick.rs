@@ -6,8 +6,14 @@ use std::ops::Range;
 use super::number::Evidence;
 
 const ZEROS: u64 = 0x3030_3030_3030_3030;
-const POWERS: [i64; 10] =
-    [1, 10, 100, 1000, 10_000, 100_000, 1_000_000, 10_000_000, 100_000_000, 1_000_000_000];
+const POWERS: [u64; 20] = {
+    let (mut powers, mut power) = ([1; 20], 1);
+    while power < 20 {
+        powers[power] = powers[power - 1] * 10;
+        power += 1;
+    }
+    powers
+};
 
 /// The top bit of each byte that is over 9. A byte after one that is may be marked too.
 #[inline(always)]
@@ -60,7 +66,7 @@ pub fn exact(buffer: &[u8], span: Range<usize>, mark: u8, scale: u8) -> Option<(
         _ => long_digits(&buffer[start..span.end], mark)?,
     };
     let places = (length - whole).saturating_sub(1);
-    let size = (digits as i64).checked_mul(*POWERS.get(usize::from(scale).checked_sub(places)?)?)?;
+    let size = (digits as i64).checked_mul(*POWERS.get(usize::from(scale).checked_sub(places)?)? as i64)?;
     Some((if negative { -size } else { size }, evidence(first, whole, places)?))
 }
 
@@ -77,14 +83,73 @@ fn long_digits(text: &[u8], mark: u8) -> Option<(u64, usize, u8)> {
     (text.len() <= 18).then_some((digits, whole, *text.first()?))
 }
 
-/// `-12.3456789012345`, with up to seven digits before the mark and perhaps an exponent.
+/// For each count of places, 64 bits of ten to minus that power, rounded down, and their binary exponent.
+const RECIPROCALS: [(u64, u32); 20] = {
+    let (mut table, mut places) = ([(1 << 63, 63); 20], 1);
+    while places < 20 {
+        let power = 10u128.pow(places as u32);
+        let shift = 64 + power.ilog2();
+        table[places] = (((1 << shift) / power) as u64, shift);
+        places += 1;
+    }
+    table
+};
+
+/// The float nearest to `digits` with this many places, by one wide product (the method of Eisel and
+/// Lemire), unless that leaves it too near halfway between two floats to tell.
 #[inline(always)]
-pub fn float(text: &[u8], mark: u8) -> Option<(f64, Evidence)> {
-    let body = text.strip_prefix(b"-").unwrap_or(text);
-    let whole = match body.first_chunk() {
-        Some(word) => over_nine(u64::from_le_bytes(*word) ^ ZEROS).trailing_zeros() as usize / 8,
-        None => body.iter().take_while(|byte| byte.is_ascii_digit()).count(),
+fn nearest(digits: u64, places: usize) -> Option<f64> {
+    let ((reciprocal, shift), zeros) =
+        (*RECIPROCALS.get(places)?, std::num::NonZero::new(digits)?.leading_zeros());
+    let product = ((u128::from(digits << zeros) * u128::from(reciprocal)) >> 64) as u64;
+    let short = product.leading_zeros();
+    // The true value is less than 4 above this, whose low 11 bits are rounded off.
+    let top = product << short;
+    let exponent = u64::from(1022 + 127 - shift - zeros - short);
+    ((top & 0x7ff).abs_diff(0x400) > 4)
+        .then(|| f64::from_bits((exponent << 52) + (top >> 11) + (top >> 10 & 1)))
+}
+
+/// The last `count` of these bytes, up to all, as a number.
+#[inline(always)]
+fn last_digits(bytes: &[u8; 8], count: usize) -> (u64, u64) {
+    let kept = !u64::MAX.checked_shr(8 * count.min(8) as u32).unwrap_or(0);
+    let values = (u64::from_le_bytes(*bytes) ^ ZEROS) & kept;
+    (eight_digits(values), over_nine(values))
+}
+
+/// `-12.3456789012345`, with up to 7 digits before the mark and 19 in all. The span is not empty.
+#[inline(always)]
+pub fn float(buffer: &[u8], span: Range<usize>, mark: u8) -> Option<(f64, Evidence)> {
+    let negative = buffer[span.start] == b'-';
+    let start = span.start + usize::from(negative);
+    let plain = || {
+        let (head, tail) =
+            (buffer[start..].first_chunk::<8>()?, buffer[..span.end].last_chunk::<24>()?.as_chunks().0);
+        let values = u64::from_le_bytes(*head) ^ ZEROS;
+        let whole = over_nine(values).trailing_zeros() as usize / 8;
+        let places =
+            (span.end - start).checked_sub(whole + 1).filter(|places| *places > 0 && whole + places <= 19)?;
+        let evidence = evidence(head[0], whole, places).filter(|_| head.get(whole) == Some(&mark))?;
+        let (low, middle) = (last_digits(&tail[2], places), last_digits(&tail[1], places.saturating_sub(8)));
+        let high = if places > 16 { last_digits(&tail[0], places - 16) } else { (0, 0) };
+        if low.1 | middle.1 | high.1 != 0 {
+            return None;
+        }
+        let digits = eight_digits(values << (64 - 8 * whole)) * POWERS[places]
+            + high.0 * POWERS[16]
+            + middle.0 * POWERS[8]
+            + low.0;
+        Some((f64::from_bits(nearest(digits, places)?.to_bits() | u64::from(negative) << 63), evidence))
     };
+    plain().or_else(|| any_float(&buffer[span], mark))
+}
+
+/// A float with no groups, and perhaps an exponent.
+#[inline(never)]
+fn any_float(text: &[u8], mark: u8) -> Option<(f64, Evidence)> {
+    let body = text.strip_prefix(b"-").unwrap_or(text);
+    let whole = body.iter().take_while(|byte| byte.is_ascii_digit()).count();
     let places = match body[whole..] {
         [] => 0,
         [found, b'0'..=b'9', ..] if found == mark => body.len() - whole - 1,
@@ -99,9 +164,10 @@ pub fn float(text: &[u8], mark: u8) -> Option<(f64, Evidence)> {
         copy[text.len() - places - 1] = b'.';
         fast_float2::parse(&copy[..text.len()]).ok()?
     };
-    // An exponent can take a number out of range, or pass for the third of three places.
+    // A long whole number may not survive as a float. An exponent can take a number out of range, or pass for the third of three places.
     let has_exponent = || body.iter().any(u8::is_ascii_alphabetic);
-    (float.is_normal() && evidence != Evidence::Open || !has_exponent()).then_some((float, evidence))
+    (whole < 16 && (float.is_normal() && evidence != Evidence::Open || !has_exponent()))
+        .then_some((float, evidence))
 }
 
 /// For common and leap years, the days before each month and the days in it.
@@ -117,49 +183,59 @@ const MONTHS: [[(u16, u8); 13]; 2] = {
     table
 };
 
-/// For eight bytes laid out like `pattern`, each digit's value times ten plus the next one's.
+/// For three pairs of digits laid out like `pattern`, each digit's value times ten plus the next one's.
 #[inline(always)]
-fn pairs(bytes: &[u8], pattern: &[u8; 8], punctuation: u64) -> Option<[u8; 8]> {
+fn pairs(bytes: &[u8], pattern: &[u8; 8]) -> Option<[u8; 8]> {
     let values = u64::from_le_bytes(*bytes.first_chunk()?) ^ u64::from_le_bytes(*pattern);
-    (over_nine(values) | values & punctuation == 0)
+    (over_nine(values) | values & 0x0000_ff00_00ff_0000 == 0)
         .then(|| (values.wrapping_mul(10) + (values >> 8)).to_le_bytes())
 }
 
-/// The days since 1970 of the `2024-10-31` that starts `text`, in the years 1901 to 2099.
+/// The days since 1970 of `2024-10-31` or, given its separator and whether the day is first, of
+/// `31.10.2024`. Only the years 1901 to 2099, in which every fourth is a leap year.
 #[inline(always)]
-fn days(text: &[u8; 10]) -> Option<i64> {
-    let [year, _, _, month, _, _, day, _] = pairs(&text[2..], b"00-00-00", 0x0000_ff00_00ff_0000)?;
+pub fn day(text: &[u8; 10], year_last: Option<(u8, bool)>) -> Option<(i64, Evidence)> {
+    let (century, year, month, day, evidence) = match year_last {
+        None => {
+            let [year, _, _, month, _, _, day, _] = pairs(&text[2..], b"00-00-00")?;
+            ([text[0], text[1]], year, month, day, Evidence::None)
+        }
+        Some((between, day_first)) => {
+            let digits = [text[0], text[1], text[2], text[3], text[4], text[5], text[8], text[9]];
+            let [first, _, _, second, _, _, year, _] =
+                pairs(&digits, &[b'0', b'0', between, b'0', b'0', between, b'0', b'0'])?;
+            let (day, month) = if day_first { (first, second) } else { (second, first) };
+            let evidence = [[Evidence::Open, Evidence::None], [Evidence::Settles; 2]][usize::from(day > 12)]
+                [usize::from(day == month)];
+            ([text[6], text[7]], year, month, day, evidence)
+        }
+    };
     let since_1900 = u32::from(year)
-        + if text[..2] == *b"20" { 100 } else { (text[..2] == *b"19" && year > 0).then_some(0)? };
-    let (before, length) = *MONTHS[usize::from(since_1900 % 4 == 0)].get(usize::from(month))?;
+        + if century == *b"20" { 100 } else { (century == *b"19" && year > 0).then_some(0)? };
+    let (before, length) = *MONTHS[usize::from(year % 4 == 0)].get(usize::from(month))?;
     let days = since_1900 * 365 + (since_1900 - 1) / 4 + u32::from(before) + u32::from(day);
-    (day.wrapping_sub(1) < length).then_some(i64::from(days) - 25_568)
+    (day.wrapping_sub(1) < length).then_some((i64::from(days) - 25_568, evidence))
 }
 
+/// The ` 09:05:00[.250]` after a date, in microseconds, and the text after that.
 #[inline(always)]
-pub fn date(text: &[u8]) -> Option<i64> {
-    days(text.try_into().ok()?)
-}
-
-/// `2024-10-31 09:05:00[.250]` in microseconds, and the text after it.
-#[inline(always)]
-pub fn timestamp(text: &[u8]) -> Option<(i64, &[u8])> {
-    let (start, mut rest) = text.split_first_chunk::<19>()?;
-    let [hour, _, _, minute, _, _, second, _] = pairs(&start[11..], b"00:00:00", 0x0000_ff00_00ff_0000)?;
-    if hour > 23 || minute > 59 || second > 59 || !matches!(start[10], b' ' | b'T') {
+pub fn clock(text: &[u8]) -> Option<(i64, &[u8])> {
+    let (start, rest) = text.split_first_chunk::<9>()?;
+    let [hour, _, _, minute, _, _, second, _] = pairs(&start[1..], b"00:00:00")?;
+    if (hour > 23) | (minute > 59) | (second > 59) | !matches!(start[0], b' ' | b'T') {
         return None;
     }
-    let seconds = days(start.first_chunk()?)? * 86_400
-        + (i64::from(hour) * 60 + i64::from(minute)) * 60
-        + i64::from(second);
-    let (mut fraction, mut digits) = (0, 0);
-    if let [b'.', b'0'..=b'9', ..] = rest {
-        rest = &rest[1..];
-        while let ([digit @ b'0'..=b'9', after @ ..], 0..6) = (rest, digits) {
-            (fraction, digits, rest) = (fraction * 10 + i64::from(digit - b'0'), digits + 1, after);
-        }
-    }
-    Some((seconds * 1_000_000 + fraction * POWERS[6 - digits], rest))
+    let micros = ((i64::from(hour) * 60 + i64::from(minute)) * 60 + i64::from(second)) * 1_000_000;
+    let [b'.', after @ ..] = rest else { return Some((micros, rest)) };
+    // The first eight bytes after the point, read so as not to pass the end of the text.
+    let word = match after.first_chunk() {
+        Some(word) => u64::from_le_bytes(*word),
+        None => u64::from_le_bytes(*text.last_chunk()?).checked_shr(64 - 8 * after.len() as u32)?,
+    } ^ ZEROS;
+    let digits = over_nine(word).trailing_zeros() as usize / 8;
+    (1..=6)
+        .contains(&digits)
+        .then(|| (micros + eight_digits((word & ((1 << (8 * digits)) - 1)) << 16) as i64, &after[digits..]))
 }
 
 #[cfg(test)]
@@ -168,39 +244,56 @@ mod tests {
 
     use super::super::number;
     use super::*;
-    use crate::time::{calendar, iso};
+    use crate::time::{calendar, iso, spelled};
 
     #[test]
     fn every_day_agrees_with_the_calendar() {
         for expected in calendar::days_from(1901, 1, 1).unwrap()..calendar::days_from(2100, 1, 1).unwrap() {
             let mut text = Vec::new();
             iso::write_date(&mut text, expected);
-            assert_eq!(date(&text), Some(expected));
+            assert_eq!(day(text[..].try_into().unwrap(), None), Some((expected, Evidence::None)));
         }
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { cases: 2000, rng_seed: prop::test_runner::RngSeed::Fixed(1), ..Default::default() })]
+            #![proptest_config(ProptestConfig { cases: 2000, rng_seed: prop::test_runner::RngSeed::Fixed(1), ..Default::default() })]
 
-        #[test]
-        fn numbers_agree_with_the_general_rule(text in "-?[0-9]{0,9}[.,e/]?[0-9]{0,5}(e[0-9]{1,3})?", comma: bool, scale in 0u8..10) {
-            let mark = if comma { b',' } else { b'.' };
-            let general = number::parse(text.as_bytes(), mark).filter(|number| !number.code);
-            let padded = format!("{text},12345678");
-            if let Some((ticks, evidence)) = (!text.is_empty()).then(|| exact(padded.as_bytes(), 0..text.len(), mark, scale)).flatten() {
-                let (digits, places) = general.unwrap().exact().unwrap();
-                prop_assert_eq!((i128::from(ticks), evidence), (digits * 10i128.pow((scale - places).into()), general.unwrap().evidence));
+            #[test]
+            fn numbers_agree_with_the_general_rule(text in "-?[0-9]{0,9}[.,e/]?[0-9]{0,5}(e[0-9]{1,3})?", comma: bool, scale in 0u8..10) {
+                let mark = if comma { b',' } else { b'.' };
+                let general = number::parse(text.as_bytes(), mark).filter(|number| !number.code);
+                let padded = format!("{text},12345678");
+                if let Some((ticks, evidence)) = (!text.is_empty()).then(|| exact(padded.as_bytes(), 0..text.len(), mark, scale)).flatten() {
+                    let (digits, places) = general.unwrap().exact().unwrap();
+                    prop_assert_eq!((i128::from(ticks), evidence), (digits * 10i128.pow((scale - places).into()), general.unwrap().evidence));
+                }
+                let buffer = format!("{:7>24}{padded}", ",");
+    if let Some(quick) = (!text.is_empty()).then(|| float(buffer.as_bytes(), 24..24 + text.len(), mark)).flatten() {
+                    prop_assert_eq!(Some(quick), general.and_then(|number| Some((number.float()?, number.evidence))));
+                }
             }
-            if let Some(quick) = float(text.as_bytes(), mark) {
-                prop_assert_eq!(Some(quick), general.and_then(|number| Some((number.float()?, number.evidence))));
+
+            #[test]
+            fn long_floats_are_the_nearest(text in "-?(0|[1-9][0-9]{0,6})\\.[0-9]{4,19}") {
+                let buffer = format!("{:7>24}{text},12345678", ",");
+                let read = float(buffer.as_bytes(), 24..24 + text.len(), b'.').unwrap().0;
+                prop_assert_eq!(read.to_bits(), text.parse::<f64>().unwrap().to_bits());
+            }
+
+            #[test]
+            fn timestamps_agree_with_the_general_rule(text in "(19|20|21)[0-9]{2}-[01][0-9]-[0-3][0-9][ T][0-2][0-9][:.][0-6][0-9]:[0-6][0-9](\\.[0-9]{0,7})?") {
+                let (date, rest) = text.as_bytes().split_first_chunk().unwrap();
+                if let (Some((days, _)), Some((micros, []))) = (day(date, None), clock(rest)) {
+                    prop_assert_eq!(Some((days, Some(micros * 1000))), iso::parse(text.as_bytes()).map(|read| (read.days, read.clock)));
+                }
+            }
+
+            #[test]
+            fn other_dates_agree_with_the_general_rule(text in "[0-3][0-9]/[0-3][0-9][/.](19|20)[0-9]{2}", day_first: bool) {
+                if let Some((days, evidence)) = day(text.as_bytes().try_into().unwrap(), Some((b'/', day_first))) {
+                    let read = spelled::parse(text.as_bytes(), day_first).unwrap();
+                    prop_assert_eq!((days, evidence == Evidence::Open, evidence == Evidence::Settles), (read.written.days, read.open, read.settles));
+                }
             }
         }
-
-        #[test]
-        fn timestamps_agree_with_the_general_rule(text in "(19|20|21)[0-9]{2}-[01][0-9]-[0-3][0-9][ T][0-2][0-9][:.][0-6][0-9]:[0-6][0-9](\\.[0-9]{0,7})?") {
-            if let Some((micros, [])) = timestamp(text.as_bytes()) {
-                prop_assert_eq!(Some(i128::from(micros) * 1000), iso::parse(text.as_bytes()).map(iso::Written::local_nanos));
-            }
-        }
-    }
 }

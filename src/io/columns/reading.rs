@@ -194,6 +194,10 @@ impl Reader<'_> {
 
     fn number(&self, text: &[u8], mark: u8, seen: &mut Seen) -> Option<Value> {
         let Some(number) = number::parse(text, mark) else {
+            if number::is_accounting_zero(text) {
+                remember(&mut seen.dressed, text);
+                return Some(Value::Exact(0, 0));
+            }
             let float = number::special(text).filter(|_| self.wanted.is_none_or(|ty| *ty == Type::Float))?;
             seen.sure = true;
             return Some(Value::Float(float));
@@ -211,7 +215,8 @@ impl Reader<'_> {
                 .map(|(digits, places)| Value::Exact(digits / pow10(places), 0))?,
             Some(_) => number.exact().map(|(digits, places)| Value::Exact(digits, places))?,
         };
-        seen.agree(number.unit)?;
+        // Whoever asks for a number has been told of any second currency.
+        seen.agree(number.unit.filter(|_| self.wanted.is_none()))?;
         seen.sure |= !number.doubtful;
         seen.weigh(number.evidence, text);
         if number.dressed {

@@ -12,10 +12,7 @@ type Masks = [u64; 4];
 pub fn split(cells: &mut Cells, separator: u8) -> bool {
     let wanted = [separator, b'\n', b'\r', b'"'];
     #[cfg(target_arch = "x86_64")]
-    if is_x86_feature_detected!("avx2")
-        && is_x86_feature_detected!("bmi1")
-        && is_x86_feature_detected!("popcnt")
-    {
+    if crate::io::processor::has_avx2() {
         // SAFETY: the processor has the features that the function is compiled for.
         return unsafe { split_avx2(cells, wanted) };
     }

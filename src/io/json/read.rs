@@ -104,9 +104,10 @@ fn outline(
             (Some(b'['), _) => return Ok((Framing::Array(start as u64 + 1), None)),
             (Some(b'{'), Some(end)) => return Ok((framing(end), None)),
             (Some(b'{'), None) if whole => {
-                let rows = (named != Format::JsonLines)
-                    .then(|| shape::rows_within(str::from_utf8(&head).ok()?, WRAPPERS))
-                    .flatten();
+                let text = input.utf8(&head, 0)?;
+                let within =
+                    |text: &str| shape::rows_within(text, WRAPPERS).filter(|_| named != Format::JsonLines);
+                let rows = within(text).or_else(|| within(&shape::quote_specials(text)?));
                 let Some((path, rows)) = rows else {
                     return Ok((first_end().map_or(Framing::Sequence, framing), None));
                 };
