@@ -108,7 +108,9 @@ impl Explorer {
             line.extend(running.was_asked().then(|| hint(&[Action::Cancel], "stop")).into_iter().flatten());
             return (line, None);
         }
-        let help = hint(&[Action::Help], "keys");
+        let is_bare = self.page.is_none() && self.sheets.len() == 1 && self.trial.is_none();
+        let leave = is_bare.then(|| hint(&[Action::Back], "leave")).into_iter().flatten();
+        let help: Vec<Span> = leave.chain(hint(&[Action::Help], "keys")).collect();
         let mut line = Line::default();
         for hint in self.hints(below) {
             if line.width() + hint.iter().chain(&help).map(Span::width).sum::<usize>() <= room + 3 {
@@ -128,7 +130,7 @@ impl Explorer {
         let knobs = knobs.filter(|(knob, _)| {
             last.is_some_and(|last| [true, false].iter().any(|up| lang::knob(&last.text, *knob, *up).is_ok()))
         });
-        let knobs = knobs.map(|(knob, name)| hint(&[Turn(knob, true), Turn(knob, false)], name));
+        let mut knobs = knobs.map(|(knob, name)| hint(&[Turn(knob, true), Turn(knob, false)], name));
         let deciding = |keep| [hint(&[Open], keep), hint(&[Cancel], "drop")];
         let back = hint(&[Back], "back");
         let mut hints = Vec::new();
@@ -158,23 +160,22 @@ impl Explorer {
             hints.extend([versions, hint(&[Open], "restore"), hint(&[Cancel], "back to now")]);
         } else {
             hints.extend(self.trial.is_none().then(|| hint(&[Command], "command")));
-            hints.extend(knobs);
+            // The size is the knob that matters; the others come after the ways to look closer.
+            hints.extend(knobs.next());
             let is_timed =
                 sheet.content.lineage.iter().any(|stage| matches!(stage.step, Some(Step::TimeWindow(_))));
             hints.extend(is_timed.then(|| hint(&[Timeline], "timeline")));
             if sheet.probed().is_some() {
-                hints.push(hint(&[Compare], "compare"));
                 hints.extend(self.trial.is_none().then(|| hint(&[Open], "sources")));
-                hints.extend(sheet.content.group_column.is_none().then(|| hint(&[PartitionOrder], "order")));
+                hints.push(hint(&[Compare], "compare"));
             }
-            if self.trial.is_none() {
-                hints.extend((self.present.moments.len() > 1).then_some(versions));
+            hints.extend(knobs);
+            let has_partitions = sheet.probed().is_some() && sheet.content.group_column.is_none();
+            hints.extend(has_partitions.then(|| hint(&[PartitionOrder], "order")));
+            hints.extend((self.trial.is_none() && self.present.moments.len() > 1).then_some(versions));
+            if self.trial.is_none() && sheet.rows() > 0 {
                 hints.extend([hint(&[Search], "search"), hint(&[Sort { descending: false }], "sort")]);
-                hints.extend([
-                    hint(&[Filter { keep: true }], "filter"),
-                    hint(&[Plot], "plot"),
-                    hint(&[Back], "leave"),
-                ]);
+                hints.extend([hint(&[Filter { keep: true }], "filter"), hint(&[Plot], "plot")]);
             }
         }
         hints

@@ -11,7 +11,7 @@ use crate::insight::Probe;
 use crate::render::cells::{GridColumn, Shape};
 use crate::render::grid::Grid;
 use crate::render::text;
-use crate::table::{NO_ROW, Scalar};
+use crate::table::Scalar;
 use crate::words;
 
 /// Each probe may hold several numbers for every row.
@@ -205,7 +205,6 @@ impl Sheet {
         let mut grid = Grid { rows: labels, corner, gutter, ..Grid::default() };
         let more = self.add_columns(&mut grid, &rows, width)?;
         marks.mark_cells(&mut grid, &rows)?;
-        debug_assert!(!rows.contains(&NO_ROW));
         Ok(Viewport { grid, rows, more })
     }
 

@@ -18,7 +18,7 @@ use crate::lang::{self, Statement};
 use crate::render::changes::Diff;
 use crate::render::figure;
 use crate::render::listing::Listing;
-use crate::workspace::{Outcome, Workspace};
+use crate::workspace::{Outcome, Workspace, guarded};
 
 /// What a task found.
 pub enum Answer {
@@ -46,7 +46,7 @@ pub struct Task {
 impl Task {
     pub fn run(self, workspace: &mut Workspace) -> Result<Answer> {
         self.job.check()?;
-        (self.work)(workspace, &self.job)
+        guarded(|| (self.work)(workspace, &self.job))
     }
 }
 

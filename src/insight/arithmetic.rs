@@ -184,7 +184,9 @@ pub fn of_group(
     row: u32,
     sample: &Sample,
 ) -> Result<String> {
-    let Some(expr) = expr else { return Ok(format!("{} holds {}", spelling::value(value), sample.size())) };
+    let Some(expr) = expr else {
+        return Ok(format!("{} · {} in all", spelling::value(value), sample.size()));
+    };
     let aggregates = expr.aggregates();
     if sample.total == 0
         && !value.is_null()

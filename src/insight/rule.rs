@@ -69,13 +69,12 @@ pub fn of_call(call: &WindowCall, own: &dyn Fn(&Expr) -> Result<Scalar>) -> Resu
             Fill::Linear => "the nearest values".into(),
         },
     };
+    let rows = match rows.split_once(" with ").filter(|_| !ordered) {
+        Some((rows, bounds)) => format!("{rows}{} with {bounds}", group(&keys)),
+        None => format!("{rows}{}", group(&keys)).trim_end_matches(',').to_owned(),
+    };
     let order = ordered.then(|| order(&call.order));
-    Ok([format!("{rows}{}", group(&keys))]
-        .into_iter()
-        .chain(order)
-        .chain(provisos)
-        .collect::<Vec<_>>()
-        .join(", "))
+    Ok([rows].into_iter().chain(order).chain(provisos).collect::<Vec<_>>().join(", "))
 }
 
 /// The rule for one row of a time window's output.
@@ -207,9 +206,9 @@ fn framed(frame: &Frame, call: &WindowCall, along: &Along) -> String {
         }
         Extent::Range { .. } if call.order.is_empty() => "all the rows".into(),
         Extent::Range { start, end } if !has_distance(frame) || along.here == "null" => match (start, end) {
-            (None, _) => "the rows so far and the ties".into(),
-            (_, None) => "this row's ties and the later rows".into(),
-            _ => "this row's ties".into(),
+            (None, _) => "the rows so far, ties included,".into(),
+            (_, None) => "the rows from this one on, ties included,".into(),
+            _ => "the rows tied with this one".into(),
         },
         Extent::Range { start, end } => {
             let (low, high) = if along.descending { (end, start) } else { (start, end) };

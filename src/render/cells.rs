@@ -69,7 +69,7 @@ impl GridColumn {
         };
         let mut cells: Vec<Cell> = texts.into_iter().map(cell).collect();
         for (cell, _) in cells.iter_mut().zip(rows).filter(|(_, row)| **row == crate::table::NO_ROW) {
-            *cell = Cell { text: "⋮".into(), style: theme::FAINT, brackets: None };
+            *cell = Cell { text: super::grid::GAP.into(), style: theme::FAINT, brackets: None };
         }
         let width = cells.iter().map(|cell| text::width(&cell.text)).fold(earlier.width, usize::max);
         let mut column = Self {

@@ -17,7 +17,7 @@ use crate::insight::{Axis, Bars, Histogram, Lines};
 use crate::table::Type;
 use crate::words;
 
-const UPWARDS: [&str; 9] = [" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"];
+pub(super) const UPWARDS: [&str; 9] = [" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"];
 const RIGHTWARDS: [&str; 8] = ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"];
 /// The heading, the axis and its labels.
 const OTHER_LINES: usize = 3;

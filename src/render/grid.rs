@@ -14,6 +14,8 @@ use super::{text, theme};
 use crate::table::NO_ROW;
 use crate::words;
 
+/// Stands for rows that are left out.
+pub const GAP: &str = "┊";
 /// Around a value that fed the cell under the cursor.
 pub const FED: [&str; 2] = ["▐", "▌"];
 /// Around the cell under the cursor, to which it gives its whole width.
@@ -34,7 +36,7 @@ pub struct GridRow {
 impl GridRow {
     /// Labelled with its position from 1. [`NO_ROW`] stands for rows left out.
     pub fn numbered(row: u32) -> Self {
-        let label = if row == NO_ROW { "⋮".into() } else { words::grouped(u128::from(row) + 1) };
+        let label = if row == NO_ROW { GAP.into() } else { words::grouped(u128::from(row) + 1) };
         Self { label, label_style: theme::FAINT, ..Self::default() }
     }
 }

@@ -10,6 +10,7 @@ pub(crate) mod figure;
 mod fit;
 pub(crate) mod grid;
 pub(crate) mod listing;
+mod made;
 pub(crate) mod message;
 mod outcome;
 pub(crate) mod progress;

@@ -1,22 +1,21 @@
 //! Prints what a statement gave: as a grid with a summary line, or as data in another format.
 
 use std::io::Write;
-use std::sync::Arc;
 use std::time::Duration;
 
 use ratatui::text::Span;
 
 use super::changes::Diff;
-use super::listing::{Headings, Listing, Shown};
+use super::listing::{Listing, Shown};
+use super::made::made;
 use super::{Terminal, figure, text, theme};
 use crate::error::Result;
 use crate::insight::Insight;
 use crate::io::{self, Format};
 use crate::job::Job;
-use crate::plan::{Expr, Step};
 use crate::table::{NO_ROW, Table};
 use crate::words;
-use crate::workspace::{Current, Outcome};
+use crate::workspace::Outcome;
 
 /// A report this long is still printed whole, since no other command shows the rest of it.
 const LONGEST_REPORT: usize = 2_500;
@@ -59,7 +58,12 @@ impl Printer<'_> {
         match outcome {
             Outcome::Table(current) => {
                 let (listing, change) = made(current);
-                self.table(&listing, self.full, size(&listing.table).into_iter().chain(change).collect())
+                self.table(
+                    &listing,
+                    self.full,
+                    size(&listing.table).into_iter().chain(change).collect(),
+                    Some("view"),
+                )
             }
             Outcome::Show { table, limit } => {
                 let listing = Listing::plain(limited(table, *limit));
@@ -68,22 +72,19 @@ impl Printer<'_> {
                     summary[0] =
                         format!("first {} of {}", words::grouped(listing.table.rows() as u128), summary[0]);
                 }
-                self.table(&listing, true, summary)
+                self.table(&listing, true, summary, Some("view"))
             }
-            Outcome::Report(table) => {
-                let whole = self.full || table.rows() <= LONGEST_REPORT;
-                self.table(&Listing::plain(table.clone()), whole, vec![words::count(table.rows(), "row")])
-            }
+            Outcome::Report(table) => self.report(table),
             Outcome::Changes(table) => {
                 let diff = Diff::new(table)?;
                 let summary = vec![diff.summary()];
                 match table.rows() {
                     0 => self.summary(summary),
-                    rows => self.table(&diff.listing()?, self.full || rows <= LONGEST_REPORT, summary),
+                    rows => self.table(&diff.listing()?, self.full || rows <= LONGEST_REPORT, summary, None),
                 }
             }
             Outcome::Unmet { offenders, .. } if offenders.rows() > 0 => {
-                self.table(&Listing::plain(offenders.clone()), self.full, size(offenders))
+                self.table(&Listing::plain(offenders.clone()), self.full, size(offenders), None)
             }
             Outcome::Insight(insight) => self.insight(insight),
             Outcome::Text(text) | Outcome::Done(text) => self.text(text),
@@ -102,9 +103,27 @@ impl Printer<'_> {
         }
     }
 
-    /// The rows of a grid that fit on the screen with `lines` of prose.
-    fn rows_beside(&self, lines: usize) -> usize {
-        self.terminal.room().1.saturating_sub(OTHER_LINES + lines).clamp(7, 21)
+    /// How many of `total` rows fit on the screen with `lines` of prose.
+    fn rows_beside(&self, lines: usize, total: usize) -> usize {
+        let room = self.terminal.room().1.saturating_sub(OTHER_LINES + lines).clamp(7, 21);
+        // A line that stands for a row or two saves too little.
+        if total <= room + 2 { total } else { room }
+    }
+
+    /// Columns that do not fit go on in another grid, beside the first again.
+    fn report(&mut self, table: &Table) -> Result<()> {
+        let mut rest = table.clone();
+        loop {
+            let shown =
+                self.grid(&Listing::plain(rest.clone()), self.full || table.rows() <= LONGEST_REPORT)?;
+            if shown.columns == rest.columns().len() {
+                let summary =
+                    [words::count(table.rows(), "row")].into_iter().chain(self.elapsed.map(duration));
+                return self.summary(summary.collect());
+            }
+            let again = rest.named_columns().take(usize::from(shown.columns > 1));
+            rest = rest.with_columns(again.chain(rest.named_columns().skip(shown.columns)).collect());
+        }
     }
 
     fn insight(&mut self, insight: &Insight) -> Result<()> {
@@ -112,15 +131,13 @@ impl Printer<'_> {
         let lines = figure::lines(insight, (width, height.saturating_sub(4).clamp(8, 24)));
         self.out.write_all(self.terminal.text(&lines).as_bytes())?;
         let Some((listing, focus)) = figure::listing(insight) else { return Ok(()) };
-        let (total, room) = (listing.table.rows(), self.rows_beside(lines.len()));
+        let (total, room) = (listing.table.rows(), self.rows_beside(lines.len(), listing.table.rows()));
         let mut summary = vec![words::count(total, "row")];
         if total == 0 {
             return self.summary(summary);
         } else if self.full || matches!(insight, Insight::Explanation(_)) {
-            return self.table(&listing, self.full, summary);
+            return self.table(&listing, self.full, summary, None);
         }
-        // A line that stands for one row saves nothing.
-        let room = if total <= room + 2 { total } else { room };
         let start = focus.saturating_sub(2).min(total.saturating_sub(room));
         let end = total.min(start + room);
         let gap = |left_out: bool| left_out.then_some(NO_ROW);
@@ -159,19 +176,32 @@ impl Printer<'_> {
         }
     }
 
-    fn table(&mut self, listing: &Listing, whole: bool, mut summary: Vec<String>) -> Result<()> {
-        let shown = match whole {
-            true => listing.print_all(self.terminal, self.out, self.job)?,
-            false => listing.print_ends(self.rows_beside(0), self.terminal, self.out)?,
-        };
+    fn grid(&mut self, listing: &Listing, whole: bool) -> Result<Shown> {
+        match whole {
+            true => listing.print_all(self.terminal, self.out, self.job),
+            false => listing.print_ends(self.rows_beside(0, listing.table.rows()), self.terminal, self.out),
+        }
+    }
+
+    /// `command` opens the same rows on the full screen.
+    fn table(
+        &mut self,
+        listing: &Listing,
+        whole: bool,
+        mut summary: Vec<String>,
+        command: Option<&str>,
+    ) -> Result<()> {
+        let shown = self.grid(listing, whole)?;
         summary.extend(not_shown(listing, shown));
         summary.extend(self.elapsed.map(duration));
         let more = shown.columns < listing.table.columns().len() || shown.rows < listing.table.rows();
         // The way to see the rest is worth a mention only where it costs no line.
-        const HINT: &str = "`view` to explore";
-        if more && text::width(&summary.join(" · ")) + HINT.len() + 3 <= self.terminal.room().0 {
-            summary.push(HINT.into());
-        }
+        let spare = self.terminal.room().0.saturating_sub(text::width(&summary.join(" · ")) + 3);
+        summary.extend(
+            command
+                .map(|command| format!("`{command}` to explore"))
+                .filter(|hint| more && hint.len() <= spare),
+        );
         self.summary(summary)
     }
 
@@ -250,68 +280,5 @@ fn duration(elapsed: Duration) -> String {
         ms if ms < 9.95 => format!("{:.1} ms", ms.max(0.1)),
         ms if ms < 999.5 => format!("{ms:.0} ms"),
         ms => format!("{:.1} s", ms / 1e3),
-    }
-}
-
-/// A changed table with its new columns picked out, and the change in a few words.
-fn made(current: &Current) -> (Listing, Option<String>) {
-    let Current { table, step, previous, .. } = current;
-    let (Some(step), Some(previous)) = (step, previous) else { return (Listing::plain(table.clone()), None) };
-    let (made, read) = columns_of(step);
-    let places =
-        |names: &[&str]| names.iter().filter_map(|name| table.schema().index_of(name)).collect::<Vec<_>>();
-    let listing = Listing {
-        table: table.clone(),
-        keep: [places(&made), places(&read)].concat(),
-        marks: Arc::new(Headings(places(&made))),
-    };
-    let named = |verb: &str| match made[..] {
-        [name] => format!("{verb} {}", words::excerpt(name)),
-        [first, second] => format!("{verb} {}, {}", words::excerpt(first), words::excerpt(second)),
-        _ => format!("{verb} {}", words::count(made.len(), "column")),
-    };
-    let change = match step {
-        _ if table.rows() != previous.rows() => {
-            Some(format!("from {}", words::count(previous.rows(), "row")))
-        }
-        Step::Select(_) | Step::Aggregate { .. } => None,
-        _ if made.is_empty() => None,
-        _ if made.iter().all(|name| previous.schema().index_of(name).is_none()) => Some(named("added")),
-        _ => Some(named("set")),
-    };
-    (listing, change)
-}
-
-/// The columns that a step makes, and those that it reads.
-pub(crate) fn columns_of(step: &Step) -> (Vec<&str>, Vec<&str>) {
-    use crate::plan::{Named, WindowOutput};
-    fn names(named: &[Named]) -> Vec<&str> {
-        named.iter().map(|named| named.name.as_str()).collect()
-    }
-    fn read<'a>(exprs: impl IntoIterator<Item = &'a Expr>) -> Vec<&'a str> {
-        exprs.into_iter().flat_map(Expr::columns).collect()
-    }
-    match step {
-        Step::Derive(named) => (names(named), read(named.iter().map(|named| &named.expr))),
-        Step::Update { assignments, condition } => (names(assignments), read(condition)),
-        Step::Filter(condition) | Step::Delete(condition) => (Vec::new(), condition.columns()),
-        Step::Sort(keys) => (Vec::new(), read(keys.iter().map(|key| &key.expr))),
-        Step::Top(top) => (Vec::new(), read(top.order.iter().map(|key| &key.expr).chain(&top.by))),
-        Step::Aggregate { by, outputs } => (names(outputs), names(by)),
-        Step::TimeWindow(window) => {
-            let (bounds, keys) = (vec![window.start_name.as_str(), &window.end_name], names(&window.by));
-            let rest = [&bounds[..1], &keys, &bounds[1..]].concat();
-            match &window.output {
-                WindowOutput::Label => (bounds, [vec![window.time.as_str()], keys].concat()),
-                WindowOutput::Aggregate { outputs, .. } => (names(outputs), rest),
-                WindowOutput::Apply(apply) => (apply.outputs.iter().map(String::as_str).collect(), rest),
-            }
-        }
-        Step::Join(join) => (
-            join.columns.iter().map(|(_, here)| here.as_str()).collect(),
-            join.keys.iter().map(|(here, _)| here.as_str()).collect(),
-        ),
-        Step::Unpivot(unpivot) => (vec![&unpivot.name, &unpivot.value], Vec::new()),
-        _ => (Vec::new(), Vec::new()),
     }
 }

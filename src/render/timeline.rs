@@ -4,7 +4,7 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::text::Line;
 
-use super::chart::{canvas, labels_along};
+use super::chart::{UPWARDS, canvas, labels_along};
 use super::explanation::heading;
 use super::terminal::{lines_of, put};
 use super::{text, theme};
@@ -56,11 +56,12 @@ impl Layout {
         let height = 1 + lanes.iter().map(|lane| 1 + lane.windows.len()).sum::<usize>();
         let (mut buffer, area) = canvas(room, height);
         for x in labels_along(&mut buffer, area, axis, 0, length, &column) {
-            (1..height).for_each(|y| put(&mut buffer, area, (x, y), "·", theme::FAINT));
+            (1..height).for_each(|y| put(&mut buffer, area, (x, y), "╎", theme::FAINT));
         }
         put(&mut buffer, area, (0, 0), date, theme::STRONG);
         let mut y = 1;
         for lane in lanes {
+            put(&mut buffer, area, (0, y), &" ".repeat(room), theme::PLAIN);
             put(&mut buffer, area, (0, y), &title(lane, room), theme::FED);
             draw_dots(&mut buffer, area, lane, y, &column);
             for bar in &lane.windows {
@@ -85,18 +86,19 @@ impl Layout {
     }
 }
 
-/// One row is a dot; rows that share a cell are their number, and a square from ten.
+/// One row is a dot, and rows that share a cell are their number. A crowd is drawn by its density.
 fn draw_dots(buffer: &mut Buffer, area: Rect, lane: &Lane, y: usize, column: &dyn Fn(f64) -> usize) {
-    let mut rows = vec![0; area.width.into()];
+    let mut rows = vec![0usize; area.width.into()];
     for (place, count) in &lane.dots {
         rows.get_mut(column(*place)).into_iter().for_each(|rows| *rows += count);
     }
-    for (x, rows) in rows.into_iter().enumerate() {
+    let most = rows.iter().copied().max().unwrap_or(0);
+    let is_crowd = most > 9 || rows.iter().filter(|rows| **rows > 1).count() > 8;
+    for (x, rows) in rows.into_iter().enumerate().filter(|(_, rows)| *rows > 0) {
         match rows {
-            0 => {}
+            _ if is_crowd => put(buffer, area, (x, y), UPWARDS[(8 * rows).div_ceil(most)], theme::FED),
             1 => put(buffer, area, (x, y), "•", theme::FED),
-            2..10 => put(buffer, area, (x, y), &rows.to_string(), theme::FED),
-            _ => put(buffer, area, (x, y), "■", theme::FED),
+            _ => put(buffer, area, (x, y), &rows.to_string(), theme::FED),
         }
     }
 }

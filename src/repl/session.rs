@@ -21,7 +21,7 @@ use crate::job::Job;
 use crate::lang::{self, Statement};
 use crate::learn::Seat;
 use crate::render::{self, Paint, Terminal, progress, text, theme};
-use crate::workspace::{Outcome, Workspace};
+use crate::workspace::{Outcome, Workspace, guarded};
 
 const LINES_KEPT: usize = 5000;
 
@@ -136,7 +136,8 @@ impl Session {
         let elapsed = started.elapsed();
         let flow = outcome.and_then(|outcome| match outcome {
             Outcome::Table(_) if !is_last => Ok((outcome, Flow::On)),
-            _ => self.present(outcome.clone(), Some(elapsed), workspace, &job).map(|flow| (outcome, flow)),
+            _ => guarded(|| self.present(outcome.clone(), Some(elapsed), workspace, &job))
+                .map(|flow| (outcome, flow)),
         });
         job.take_notes().iter().for_each(|note| self.note(note));
         if self.settings.timing {

@@ -106,7 +106,7 @@ screens! {
     frame: MOVING, 16, "jjjjjj";
     frame_partly_off_screen: "load sample sales; cumsum amount by region order date", 12, "G";
     partition_order: MOVING, 16, "jjjjjjo";
-    labelled_rows: "load sample sales; drop date; window time 10m by region", 16, "jj";
+    labelled_rows: "load sample sales; select time, region; window time 10m by region", 16, "j";
     source_pane: WINDOWED, 20, "jh";
     source_rows: WINDOWED, 16, "jh\n";
     knobs: MOVING, 16, "jjjjjj+";
@@ -117,7 +117,7 @@ screens! {
     preview: "load sample sales", 12, ":cumsum amount by region";
     completion: "load sample sales", 12, ":cum\t\t";
     error: "load sample sales", 12, ":lag amuont\n";
-    version: "load sample sales; update amount = 1 where amount > 140; insert amount = 5", 12, "[lllj";
+    version: "load sample sales; update amount = 1 where amount > 140; insert amount = 5", 12, "[llljjjjj";
     changes: "load sample sales; update amount = 1 where amount > 190", 12, ":changes since statement 1\n";
     frequencies: "load sample sales", 12, "llF";
     search: "load sample sales", 12, "/sou\nn";

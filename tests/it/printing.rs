@@ -94,6 +94,11 @@ fn floats_line_up_on_the_point() {
 }
 
 #[test]
+fn a_report_too_wide_goes_on_in_another_grid() {
+    assert_snapshot!(printed("load sample weather; describe", 80));
+}
+
+#[test]
 fn no_rows() {
     assert_snapshot!(printed("load sample sales; filter amount < 0", 80));
 }
@@ -170,6 +175,7 @@ fn timelines() {
     let drawn = [
         "load sample sales; window time 5m offset 2m; timeline",
         "load sample clicks; session time 30m by user; timeline",
+        "load sample requests; window time 10m; timeline",
     ];
     assert_snapshot!(drawn.map(|commands| printed(commands, 80)).join("\n"));
 }

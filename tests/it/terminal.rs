@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use portable_pty::{Child, CommandBuilder, MasterPty, PtySize, native_pty_system};
 use tempfile::TempDir;
+use windrow::workspace::{Environment, Workspace};
 
 /// Only a failing test waits this long.
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -206,4 +207,27 @@ fn a_lesson_opens_at_the_prompt_and_leaves_the_table_alone() {
     sitting.prompts("windrow>").press("load sample prices\r").prompts("prices[1]>").press("learn 1\r");
     sitting.until("a question", |screen| screen.contents().contains("region") && screen.bracketed_paste());
     sitting.press("\x04").prompts("prices[1]>");
+}
+
+/// Run by the next test, in a process of its own: the clock panics once the full screen is open.
+#[test]
+#[ignore = "needs a terminal"]
+fn full_screen_with_a_broken_clock() {
+    let clock = std::sync::Arc::new(|| match crossterm::terminal::is_raw_mode_enabled() {
+        Ok(true) => panic!("the clock broke"),
+        _ => 0,
+    });
+    let mut workspace = Workspace::new(Environment { clock, ..Environment::default() });
+    workspace.run_text("load sample sales").unwrap();
+    windrow::explorer::run(&mut workspace).unwrap();
+}
+
+#[test]
+fn a_panic_is_reported_on_the_ordinary_screen_and_loses_nothing() {
+    let tests = std::env::current_exe().unwrap();
+    let mut sitting =
+        Sitting::start(&format!("RUST_BACKTRACE=0 '{}' --ignored --nocapture broken_clock", tests.display()));
+    sitting.sees("? keys").press("s");
+    sitting.until("the error", |screen| screen.alternate_screen() && screen.contents().contains("error:"));
+    sitting.press("j").sees("2/16").press("q").sees("status 0").sees("the clock broke").is_restored();
 }
