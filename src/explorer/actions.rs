@@ -156,7 +156,7 @@ impl Explorer {
                     }
                     _ => Plot::Histogram { x: column, bins: None },
                 };
-                self.look("plot", Look::Plot(plot));
+                self.look("plot", Look::Plot(Box::new(plot)));
             }
             Action::WholeCell => self.show_cell()?,
             Action::Copy => self.copy(

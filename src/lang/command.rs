@@ -99,7 +99,7 @@ pub enum Look {
     },
     Compare(Option<(String, String)>),
     Timeline,
-    Plot(Plot),
+    Plot(Box<Plot>),
     /// The finished text.
     Help(String),
 }

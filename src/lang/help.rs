@@ -13,7 +13,9 @@ use crate::words;
 /// Help fits the narrowest usual terminal.
 const WIDTH: usize = 78;
 
-const TOPICS: [(&str, fn() -> String); 5] = [
+type Page = fn() -> String;
+
+const TOPICS: [(&str, Page); 5] = [
     ("over", over),
     ("aggregates", || listed(AGGREGATES)),
     ("functions", || listed(FUNCTIONS)),

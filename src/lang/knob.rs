@@ -4,13 +4,14 @@
 use super::amount::{self, magnitude};
 use super::grammar::Part;
 use super::lexer::{self, TokenKind};
+use super::parse::Parser;
 use super::syntax::Size;
-use super::verbs::{COUNT, EVERY, EWM_SPAN, HALFLIFE, OFFSET, OFFSET_ROWS, SIZE};
+use super::verbs::{COUNT, EVERY, EWM_SPAN, GAP, HALFLIFE, HOP, OFFSET, OFFSET_ROWS, SECONDS, SIZE, STEP, WIDTH};
 use super::{Statement, parse};
 use crate::error::{Error, Place, Result, fail};
 use crate::plan::Distance;
 use crate::table::Scalar;
-use crate::time::Span;
+use crate::time::{NANOS_PER_DAY, Span};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Knob {
@@ -28,10 +29,9 @@ pub fn knob(statement: &str, knob: Knob, up: bool) -> Result<String> {
     let statements = parse(statement)?;
     let [statement] = statements.as_slice() else { fail!("a knob turns one statement") };
     let given = &statement.arguments;
-    let subject = |label| given.get(&Part::<Size>::subject(label, |parser| parser.size()));
-    let clause = |words| given.get(&Part::<Size>::clause(words, "", |parser| parser.size()));
+    let first_of = |parts: &[&Part<Size>]| parts.iter().find_map(|part| given.get(part));
     let turned = |size: &Size| Ok(replaced(statement, &size.place, &notch(&size.distance, up)?));
-    let size = given.get(&SIZE).or(subject("GAP")).or(subject("WIDTH")).or(clause(&["size"]));
+    let size = first_of(&[&SIZE, &GAP, &WIDTH, &SECONDS]);
     let one = Distance::Number(Scalar::int(1));
     match (knob, statement.verb(), size) {
         (Knob::Size, _, Some(size)) => turned(size),
@@ -46,13 +46,13 @@ pub fn knob(statement: &str, knob: Knob, up: bool) -> Result<String> {
             }
         }
         (Knob::Size, ..) => {
-            match given.get(&EWM_SPAN).or(given.get(&HALFLIFE)).cloned().or_else(|| frame_size(statement)) {
+            match first_of(&[&EWM_SPAN, &HALFLIFE]).cloned().or_else(|| frame_size(statement)) {
                 Some(size) => turned(&size),
                 None => fail!("`{}` has no size to turn", statement.verb()),
             }
         }
         (Knob::Hop, verb @ ("window" | "cumulate" | "time_window" | "date_bin_hopping"), Some(size)) => {
-            match given.get(&EVERY).or(subject("HOP")).or(clause(&["step"])) {
+            match first_of(&[&EVERY, &HOP, &STEP]) {
                 Some(hop) => turned(hop),
                 None => {
                     let word = if verb == "window" { "every" } else { "step" };
@@ -100,7 +100,7 @@ fn frame_size(statement: &Statement) -> Option<Size> {
         };
         let first = &tokens[tokens[..end].iter().rposition(opens)? + 1];
         let size =
-            super::parse::Parser::new(source.get(first.place.start..tokens[end - 1].place.end)?, false)
+            Parser::new(source.get(first.place.start..tokens[end - 1].place.end)?, false)
                 .size()
                 .ok()?;
         Some(Size { place: first.place.start..tokens[end - 1].place.end, ..size })
@@ -154,11 +154,11 @@ fn moved(offset: Option<&Distance>, hop: &Distance, up: bool) -> Result<Distance
             if months != 0 && nanos != 0 && (months < 0) != (nanos < 0) {
                 fail!("an offset cannot mix months and days of opposite signs");
             }
-            let days = (nanos / crate::time::NANOS_PER_DAY) as i64;
+            let days = (nanos / NANOS_PER_DAY) as i64;
             Ok(Distance::Time(Span {
                 months,
                 days,
-                nanos: nanos % crate::time::NANOS_PER_DAY,
+                nanos: nanos % NANOS_PER_DAY,
                 in_weeks: false,
             }))
         }

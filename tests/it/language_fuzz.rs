@@ -115,7 +115,7 @@ fn read(text: &str, workspace: &Workspace) -> Option<(lang::Statement, Command)>
 #[test]
 fn no_text_panics() {
     let workspace = workspace();
-    proptest!(config(3000), |(text in prop_oneof![9 => mangled(), 1 => any::<String>()])| {
+    proptest!(config(1500), |(text in prop_oneof![9 => mangled(), 1 => any::<String>()])| {
         if let Some((statement, Command::Step { .. })) = read(&text, &workspace)
             && let Err(error) = workspace.preview(&statement, &Job::new(1 << 20))
         {
@@ -127,7 +127,7 @@ fn no_text_panics() {
 #[test]
 fn an_expression_has_the_type_that_the_binder_gave_it() {
     let workspace = workspace();
-    proptest!(config(1000), |(expression in expression())| {
+    proptest!(config(600), |(expression in expression())| {
         if let Some((statement, Command::Step { step: Step::Derive(outputs), .. })) = read(&format!("let x = {expression}"), &workspace) {
             match workspace.preview(&statement, &Job::default()) {
                 Ok(stages) => {

@@ -4,6 +4,7 @@
 use super::{Binder, Builtin};
 use crate::error::{Error, Place, Result};
 use crate::lang::grammar::Part;
+use crate::lang::lexer::TokenKind;
 use crate::lang::parse::{Parser, parse};
 use crate::lang::syntax::{MAX_HEIGHT, Name, Node, NodeKind, admit_nodes, too_deep};
 use crate::words;
@@ -17,7 +18,7 @@ pub struct Definition {
 }
 
 pub static DEFINITION: Part<Definition> = Part::subject("NAME(PARAMETERS) = EXPR", |parser| {
-    if parser.kind() != crate::lang::lexer::TokenKind::Word {
+    if parser.kind() != TokenKind::Word {
         return Err(parser.wanted("the function's name"));
     }
     let name = parser.new_name()?;

@@ -103,6 +103,16 @@ impl Builtin {
         format!("{}({})", self.names[0], self.parameters)
     }
 
+    /// The columns that completion offers first in a call of `name`, by its first parameter's name.
+    pub fn first_fits(name: &str) -> Fits {
+        match Self::named(&name.to_lowercase()).and_then(|row| row.parameters.split(',').next()) {
+            Some("number") => Quantity,
+            Some("text") => Text,
+            Some("time") => Time,
+            _ => Fits::Any,
+        }
+    }
+
     fn takes(&self, arguments: usize) -> bool {
         let parameters = || self.parameters.split(", ").filter(|parameter| !parameter.is_empty());
         let required = parameters().filter(|parameter| !parameter.starts_with(['[', '…'])).count();

@@ -6,7 +6,7 @@
 use super::{Expected, Parser, Role};
 use crate::error::{Error, Place, Result};
 use crate::lang::amount;
-use crate::lang::bind::{Fits, WINDOW_FUNCTIONS};
+use crate::lang::bind::{Builtin, Fits, WINDOW_FUNCTIONS};
 use crate::lang::lexer::{self, TokenKind};
 use crate::lang::syntax::{Call, Name, Node, NodeKind, TypeName, admit_nodes, composed};
 use crate::plan::Function;
@@ -316,6 +316,11 @@ impl Parser<'_> {
     }
 
     fn call_arguments(&mut self, call: &mut Call) -> Result<Vec<Node>> {
+        if self.is_completing_here() {
+            self.expect(Expected::Column(Builtin::first_fits(&call.name.text)));
+            self.expect(Expected::Function);
+            return Err(self.wanted("an argument"));
+        }
         if self.at(")") {
             return Ok(Vec::new());
         }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::{Expected, Parser, RESERVED, Role};
 use crate::error::Result;
 use crate::lang::amount;
-use crate::lang::bind::Fits;
+use crate::lang::bind::{Builtin, Fits};
 use crate::lang::lexer::TokenKind;
 use crate::lang::syntax::{Item, Name, Node, NodeKind, OrderKey, Size};
 use crate::time::Unit;
@@ -98,7 +98,7 @@ impl Parser<'_> {
         let of_rows = counts
             && !is_before_size
             && (at_size || self.at_end() && !self.is_completing_here() || self.at_clause());
-        let arguments = if of_rows { Vec::new() } else { vec![self.operand(Fits::Any)?] };
+        let arguments = if of_rows { Vec::new() } else { vec![self.operand(Builtin::first_fits(&name.text))?] };
         Node::call(name, arguments, self.since(start))
     }
 

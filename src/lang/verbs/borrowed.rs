@@ -5,7 +5,7 @@ use serde_json::{Map, Value as Json};
 use super::time_windows::{ALIGN, APPLY, EVERY, FILL, FROM, ORIGIN, PREFIX, TIME, TO, UNIT, window};
 use super::{AGG, GROUP_BY, Meaning, SALES, SIZE, Verb, verb};
 use crate::error::{Error, Result};
-use crate::lang::bind::Binder;
+use crate::lang::bind::{Binder, Fits};
 use crate::lang::grammar::{AnyPart, Arguments, Part, may, need};
 use crate::lang::parse::{Parser, alternatives};
 use crate::lang::syntax::{Node, NodeKind, Size, shown};
@@ -15,10 +15,10 @@ use crate::table::Scalar;
 use crate::time::{NANOS_PER_SECOND, Span, Unit};
 use crate::words;
 
-static SECONDS: Part<Size> = Part::clause(&["size"], "SECONDS", |parser| parser.size());
-static STEP: Part<Size> = Part::clause(&["step"], "SECONDS", |parser| parser.size());
-static HOP: Part<Size> = Part::subject("HOP", |parser| parser.size());
-static WIDTH: Part<Size> = Part::subject("WIDTH", |parser| parser.size());
+pub static SECONDS: Part<Size> = Part::clause(&["size"], "SECONDS", |parser| parser.size());
+pub static STEP: Part<Size> = Part::clause(&["step"], "SECONDS", |parser| parser.size());
+pub static HOP: Part<Size> = Part::subject("HOP", |parser| parser.size());
+pub static WIDTH: Part<Size> = Part::subject("WIDTH", |parser| parser.size());
 static SETTINGS: Part<Map<String, Json>> = Part::subject("{JSON}", settings);
 
 const FUNCTIONS: [&str; 9] =
@@ -114,7 +114,7 @@ fn date_bin_hopping(binder: &Binder, given: &Arguments) -> Result<TimeWindow> {
     binder.fitted(
         binder.columns()?.expr(time)?,
         &time.place,
-        crate::lang::bind::Fits::Time,
+        Fits::Time,
         "date_bin_hopping",
     )?;
     let origin = given.get(&ORIGIN).map_or("'1970-01-01'", |origin| binder.typed(&origin.place));

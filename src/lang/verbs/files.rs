@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use super::{Meaning, SALES, Verb, verb};
-use crate::error::{Error, Result};
-use crate::io::{DateOrder, LoadOptions, Source};
+use crate::error::{Error, Place, Result};
+use crate::io::{DateOrder, LoadOptions, Source, samples};
 use crate::lang::Command;
-use crate::lang::bind::{Binder, common_values};
+use crate::lang::bind::{Binder, Fits, common_values};
 use crate::lang::grammar::{Arguments, Part, Slot, may, need};
 use crate::lang::lexer::TokenKind;
 use crate::lang::parse::{Expected, Parser};
@@ -45,11 +45,11 @@ static PATTERN: Part<String> = Part::clause(&["pattern"], "'REGEX'", |parser| pa
 static LIMIT: Part<usize> = Part::clause(&["limit"], "N", |parser| parser.count());
 static OVERWRITE: Part<()> = Part::flag(&["overwrite"]);
 static KEY: Part<Vec<Name>> = Part::clause(&["key"], "COLUMNS", |parser| {
-    parser.list(|parser| parser.column(crate::lang::bind::Fits::Any))
+    parser.list(|parser| parser.column(Fits::Any))
 });
 static HEADINGS: Part<Vec<Name>> =
     Part::subject("(COLUMNS)", |parser| parser.parenthesized(|parser| parser.list(Parser::new_name)));
-static ROWS: Part<Vec<(Vec<Node>, crate::error::Place)>> = Part::subject("(ROW), …", |parser| {
+static ROWS: Part<Vec<(Vec<Node>, Place)>> = Part::subject("(ROW), …", |parser| {
     parser.eat_comma();
     parser.skip_newlines();
     parser.list(|parser| {
@@ -74,7 +74,7 @@ fn source(parser: &mut Parser) -> Result<Source> {
     Ok(match word.text.as_str() {
         "-" if !word.quoted => Source::Stdin,
         text if !word.quoted && text.eq_ignore_ascii_case("sample") => {
-            let names: Vec<&str> = crate::io::samples::ALL.iter().map(|sample| sample.name).collect();
+            let names: Vec<&str> = samples::ALL.iter().map(|sample| sample.name).collect();
             let name = parser.raw("a sample's name", &[Expected::Sample]);
             Source::Sample(
                 name.map_err(|error| error.with_hint(format!("the samples are {}", names.join(", "))))?.text,

@@ -7,7 +7,7 @@ use crate::lang::bind::{Binder, Fits, Within};
 use crate::lang::grammar::{Arguments, Part, may, need};
 use crate::lang::parse::{Expected, Parser};
 use crate::lang::syntax::{Item, Name, Node, Size};
-use crate::lang::{Command, Look, Plot, help};
+use crate::lang::{Command, Look, Plot, amount, help};
 use crate::plan::Named;
 
 static KEYS: Part<Vec<Item>> = Part::subject("COLUMNS", |parser| parser.named_keys());
@@ -140,7 +140,7 @@ fn gaps(binder: &Binder, given: &Arguments) -> Result<Command> {
     let (name, limit) = (given.required(&TIME)?, given.required(&LIMIT)?);
     let time = binder.fitted(binder.columns()?.expr(name)?, &name.place, Fits::Axis, "gaps")?;
     let longer_than = binder.along(limit, &time)?;
-    if crate::lang::amount::magnitude(&longer_than) < 0.0 {
+    if amount::magnitude(&longer_than) < 0.0 {
         return Err(limit.error("a gap cannot be negative"));
     }
     look(Look::Gaps {
@@ -163,7 +163,7 @@ fn plot(binder: &Binder, given: &Arguments) -> Result<Command> {
         return Err(given.error(&BINS, "`bins` is for `plot hist`, and is 1 or more"));
     }
     let label = given.get(&SPLIT).or(given.get(&OVER));
-    look(Look::Plot(match (chart, nodes.as_slice()) {
+    let plot = match (chart, nodes.as_slice()) {
         (Chart::Lines, _) => Plot::Lines {
             y: nodes.iter().map(|node| named(node, Fits::Quantity)).collect::<Result<_>>()?,
             over: optional(given.get(&OVER), Fits::Axis)?,
@@ -187,5 +187,6 @@ fn plot(binder: &Binder, given: &Arguments) -> Result<Command> {
         (Chart::Bars, _) => {
             return Err(Error::new("bars show one column").with_hint("write `plot bar Y by KEY`"));
         }
-    }))
+    };
+    look(Look::Plot(Box::new(plot)))
 }

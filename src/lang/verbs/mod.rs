@@ -17,7 +17,8 @@ mod travel;
 pub use columns::NAMED_WINDOWS;
 pub use moving::{EWM_SPAN, HALFLIFE};
 pub use row_windows::OFFSET_ROWS;
-pub use time_windows::{EVERY, OFFSET};
+pub use time_windows::{EVERY, GAP, OFFSET};
+pub use borrowed::{HOP, SECONDS, STEP, WIDTH};
 
 use super::Command;
 use super::bind::Binder;

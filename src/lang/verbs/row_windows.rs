@@ -9,6 +9,7 @@ use crate::plan::AggregateFunction::{self, Avg, Max, Min, Product, Sum};
 use crate::plan::{Aggregate, Expr, Function, Named, Ranking, Step};
 
 pub(super) static X: Part<Node> = Part::subject("X", |parser| parser.operand(Fits::Any));
+/// The same part as [`X`], for the verbs whose completion should offer numbers alone.
 pub(super) static QUANTITY: Part<Node> = Part::subject("X", |parser| parser.operand(Fits::Quantity));
 pub static OFFSET_ROWS: Part<Size> = Part::clause(&["offset"], "N|DURATION", |parser| parser.size());
 static DEFAULT: Part<Node> = Part::clause(&["default"], "VALUE", |parser| parser.signed());

@@ -15,7 +15,7 @@ use crate::table::{Scalar, Type, Value};
 use crate::time::{NANOS_PER_DAY, Precision, Unit, calendar};
 
 pub(super) static TIME: Part<Name> = Part::subject("TIME", |parser| parser.column(Fits::Axis));
-static GAP: Part<Size> = Part::subject("GAP", |parser| parser.size());
+pub static GAP: Part<Size> = Part::subject("GAP", |parser| parser.size());
 pub static EVERY: Part<Size> =
     Part::clause(&["every", "slide", "slide_duration", "step", "hop"], "HOP", |parser| parser.size());
 pub static OFFSET: Part<Size> = Part::clause(&["offset", "start_time"], "D", |parser| parser.size());
