@@ -6,7 +6,9 @@ use super::grammar::Part;
 use super::lexer::{self, TokenKind};
 use super::parse::Parser;
 use super::syntax::Size;
-use super::verbs::{COUNT, EVERY, EWM_SPAN, GAP, HALFLIFE, HOP, OFFSET, OFFSET_ROWS, SECONDS, SIZE, STEP, WIDTH};
+use super::verbs::{
+    COUNT, EVERY, EWM_SPAN, GAP, HALFLIFE, HOP, OFFSET, OFFSET_ROWS, SECONDS, SIZE, STEP, WIDTH,
+};
 use super::{Statement, parse};
 use crate::error::{Error, Place, Result, fail};
 use crate::plan::Distance;
@@ -100,9 +102,7 @@ fn frame_size(statement: &Statement) -> Option<Size> {
         };
         let first = &tokens[tokens[..end].iter().rposition(opens)? + 1];
         let size =
-            Parser::new(source.get(first.place.start..tokens[end - 1].place.end)?, false)
-                .size()
-                .ok()?;
+            Parser::new(source.get(first.place.start..tokens[end - 1].place.end)?, false).size().ok()?;
         Some(Size { place: first.place.start..tokens[end - 1].place.end, ..size })
     })
 }
@@ -155,12 +155,7 @@ fn moved(offset: Option<&Distance>, hop: &Distance, up: bool) -> Result<Distance
                 fail!("an offset cannot mix months and days of opposite signs");
             }
             let days = (nanos / NANOS_PER_DAY) as i64;
-            Ok(Distance::Time(Span {
-                months,
-                days,
-                nanos: nanos % NANOS_PER_DAY,
-                in_weeks: false,
-            }))
+            Ok(Distance::Time(Span { months, days, nanos: nanos % NANOS_PER_DAY, in_weeks: false }))
         }
         _ => fail!("the offset and the size must both be numbers, or both durations"),
     }

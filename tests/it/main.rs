@@ -4,9 +4,9 @@ mod twin;
 
 mod cases;
 mod desk;
+mod docs;
 mod explaining;
 mod exploring;
-mod docs;
 mod language;
 mod language_fuzz;
 mod layers;

@@ -98,7 +98,8 @@ impl Parser<'_> {
         let of_rows = counts
             && !is_before_size
             && (at_size || self.at_end() && !self.is_completing_here() || self.at_clause());
-        let arguments = if of_rows { Vec::new() } else { vec![self.operand(Builtin::first_fits(&name.text))?] };
+        let arguments =
+            if of_rows { Vec::new() } else { vec![self.operand(Builtin::first_fits(&name.text))?] };
         Node::call(name, arguments, self.since(start))
     }
 

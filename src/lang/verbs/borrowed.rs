@@ -111,12 +111,7 @@ fn date_bin_hopping(binder: &Binder, given: &Arguments) -> Result<TimeWindow> {
     };
     let (hop, width, time) =
         (checked(given.required(&HOP)?)?, checked(given.required(&WIDTH)?)?, given.required(&TIME)?);
-    binder.fitted(
-        binder.columns()?.expr(time)?,
-        &time.place,
-        Fits::Time,
-        "date_bin_hopping",
-    )?;
+    binder.fitted(binder.columns()?.expr(time)?, &time.place, Fits::Time, "date_bin_hopping")?;
     let origin = given.get(&ORIGIN).map_or("'1970-01-01'", |origin| binder.typed(&origin.place));
     let head = format!(
         "window {} {} every {} align end origin {origin}",

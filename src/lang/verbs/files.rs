@@ -44,9 +44,8 @@ static SHEET: Part<String> = Part::clause(&["sheet"], "NAME", |parser| parser.st
 static PATTERN: Part<String> = Part::clause(&["pattern"], "'REGEX'", |parser| parser.string());
 static LIMIT: Part<usize> = Part::clause(&["limit"], "N", |parser| parser.count());
 static OVERWRITE: Part<()> = Part::flag(&["overwrite"]);
-static KEY: Part<Vec<Name>> = Part::clause(&["key"], "COLUMNS", |parser| {
-    parser.list(|parser| parser.column(Fits::Any))
-});
+static KEY: Part<Vec<Name>> =
+    Part::clause(&["key"], "COLUMNS", |parser| parser.list(|parser| parser.column(Fits::Any)));
 static HEADINGS: Part<Vec<Name>> =
     Part::subject("(COLUMNS)", |parser| parser.parenthesized(|parser| parser.list(Parser::new_name)));
 static ROWS: Part<Vec<(Vec<Node>, Place)>> = Part::subject("(ROW), …", |parser| {

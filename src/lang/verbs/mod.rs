@@ -14,11 +14,11 @@ mod rows;
 mod time_windows;
 mod travel;
 
+pub use borrowed::{HOP, SECONDS, STEP, WIDTH};
 pub use columns::NAMED_WINDOWS;
 pub use moving::{EWM_SPAN, HALFLIFE};
 pub use row_windows::OFFSET_ROWS;
 pub use time_windows::{EVERY, GAP, OFFSET};
-pub use borrowed::{HOP, SECONDS, STEP, WIDTH};
 
 use super::Command;
 use super::bind::Binder;
