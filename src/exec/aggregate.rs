@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::{Context, Evaluator, keys, notes};
 use crate::error::{Result, fail};
 use crate::kernel::{Groups, Over, Request};
+use crate::parallel::Parallel;
 use crate::plan::{Aggregate, Expr, Named, Pivot};
 use crate::table::{Array, Column, NO_ROW, Schema, Table};
 use crate::words;
@@ -31,14 +32,16 @@ pub(super) fn outputs<'a>(
     outputs: impl Iterator<Item = &'a Expr> + Clone,
     keys: &Table,
     input: &Evaluator,
-    compute: impl Fn(&Request) -> Result<Array>,
+    compute: impl Fn(&Request) -> Result<Array> + Sync,
 ) -> Result<Vec<Array>> {
-    let mut computed: Vec<(Aggregate, Array)> = Vec::new();
+    let mut requests: Vec<(&Aggregate, Request)> = Vec::new();
     for aggregate in outputs.clone().flat_map(Expr::aggregates) {
-        if !computed.iter().any(|(known, _)| known == aggregate) {
-            computed.push((aggregate.clone(), compute(&request(aggregate, input)?)?));
+        if !requests.iter().any(|(known, _)| *known == aggregate) {
+            requests.push((aggregate, request(aggregate, input)?));
         }
     }
+    // With many groups an aggregate keeps to one core, so several run side by side.
+    let computed = requests.into_iter().par_try(|(aggregate, request)| Ok((aggregate.clone(), compute(&request)?)))?;
     let evaluator = Evaluator::new(keys, input.context()).with_aggregates(computed);
     outputs.map(|expr| evaluator.array(expr)).collect()
 }

@@ -161,8 +161,8 @@ pub fn gaps(
         output: WindowOutput::Aggregate { outputs: Vec::new(), fill: None },
         ..TimeWindow::labelling(time, bounds, WindowShape::Session { gap: longer_than.clone() })
     };
-    let windows = Windows::find(&sessions, &Evaluator::new(table, &context.muted()))?;
-    let (rows, ids) = (&windows.arrangement.layout(job)?.rows, &windows.arrangement.groups().ids);
+    let (windows, arrangement) = Windows::of_rows(&sessions, &Evaluator::new(table, &context.muted()))?;
+    let (rows, ids) = (&arrangement.layout(job)?.rows, &arrangement.groups().ids);
     let between = windows
         .found
         .runs

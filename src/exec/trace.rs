@@ -128,7 +128,7 @@ impl Tracer {
         let (evaluator, job) = (Evaluator::new(input, context), &context.job);
         let (arrangement, runs, of_row) = match step {
             Step::TimeWindow(window) => {
-                let Windows { arrangement, found, .. } = Windows::find(window, &evaluator)?;
+                let (Windows { found, .. }, arrangement) = Windows::of_rows(window, &evaluator)?;
                 let labels = (window.output == WindowOutput::Label)
                     .then(|| found.by_row(arrangement.layout(job)?, job));
                 (arrangement, found.runs, labels.transpose()?.map(|(of_row, _)| of_row))

@@ -10,11 +10,12 @@ use super::fold::{Fold, Folding};
 use super::folds::{Choose, Count, Ewm, Extreme, Moments, Product, Ranked, Spread, Sum, Summand};
 use super::frames::{self, Frames, Ranges, Run};
 use super::groups::Groups;
-use super::holistic::{Distinct, Mode, Quantile};
+use super::holistic::{Distinct, Mode};
+use super::quantile::Quantile;
 use super::output::Filled;
 use crate::error::{Result, fail};
 use crate::job::Job;
-use crate::plan::{AggregateFunction, Frame};
+use crate::plan::{Aggregate, AggregateFunction, Frame};
 use crate::table::{Array, MAX_DIGITS, MAX_EXACT, NO_ROW, Type, Values, pow10};
 
 /// An aggregate with its arguments computed.
@@ -35,6 +36,14 @@ pub enum Over<'a> {
     /// A result for each row, from its partition's start to itself.
     Running(&'a Arc<Arrangement>),
     Frames(&'a dyn Frames),
+    /// Frames whose rows are the ids of these cells. Only for aggregates that [`combine_in_any_order`].
+    Panes(&'a Groups, &'a dyn Frames),
+}
+
+/// Whether an aggregate can be put together from totals of its rows, taken as they come.
+pub fn combine_in_any_order(aggregate: &Aggregate) -> bool {
+    let needs_values = matches!(aggregate.function, AggregateFunction::Quantile(_) | AggregateFunction::Mode);
+    !(needs_values || aggregate.distinct || aggregate.function.follows_order())
 }
 
 impl Request {
@@ -155,7 +164,8 @@ impl Task<'_> {
         match self.over {
             Over::Groups(groups) => folding.by_group(groups, self.job),
             Over::Running(arrangement) => folding.running(arrangement, self.job),
-            Over::Frames(frames) => frames::reduce(&folding, frames, self.valid(), self.job),
+            Over::Panes(cells, frames) => folding.by_pane(cells, frames, self.job),
+Over::Frames(frames) => frames::reduce(&folding, frames, self.valid(), self.job),
         }
     }
 
@@ -175,6 +185,7 @@ impl Task<'_> {
     fn with_frames<T>(&self, compute: impl FnOnce(&dyn Frames) -> Result<T>) -> Result<T> {
         match self.over {
             Over::Frames(frames) => compute(frames),
+Over::Panes(..) => fail!("this aggregate cannot be put together from panes"),
             Over::Running(arrangement) => {
                 compute(&RowFrames::new(arrangement.clone(), &Frame::RUNNING, self.job)?)
             }

@@ -12,14 +12,13 @@ use super::output::Slots;
 use super::sort::{self, NEW_KEY, NEW_PREFIX, blocks};
 use crate::error::Result;
 use crate::job::Job;
-use crate::parallel::{self, Parallel, pieces};
-use crate::table::{Array, Rows};
+use crate::parallel::{self, PIECE, Parallel, pieces};
+use crate::table::{Array, Rows, Values};
 
 #[derive(Debug)]
 pub struct Arrangement {
     groups: Groups,
     order: Vec<SortColumn>,
-    keys: Keys,
     in_row_order: bool,
     ties: usize,
     layout: OnceLock<Layout>,
@@ -47,22 +46,21 @@ fn remembered<T>(cell: &OnceLock<T>, compute: impl FnOnce() -> Result<T>) -> Res
 
 impl Arrangement {
     pub fn new(groups: Groups, order: Vec<SortColumn>, job: &Job) -> Result<Self> {
-        let (keys, len) = (Keys::sorting(&order), groups.ids.len());
-        let ties = if order.is_empty() { Some(0) } else { ties_if_in_order(&groups, &keys, job)? };
+        let len = groups.ids.len();
+        let ties = if order.is_empty() || rises(&order[0]) { Some(0) } else { ties_if_in_order(&groups, &Keys::sorting(&order), job)? };
         let mut arrangement = Self {
             in_row_order: ties.is_some(),
             ties: ties.unwrap_or(0),
             groups,
-            order,
-            keys,
-            layout: OnceLock::new(),
+            order, layout: OnceLock::new(),
             marks: None,
             peers: OnceLock::new(),
             first_key: OnceLock::new(),
         };
         if ties.is_none() {
-            let keys = arrangement.keys.within(&arrangement.groups.ids, arrangement.groups.count);
-            let sorted = sort::sort(&keys, len, keys.bits() - arrangement.keys.bits(), job)?;
+            let order = Keys::sorting(&arrangement.order);
+let keys = order.within(&arrangement.groups.ids, arrangement.groups.count);
+            let sorted = sort::sort(&keys, len, keys.bits() - order.bits(), job)?;
             let starts = sort::marked(&sorted.marks, NEW_PREFIX, job);
             arrangement.ties = memchr::memchr_iter(0, &sorted.marks).count();
             arrangement.layout = Layout { rows: sorted.rows.into(), starts }.into();
@@ -90,7 +88,7 @@ impl Arrangement {
     }
 
     pub fn layout(&self, job: &Job) -> Result<&Layout> {
-        remembered(&self.layout, || deal(&self.groups, job))
+        remembered(&self.layout, || list_by_group(&self.groups, job))
     }
 
     /// The position where each run of peers starts, and then the number of rows.
@@ -116,12 +114,12 @@ impl Arrangement {
     }
 
     fn compare_neighbours(&self, layout: &Layout, job: &Job) -> Result<Vec<u8>> {
-        let mut marks = vec![0; layout.rows.len()];
+        let (mut marks, keys) = (vec![0; layout.rows.len()], Keys::sorting(&self.order));
         let pairs = layout.rows.len().saturating_sub(1);
         marks.chunks_mut(job.grain()).zip(pieces(pairs, job.grain())).par_each(|(marks, piece)| {
             let mut block = Vec::new();
-            for word in self.keys.words() {
-                self.keys.read(&Selection::Rows(&layout.rows[piece.start..=piece.end]), word, &mut block);
+            for word in keys.words() {
+                keys.read(&Selection::Rows(&layout.rows[piece.start..=piece.end]), word, &mut block);
                 marks
                     .iter_mut()
                     .zip(block.windows(2))
@@ -139,9 +137,13 @@ impl Arrangement {
         remembered(&self.first_key, || self.by_position(&self.order[0].array, job))
     }
 
-    pub fn by_position(&self, array: &Array, job: &Job) -> Result<Array> {
-        let unmoved = self.in_row_order && self.groups.count == 1;
-        Ok(if unmoved { array.clone() } else { array.take(&self.layout(job)?.rows) })
+    fn by_position(&self, array: &Array, job: &Job) -> Result<Array> {
+        Ok(match (self.in_row_order, self.groups.count, array.values(), array.nulls()) {
+            (true, 1, ..) => array.clone(),
+            // Dealing reads in order and writes to few places at a time, which beats a gather.
+            (true, ..=4096, Values::I64(values), None) => Array::exact(array.ty().clone(), deal(&self.groups, |row| values[row], job)?.0, None),
+            _ => array.take(&self.layout(job)?.rows),
+        })
     }
 
     /// The position of each row.
@@ -180,16 +182,19 @@ impl Layout {
     }
 }
 
-/// Lists rows that are in order by group, with a counting sort.
-fn deal(groups: &Groups, job: &Job) -> Result<Layout> {
+/// Lists rows that are in order by group.
+fn list_by_group(groups: &Groups, job: &Job) -> Result<Layout> {
     let len = groups.ids.len();
-    if groups.count == 1 {
-        let rows: Vec<u32> = parallel::by_row(len, |row| row as u32);
-        return Ok(Layout {
-            rows: rows.into(),
-            starts: if len == 0 { vec![0] } else { vec![0, len as u32] },
-        });
-    }
+    let (rows, starts) = match groups.count {
+        1 => (parallel::by_row(len, |row| row as u32), if len == 0 { vec![0] } else { vec![0, len as u32] }),
+        _ => deal(groups, |row| row as u32, job)?,
+    };
+    Ok(Layout { rows: rows.into(), starts })
+}
+
+/// A counting sort by group of each row's `value`. Also gives where each group starts.
+fn deal<T: bytemuck::Pod>(groups: &Groups, value: impl Fn(usize) -> T + Sync, job: &Job) -> Result<(Vec<T>, Vec<u32>)> {
+    let len = groups.ids.len();
     let size = groups.part_size(job).min(len.div_ceil(2).max(job.grain()));
     let count = |ids: &[u32]| {
         let mut counts = vec![0u32; groups.count];
@@ -201,33 +206,24 @@ fn deal(groups: &Groups, job: &Job) -> Result<Layout> {
     for size in sort::share_out(&mut places, groups.count).into_iter().filter(|size| *size > 0) {
         starts.push(starts[starts.len() - 1] + size as u32);
     }
-    let mut rows = vec![0; len];
-    let slots = Slots::new(&mut rows);
-    pieces(len, size).zip(places).par_each(|(part, mut places)| {
-        for (id, row) in groups.ids[part.clone()].iter().zip(part) {
-            let place = &mut places[*id as usize];
-            slots.set(*place as usize, row as u32);
-            *place += 1;
-        }
-        job.check()
-    })?;
-    Ok(Layout { rows: rows.into(), starts })
+    let mut dealt = bytemuck::zeroed_vec(len);
+let slots = Slots::new(&mut dealt);
+pieces(len, size).zip(places).par_each(|(part, mut places)| {
+        let slots = slots;
+for (id, row) in groups.ids[part.clone()].iter().zip(part) { let place = &mut places[*id as usize]; *place += 1; slots.set(*place as usize - 1, value(row)); } job.check() })?; Ok((dealt, starts))
+}
+
+/// Whether a key moves strictly its own way from each row to the next, as times often do.
+fn rises(key: &SortColumn) -> bool {
+    let (Values::I64(values), None) = (key.array.values(), key.array.nulls()) else { return false };
+    let flip = -i64::from(key.descending);
+    let rises = |pairs: Range<usize>| values[pairs.start..=pairs.end].is_sorted_by(|a, b| a ^ flip < b ^ flip);
+    pieces(values.len().saturating_sub(1), PIECE).par_map(rises).iter().all(|rises| *rises)
 }
 
 /// The number of ties, if every group's rows are in order. Shuffled rows are found out at once.
 fn ties_if_in_order(groups: &Groups, keys: &Keys, job: &Job) -> Result<Option<usize>> {
     let (len, words) = (groups.ids.len(), keys.words().collect::<Vec<_>>());
-    let first_word = words.first().cloned().unwrap_or(0..0);
-    let rises = |piece: Range<usize>| {
-        let mut block = Vec::new();
-        blocks(piece).all(|pairs| {
-            keys.read(&Selection::Range(pairs.start..pairs.end + 1), first_word.clone(), &mut block);
-            block.windows(2).fold(true, |rises, pair| rises & (pair[0] < pair[1]))
-        })
-    };
-    if pieces(len.saturating_sub(1), job.grain()).par_map(rises).iter().all(|rises| *rises) {
-        return Ok(Some(0));
-    }
     let (mut seen, mut latest) = (vec![false; groups.count], vec![0u64; groups.count * words.len()]);
     let (mut ties, mut block) = (0, vec![Vec::new(); words.len()]);
     for rows in blocks(0..len) {

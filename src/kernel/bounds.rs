@@ -97,7 +97,11 @@ impl RowFrames {
             Edge::PartitionEnd => runs.iter_mut().for_each(|run| set(run, last as u32)),
             &mut Edge::Row(by) => {
                 let from = segment.start as i64 + by;
-                runs.iter_mut().zip(from..).for_each(|(run, at)| set(run, at.max(first).min(last) as u32));
+let reaching = |edge: i64| (edge - from).clamp(0, runs.len() as i64) as usize;
+let (low, high) = (reaching(first), reaching(last));
+runs[..low].iter_mut().for_each(|run| set(run, first as u32));
+runs[low..high].iter_mut().zip((from + low as i64) as u32..).for_each(|(run, at)| set(run, at));
+runs[high..].iter_mut().for_each(|run| set(run, last as u32));
             }
             &mut Edge::Peers(by) => {
                 let peers = self.arrangement.known_peers();
@@ -174,17 +178,26 @@ fn seek_all(
         && fits(positions.start)
         && fits(positions.end - 1)
     {
-        // The edge moves about one place a row. Counting four keys at once spares the guessing.
         let keys = &keys[..keyed.end];
-        for (run, key) in runs.iter_mut().zip(&keys[positions]) {
-            let target = key + shift;
-            let passed =
-                keys[at..].first_chunk::<4>().map(|next| next.iter().filter(|key| **key < target).count());
-            at = match passed {
-                Some(passed @ 0..4) => at + passed,
-                _ => at + gallop(&keys[at..], 0, |key| *key < target),
+        // The edge moves about one place a row. Counting four keys at once spares the guessing,
+        // and working on several stretches in turn hides the wait for each count.
+        let advance = |at: &mut usize, position: usize| {
+            let target = keys[position] + shift;
+            *at += match keys[*at..].first_chunk::<4>() {
+                Some(next) if next[3] >= target => next[..3].iter().filter(|key| **key < target).count(),
+                _ => gallop(&keys[*at..], 0, |key| *key < target),
             };
-            set(run, at as u32);
+            *at as u32
+        };
+        let stretch = if runs.len() < 64 { 0 } else { runs.len() / 3 };
+        let mut edges = [0, 1, 2].map(|lane| at + gallop(&keys[at..], 0, |key| *key < keys[positions.start + lane * stretch] + shift));
+        for step in 0..stretch {
+            for (lane, at) in edges.iter_mut().enumerate() {
+                set(&mut runs[lane * stretch + step], advance(at, positions.start + lane * stretch + step));
+            }
+        }
+        for (run, position) in runs.iter_mut().zip(positions).skip(3 * stretch) {
+            set(run, advance(&mut edges[2], position));
         }
     } else {
         for (run, position) in runs.iter_mut().zip(positions) {

@@ -1,5 +1,5 @@
-//! Aggregates as states that combine, and the three ways to run one: over whole groups, as a
-//! running value, and over sliding frames. A value is never subtracted, so it leaves no trace.
+//! Aggregates as states that combine, and the ways to run one over whole groups and as a
+//! running value. A value is never subtracted, so it leaves no trace.
 
 use std::ops::Range;
 
@@ -7,8 +7,10 @@ use arrow_buffer::BooleanBuffer;
 use bytemuck::Pod;
 
 use super::arrangement::{Arrangement, Layout};
-use super::frames::{Batch, Reducer, Run, Sink};
+use super::frames::{self, Frames};
+use super::output::Sink;
 use super::groups::Groups;
+use super::sort::blocks;
 use super::output::{Filled, Output};
 use crate::error::Result;
 use crate::job::Job;
@@ -54,10 +56,10 @@ pub(super) struct Folding<'a, F> {
     pub min_values: u32,
 }
 
-type Tally<F> = (<F as Fold>::State, u32);
+pub(super) type Tally<F> = (<F as Fold>::State, u32);
 
 impl<F: Fold> Folding<'_, F> {
-    const NONE: Tally<F> = (F::EMPTY, 0);
+    pub const NONE: Tally<F> = (F::EMPTY, 0);
 
     #[inline(always)]
     pub fn result(&self, (state, count): Tally<F>) -> Option<F::Out> {
@@ -75,7 +77,7 @@ impl<F: Fold> Folding<'_, F> {
         }
     }
 
-    fn join(&self, earlier: Tally<F>, later: Tally<F>) -> Tally<F> {
+    pub fn join(&self, earlier: Tally<F>, later: Tally<F>) -> Tally<F> {
         (self.fold.merge(earlier.0, later.0), earlier.1 + later.1)
     }
 
@@ -127,10 +129,14 @@ impl<F: Fold> Folding<'_, F> {
         Ok(totals)
     }
 
+    fn tallies(&self, groups: &Groups, job: &Job) -> Result<Vec<Tally<F>>> {
+        let totals = self.totals(groups, groups.ids.len(), groups.part_size(job), job)?.pop();
+        Ok(totals.unwrap_or_else(|| vec![Self::NONE; groups.count]))
+    }
+
     /// A result for each group id.
     pub fn by_group(&self, groups: &Groups, job: &Job) -> Result<Filled<F::Out>> {
-        let totals = self.totals(groups, groups.ids.len(), groups.part_size(job), job)?.pop();
-        let totals = totals.unwrap_or_else(|| vec![Self::NONE; groups.count]);
+        let totals = self.tallies(groups, job)?;
         Output::fill(groups.count, |output| {
             totals.iter().enumerate().for_each(|(id, tally)| output.set(id, self.result(*tally)));
             Ok(())
@@ -180,91 +186,73 @@ impl<F: Fold> Folding<'_, F> {
             let continues = *carries && tail == task;
             carried.push(if continues { self.join(carried[carried.len() - 1], tally) } else { tally });
         }
-        tasks.into_iter().zip(carried).par_each(|((task, ..), mut tally)| {
-            for (_, segment) in layout.segments(task) {
-                for rows in layout.rows[segment].chunks(job.grain()) {
-                    job.check()?;
-                    for row in rows {
-                        self.add(&mut tally, *row as usize);
-                        output.set(*row as usize, self.result(tally));
+        let ran = tasks.into_iter().zip(carried).par_with(|(items, sink): &mut (Vec<F::Item>, Sink<F::Out>), ((task, ..), mut tally)| {
+            for block in blocks(task) {
+                job.check()?;
+                let rows = &layout.rows[block.clone()];
+                self.gather(rows, items);
+                sink.start(rows.len());
+                for (partition, segment) in layout.segments(block.clone()) {
+                    if partition.start == segment.start {
+                        tally = Self::NONE;
+                    }
+                    for at in segment.start - block.start..segment.end - block.start {
+                        if self.valid.is_none_or(|valid| valid.value(rows[at] as usize)) {
+                            tally = (self.fold.append(tally.0, items[at]), tally.1 + 1);
+                        }
+                        sink.set(at, self.result(tally));
                     }
                 }
-                tally = Self::NONE;
+                sink.scatter(rows, output);
             }
             Ok(())
-        })
-    }
-}
-
-/// Two stacks: a frame is a stored suffix of older rows, merged with the total of the newer ones.
-struct Slider<'a, F: Fold> {
-    fold: &'a F,
-    items: &'a [F::Item],
-    /// The state of the `n` items before `middle`, at index `n`.
-    suffixes: &'a mut Vec<F::State>,
-    middle: usize,
-    /// The state of `middle..end`.
-    newer: F::State,
-    end: usize,
-}
-
-impl<'a, F: Fold> Slider<'a, F> {
-    fn new(fold: &'a F, items: &'a [F::Item], suffixes: &'a mut Vec<F::State>) -> Self {
-        suffixes.clear();
-        suffixes.push(F::EMPTY);
-        Self { fold, items, suffixes, middle: 0, newer: F::EMPTY, end: 0 }
+        });
+        ran.map(drop)
     }
 
-    #[inline(always)]
-    fn state(&mut self, run: Run) -> F::State {
-        let (start, end) = (run.start as usize, run.end as usize);
-        if self.middle.wrapping_sub(start) >= self.suffixes.len() || end < self.end {
-            self.restack(start, end);
-        }
-        while self.end < end {
-            self.newer = self.fold.append(self.newer, self.items[self.end]);
-            self.end += 1;
-        }
-        self.fold.merge(self.suffixes[self.middle - start], self.newer)
-    }
-
-    #[inline(always)]
-    fn restack(&mut self, start: usize, end: usize) {
-        // A frame that shares no row with the last one, as when tumbling, needs no suffixes.
-        self.middle = if start >= self.end { start } else { end };
-        (self.newer, self.end) = (F::EMPTY, self.middle);
-        self.suffixes.truncate(1);
-        let (fold, mut state) = (self.fold, F::EMPTY);
-        self.suffixes.extend(self.items[start..self.middle].iter().rev().map(|item| {
-            state = fold.prepend(*item, state);
-            state
-        }));
-    }
-}
-
-impl<F: Fold> Reducer for Folding<'_, F> {
-    type Out = F::Out;
-    type Scratch = (Vec<F::Item>, [Vec<F::State>; 3]);
-
-    fn reduce(&self, batch: &Batch, (items, stacks): &mut Self::Scratch, sink: &Sink<F::Out>) -> Result<()> {
+    #[inline(never)]
+    pub fn gather(&self, rows: &[u32], items: &mut Vec<F::Item>) {
         items.clear();
-        items.extend(batch.rows.iter().map(|row| self.fold.item(*row as usize)));
-        if batch.parts == 1 {
-            let mut slider = Slider::new(&self.fold, items, &mut stacks[0]);
-            for (frame, run) in batch.runs.iter().enumerate() {
-                sink.set(frame, self.result((slider.state(*run), run.size())));
-            }
-        } else {
-            let mut sliders = stacks.each_mut().map(|stack| Slider::new(&self.fold, items, stack));
-            for (frame, runs) in batch.frames().enumerate() {
-                let parts =
-                    sliders.iter_mut().zip(runs).map(|(slider, run)| (slider.state(*run), run.size()));
-                sink.set(
-                    frame,
-                    self.result(parts.fold(Self::NONE, |earlier, later| self.join(earlier, later))),
-                );
-            }
-        }
-        Ok(())
+        items.extend(rows.iter().map(|row| self.fold.item(*row as usize)));
+    }
+
+    /// A result for each frame, where the frames' rows are the ids of `cells`.
+    pub fn by_pane(&self, cells: &Groups, frames: &dyn Frames, job: &Job) -> Result<Filled<F::Out>> {
+        let fold = Tallied { folding: self, tallies: self.tallies(cells, job)? };
+        frames::reduce(&Folding { fold, valid: None, min_values: 0 }, frames, None, job)
     }
 }
+
+/// A fold whose items are another's tallies.
+struct Tallied<'a, F: Fold> {
+    folding: &'a Folding<'a, F>,
+    tallies: Vec<Tally<F>>,
+}
+
+impl<F: Fold> Fold for Tallied<'_, F> {
+    type Item = Tally<F>;
+    type State = Tally<F>;
+    type Out = F::Out;
+    const EMPTY: Tally<F> = (F::EMPTY, 0);
+
+    fn item(&self, cell: usize) -> Tally<F> {
+        self.tallies[cell]
+    }
+
+    fn lift(&self, item: Tally<F>) -> Tally<F> {
+        item
+    }
+
+    fn merge(&self, earlier: Tally<F>, later: Tally<F>) -> Tally<F> {
+        self.folding.join(earlier, later)
+    }
+
+    fn finish(&self, tally: Tally<F>, _: u32) -> Option<F::Out> {
+        self.folding.result(tally)
+    }
+
+    fn of_nothing(&self) -> Option<F::Out> {
+        self.folding.result(Self::EMPTY)
+    }
+}
+

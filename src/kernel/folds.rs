@@ -258,7 +258,7 @@ impl<const N: usize> Moments<N> {
         Self { centre, sums: std::array::from_fn(|i| self.sums[i] + count * by[i]), ..self }
     }
 
-    #[cold]
+    #[inline(always)]
     fn recentred(self) -> Self {
         self.about(std::array::from_fn(|i| self.centre[i] + self.sums[i] / f64::from(self.count)))
     }

@@ -8,7 +8,7 @@ use std::ops::Range;
 use arrow_buffer::BooleanBuffer;
 use bytemuck::Pod;
 
-use super::output::{Filled, Output};
+use super::output::{Filled, Output, Sink};
 use crate::error::Result;
 use crate::job::Job;
 use crate::parallel::Parallel;
@@ -108,20 +108,6 @@ impl Batch<'_> {
     }
 }
 
-/// Where a batch's results go.
-pub(super) struct Sink<'a, T> {
-    output: &'a Output<'a, T>,
-    targets: &'a [u32],
-}
-
-impl<T: Pod> Sink<'_, T> {
-    /// Sets the result of the batch's frame number `frame`.
-    #[inline(always)]
-    pub fn set(&self, frame: usize, value: Option<T>) {
-        self.output.set(self.targets[frame] as usize, value);
-    }
-}
-
 /// Turns frames into values.
 pub(super) trait Reducer: Sync {
     type Out: Pod;
@@ -131,7 +117,7 @@ pub(super) trait Reducer: Sync {
     /// The rows in a batch of narrow frames, as a fraction of the grain.
     const BATCHES_PER_GRAIN: usize = 16;
 
-    fn reduce(&self, batch: &Batch, scratch: &mut Self::Scratch, sink: &Sink<Self::Out>) -> Result<()>;
+    fn reduce(&self, batch: &Batch, scratch: &mut Self::Scratch, sink: &mut Sink<Self::Out>) -> Result<()>;
 }
 
 /// Gives `reducer` every frame, without the rows that are unset in `valid`.
@@ -144,10 +130,11 @@ pub(super) fn reduce<R: Reducer>(
     let batches = plan_batches(frames, job.grain().div_ceil(R::BATCHES_PER_GRAIN));
     Output::fill(frames.count(), |output| {
         let reduced =
-            batches.into_iter().par_with(|(buffers, scratch): &mut (Buffers, R::Scratch), batch| {
+            batches.into_iter().par_with(|(buffers, scratch, sink): &mut (Buffers, R::Scratch, Sink<R::Out>), batch| {
                 job.check()?;
                 let (batch, targets) = buffers.load(frames, batch, valid, job);
-                reducer.reduce(&batch, scratch, &Sink { output, targets })
+                sink.start(targets.len());
+reducer.reduce(&batch, scratch, sink).map(|()| sink.scatter(targets, output))
             });
         reduced.map(drop)
     })

@@ -1,28 +1,30 @@
-//! Aggregates that need a frame's values themselves: quantiles, the mode, and `distinct`.
+//! Aggregates that need a frame's values themselves: the mode, `distinct`, and what
+//! quantiles share with them.
 //!
 //! A batch sorts its values once and then works on their ranks. As the frame slides, ranks enter
 //! and leave a set whose steps cost at most a logarithm of the frame's width.
 
 use super::fold::{Fold, Folding};
-use super::frames::{Batch, Reducer, Run, Sink};
-use super::keys::{low_bits, ordered};
+use super::frames::{Batch, Reducer, Run};
+use super::output::Sink;
+use super::keys::low_bits;
 use super::sort::{self, sort_words};
 use crate::error::Result;
 
 /// A batch's values in order.
 #[derive(Default)]
 pub(super) struct Ranks {
-    keys: Vec<i64>,
+    pub keys: Vec<i64>,
     /// The index of the value at each rank.
-    indices: Vec<u64>,
+    pub indices: Vec<u64>,
     /// The rank of the value at each index.
-    ranks: Vec<u32>,
+    pub ranks: Vec<u32>,
     scratch: sort::Scratch,
 }
 
 impl Ranks {
     /// Gives equal keys different ranks.
-    fn sort(&mut self, keys: impl Iterator<Item = i64>) {
+    pub fn sort(&mut self, keys: impl Iterator<Item = i64>) {
         self.keys.clear();
         self.keys.extend(keys);
         let keys = &self.keys;
@@ -66,7 +68,7 @@ impl Ranks {
 }
 
 /// Values that enter and leave as a frame moves, each named by its index in the batch.
-trait Members {
+pub(super) trait Members {
     fn change(&mut self, index: usize, enters: bool);
 
     /// Calls `read` with the frame's number and size, once these are the members of each frame.
@@ -77,14 +79,23 @@ trait Members {
             if frame % 4096 == 4095 {
                 batch.job.check()?;
             }
-            // All leave before any enters, because a row can pass from one part to another.
-            for (old, new) in held.iter().zip(runs) {
-                self.change_all_but(*old, *new, false);
-            }
-            for (old, new) in held.iter_mut().zip(runs) {
-                self.change_all_but(*new, std::mem::replace(old, *new), true);
-            }
-            read(self, frame, runs.iter().map(|run| run.size()).sum());
+            let (old, new) = (held[0], runs[0]);
+            let size = if runs.len() == 1 && old.size() > 0 && (new.start, new.end) == (old.start + 1, old.end + 1) {
+                self.change(old.start as usize, false);
+                self.change(old.end as usize, true);
+                held[0] = new;
+                new.size()
+            } else {
+                // All leave before any enters, because a row can pass from one part to another.
+                for (old, new) in held.iter().zip(runs) {
+                    self.change_all_but(*old, *new, false);
+                }
+                for (old, new) in held.iter_mut().zip(runs) {
+                    self.change_all_but(*new, std::mem::replace(old, *new), true);
+                }
+                runs.iter().map(|run| run.size()).sum()
+            };
+            read(self, frame, size);
         }
         Ok(())
     }
@@ -93,139 +104,6 @@ trait Members {
     fn change_all_but(&mut self, run: Run, but: Run, enters: bool) {
         (run.start..run.end.min(but.start)).for_each(|index| self.change(index as usize, enters));
         (run.start.max(but.end)..run.end).for_each(|index| self.change(index as usize, enters));
-    }
-}
-
-/// A set of ranks as a tree of bitmaps, with a finger on the member that was last asked for.
-struct RankSet<'a> {
-    ranks: &'a [u32],
-    members: &'a mut [u64],
-    /// A bit for each word of `members` that is not zero.
-    summary: &'a mut [u64],
-    finger: u32,
-    below_finger: u32,
-}
-
-impl Members for RankSet<'_> {
-    #[inline(always)]
-    fn change(&mut self, index: usize, enters: bool) {
-        let rank = self.ranks[index];
-        let word = rank as usize / 64;
-        self.members[word] ^= 1 << (rank % 64);
-        let summary = &mut self.summary[word / 64];
-        *summary = *summary & !(1 << (word % 64)) | u64::from(self.members[word] != 0) << (word % 64);
-        let below = u32::from(rank < self.finger);
-        self.below_finger = if enters { self.below_finger + below } else { self.below_finger - below };
-    }
-}
-
-impl RankSet<'_> {
-    /// The least member at or above `rank`; there must be one.
-    #[inline(always)]
-    fn at_or_above(&self, rank: u32) -> u32 {
-        let bits = self.members[rank as usize / 64] >> (rank % 64);
-        if bits != 0 {
-            return rank + bits.trailing_zeros();
-        }
-        let mut word = rank / 64 + 1;
-        while self.summary[word as usize / 64] >> (word % 64) == 0 {
-            word = (word / 64 + 1) * 64;
-        }
-        word += (self.summary[word as usize / 64] >> (word % 64)).trailing_zeros();
-        word * 64 + self.members[word as usize].trailing_zeros()
-    }
-
-    /// The greatest member at or below `rank`; there must be one.
-    #[inline(always)]
-    fn at_or_below(&self, rank: u32) -> u32 {
-        let bits = self.members[rank as usize / 64] << (63 - rank % 64);
-        if bits != 0 {
-            return rank - bits.leading_zeros();
-        }
-        let mut word = rank / 64 - 1;
-        while self.summary[word as usize / 64] << (63 - word % 64) == 0 {
-            word = word / 64 * 64 - 1;
-        }
-        word -= (self.summary[word as usize / 64] << (63 - word % 64)).leading_zeros();
-        word * 64 + 63 - self.members[word as usize].leading_zeros()
-    }
-
-    /// The member with `nth` others below it.
-    #[inline(always)]
-    fn select(&mut self, nth: u32) -> u32 {
-        while self.below_finger > nth {
-            self.finger = self.at_or_below(self.finger - 1);
-            self.below_finger -= 1;
-        }
-        self.finger = self.at_or_above(self.finger);
-        while self.below_finger < nth {
-            self.finger = self.at_or_above(self.finger + 1);
-            self.below_finger += 1;
-        }
-        self.finger
-    }
-}
-
-pub(super) struct Quantile<'a> {
-    pub values: &'a [f64],
-    pub fraction: f64,
-    pub min_values: u32,
-}
-
-impl Quantile<'_> {
-    /// Interpolates among `count` values. `nth(n, false)` is the one with `n` below it, and
-    /// `nth(n, true)`, asked next if at all, the one after that.
-    #[inline(always)]
-    fn among(&self, count: u32, mut nth: impl FnMut(u32, bool) -> i64) -> Option<f64> {
-        let place = f64::from(count.checked_sub(1).filter(|_| count >= self.min_values)?) * self.fraction;
-        let (whole, part) = (place as u32, place - f64::from(place as u32));
-        let low = super::keys::unordered(nth(whole, false));
-        if part == 0.0 {
-            return Some(low);
-        }
-        let high = super::keys::unordered(nth(whole, true));
-        Some(if (high - low).is_finite() {
-            low + (high - low) * part
-        } else {
-            low * (1.0 - part) + high * part
-        })
-    }
-}
-
-impl Reducer for Quantile<'_> {
-    type Out = f64;
-    type Scratch = (Ranks, Vec<u64>);
-    const BATCHES_PER_GRAIN: usize = 128;
-
-    fn reduce(&self, batch: &Batch, (ranks, bits): &mut Self::Scratch, sink: &Sink<f64>) -> Result<()> {
-        let keys = batch.rows.iter().map(|row| ordered(self.values[*row as usize]));
-        if batch.parts == 1 && batch.runs.windows(2).all(|pair| pair[0].end <= pair[1].start) {
-            // Frames that share no row need no sort.
-            ranks.keys.clear();
-            ranks.keys.extend(keys);
-            for (frame, run) in batch.runs.iter().enumerate() {
-                let keys = &mut ranks.keys[run.range()];
-                let nth = |nth: u32, next: bool| match next {
-                    false => *keys.select_nth_unstable(nth as usize).1,
-                    true => keys[nth as usize + 1..].iter().copied().min().unwrap_or(keys[nth as usize]),
-                };
-                sink.set(frame, self.among(run.size(), nth));
-            }
-            return Ok(());
-        }
-        ranks.sort(keys);
-        let words = batch.rows.len() / 64 + 1;
-        bits.clear();
-        bits.resize(words + words / 64 + 1, 0);
-        let (members, summary) = bits.split_at_mut(words);
-        let mut set = RankSet { ranks: &ranks.ranks, members, summary, finger: 0, below_finger: 0 };
-        set.slide(batch, |set, frame, count| {
-            let nth = |nth: u32, next: bool| {
-                let rank = if next { set.at_or_above(set.finger + 1) } else { set.select(nth) };
-                ranks.keys[ranks.indices[rank as usize] as usize]
-            };
-            sink.set(frame, self.among(count, nth));
-        })
     }
 }
 
@@ -293,7 +171,7 @@ impl<F: Fold> Reducer for Distinct<'_, F> {
     type Out = F::Out;
     type Scratch = Ranks;
 
-    fn reduce(&self, batch: &Batch, ranks: &mut Ranks, sink: &Sink<F::Out>) -> Result<()> {
+    fn reduce(&self, batch: &Batch, ranks: &mut Ranks, sink: &mut Sink<F::Out>) -> Result<()> {
         let (different, fold) = (ranks.sort_dense(self.ids, batch.rows), &self.folding.fold);
         let leaf = |rank: usize, count: u32| match count {
             0 => F::EMPTY,
@@ -323,7 +201,7 @@ impl Reducer for Mode<'_> {
     type Out = u32;
     type Scratch = Ranks;
 
-    fn reduce(&self, batch: &Batch, ranks: &mut Ranks, sink: &Sink<u32>) -> Result<()> {
+    fn reduce(&self, batch: &Batch, ranks: &mut Ranks, sink: &mut Sink<u32>) -> Result<()> {
         let different = ranks.sort_dense(self.ids, batch.rows);
         let most = if self.distinct { 1 } else { u32::MAX };
         let leaf = |rank: usize, count: u32| u64::from(count.min(most)) << 32 | u64::from(!(rank as u32));

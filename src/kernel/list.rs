@@ -3,7 +3,8 @@
 use arrow_array::builder::LargeStringBuilder;
 use arrow_buffer::BooleanBuffer;
 
-use super::frames::{self, Batch, Buffers, Frames, Reducer, Sink};
+use super::frames::{self, Batch, Buffers, Frames, Reducer};
+use super::output::Sink;
 use crate::error::Result;
 use crate::job::Job;
 use crate::table::{Array, NO_ROW};
@@ -17,7 +18,7 @@ impl Reducer for Lengths<'_> {
     type Out = u64;
     type Scratch = ();
 
-    fn reduce(&self, batch: &Batch, (): &mut (), sink: &Sink<u64>) -> Result<()> {
+    fn reduce(&self, batch: &Batch, (): &mut (), sink: &mut Sink<u64>) -> Result<()> {
         let mut before = vec![0];
         before.extend(batch.rows.iter().scan(0, |total, row| {
             *total += u64::from(self.0[*row as usize]) + SEPARATOR.len() as u64;

@@ -27,6 +27,7 @@ pub fn set_rows(bits: &BooleanBuffer, job: &Job) -> Result<Vec<u32>> {
 
 /// A slice that threads share for writing. A relaxed atomic store is a plain store, and keeps a
 /// scatter free of data races even if two writers were to meet.
+#[derive(Clone, Copy)]
 pub(super) struct Slots<'a, T> {
     start: *mut T,
     len: usize,
@@ -44,7 +45,7 @@ impl<'a, T: Pod> Slots<'a, T> {
     }
 
     #[inline(always)]
-    pub fn set(&self, index: usize, value: T) {
+    pub fn set(self, index: usize, value: T) {
         assert!(index < self.len);
         let bytes = bytemuck::bytes_of(&value);
         // SAFETY: the slot is in bounds and aligned for these atomics, which cover exactly its
@@ -97,5 +98,50 @@ impl<T: Pod> Output<'_, T> {
     fn set_null(&self, index: usize) {
         let zeros = || vec![0; self.values.len].into_iter().map(AtomicU8::new).collect();
         self.missing.get_or_init(zeros)[index].store(1, Relaxed);
+    }
+}
+
+/// Results held back for a scatter of their own: in a bare loop its cache misses overlap.
+pub(super) struct Sink<T> {
+    values: Vec<T>,
+    missing: Vec<u32>,
+}
+
+impl<T> Default for Sink<T> {
+    fn default() -> Self {
+        Self { values: Vec::new(), missing: Vec::new() }
+    }
+}
+
+impl<T: Pod> Sink<T> {
+    pub fn start(&mut self, len: usize) {
+        self.values.resize(len, T::zeroed());
+        self.missing.clear();
+    }
+
+    #[inline(always)]
+    pub fn set(&mut self, index: usize, value: Option<T>) {
+        match value {
+            Some(value) => self.values[index] = value,
+            None => self.missing.push(index as u32),
+        }
+    }
+
+    /// Sets every result in turn.
+    #[inline(always)]
+    pub fn set_all(&mut self, mut result: impl FnMut(usize) -> Option<T>) {
+        let missing = &mut self.missing;
+        for (index, slot) in self.values.iter_mut().enumerate() {
+            match result(index) {
+                Some(value) => *slot = value,
+                None => missing.push(index as u32),
+            }
+        }
+    }
+
+    pub fn scatter(&self, targets: &[u32], output: &Output<T>) {
+        let slots = output.values;
+        targets.iter().zip(&self.values).for_each(|(target, value)| slots.set(*target as usize, *value));
+        self.missing.iter().for_each(|index| output.set_null(targets[*index as usize] as usize));
     }
 }

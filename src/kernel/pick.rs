@@ -6,7 +6,8 @@ use arrow_buffer::BooleanBuffer;
 
 use super::arrangement::Arrangement;
 use super::bounds::RowFrames;
-use super::frames::{self, Batch, Reducer, Run, Sink};
+use super::frames::{self, Batch, Reducer, Run};
+use super::output::Sink;
 use super::groups::Groups;
 use crate::error::Result;
 use crate::job::Job;
@@ -46,13 +47,11 @@ impl Reducer for Nth {
     type Out = u32;
     type Scratch = ();
 
-    fn reduce(&self, batch: &Batch, (): &mut (), sink: &Sink<u32>) -> Result<()> {
-        let set = |frame: usize, runs: &[Run]| {
-            sink.set(frame, Some(self.among(runs).map_or(NO_ROW, |index| batch.rows[index])))
-        };
+    fn reduce(&self, batch: &Batch, (): &mut (), sink: &mut Sink<u32>) -> Result<()> {
+        let row = |runs: &[Run]| Some(self.among(runs).map_or(NO_ROW, |index| batch.rows[index]));
         match batch.parts {
-            1 => batch.runs.iter().enumerate().for_each(|(frame, run)| set(frame, &[*run])),
-            _ => batch.frames().enumerate().for_each(|(frame, runs)| set(frame, runs)),
+            1 => sink.set_all(|frame| row(&[batch.runs[frame]])),
+            _ => batch.frames().enumerate().for_each(|(frame, runs)| sink.set(frame, row(runs))),
         }
         Ok(())
     }

@@ -6,7 +6,7 @@ use std::ops::Range;
 use arrow_buffer::NullBuffer;
 
 use super::arrangement::Layout;
-use super::axis::{Axis, Ruler};
+use super::axis::{Axis, Ruler, gallop};
 use super::bounds::non_null;
 use super::frames::Run;
 use super::output::Slots;
@@ -20,7 +20,8 @@ use crate::time::Grid;
 pub struct Timeline<'a> {
     pub layout: &'a Layout,
     pub axis: Axis,
-    pub nulls: Option<NullBuffer>,
+    nulls: Option<NullBuffer>,
+    range: Option<(i128, i128)>,
 }
 
 /// Windows in order of group, start and end.
@@ -81,7 +82,15 @@ impl Finder {
     }
 }
 
-impl Timeline<'_> {
+impl<'a> Timeline<'a> {
+    pub fn new(layout: &'a Layout, ticks: &Array) -> Self {
+        let mut timeline = Self { layout, axis: Axis::new(ticks, false), nulls: ticks.nulls().cloned(), range: None };
+        let timed = layout.partitions().map(|partition| timeline.timed(partition)).filter(|timed| !timed.is_empty());
+        let ranges = timed.map(|timed| (timeline.axis.get(timed.start), timeline.axis.get(timed.end - 1)));
+        timeline.range = ranges.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)));
+        timeline
+    }
+
     /// The positions of a partition that have a time.
     pub fn timed(&self, partition: Range<usize>) -> Range<usize> {
         self.nulls.as_ref().map_or(partition.clone(), |nulls| non_null(nulls, partition))
@@ -109,12 +118,18 @@ impl Timeline<'_> {
 
     /// The grid's windows that start in `starts` and hold a row.
     pub fn on_grid(&self, grid: &Grid, starts: &Range<i128>, job: &Job) -> Result<Found> {
-        let even = grid.even_tumbling();
+        if let (Some((origin, step, size)), Axis::Narrow(times)) = (grid.even(), &self.axis)
+            && let (Ok(origin), Ok(step), Ok(size)) = (i64::try_from(origin.rem_euclid(step)), i64::try_from(step), i64::try_from(size))
+            && self.range.is_some_and(|(least, greatest)| least.abs().max(greatest.abs()) + i128::from(size) + 2 * i128::from(step) < i64::MAX.into())
+        {
+            let limit = |start: i128| start.clamp(i64::MIN.into(), i64::MAX.into()) as i64;
+            return self.on_even_grid(times, (origin, step, size), limit(starts.start)..limit(starts.end), job);
+        }
         self.search(
             job,
             || grid.clone(),
             |grid, timed, own, finder| {
-                let (mut first, mut last, mut tumbled) = (own.start, own.start, None);
+                let (mut first, mut last) = (own.start, own.start);
                 while first < own.end {
                     let time = self.axis.get(first);
                     let opens_after =
@@ -125,73 +140,80 @@ impl Timeline<'_> {
                         finder.push(start, end, Run::new(first, last));
                         job.check()
                     };
-                    let next_start = match even {
-                        // Most often the row is in the very next window, which spares a division.
-                        Some((origin, size)) => {
-                            let next = tumbled.filter(|start: &i128| time - start < size);
-                            let start = next.unwrap_or_else(|| {
-                                origin + crate::time::floor_div(time - origin, size) * size
-                            });
-                            if opening.contains(&start) {
-                                found(start, start + size)?;
-                            }
-                            *tumbled.insert(start + size)
-                        }
-                        None => grid.visit(opening, time, &mut found)?,
-                    };
+                    let next_start = grid.visit(opening, time, &mut found)?;
                     if time >= starts.end {
                         break;
                     }
-                    first = self.axis.seek(
-                        first + 1..timed.end,
-                        if even.is_some() { last } else { first },
-                        next_start,
-                    );
+                    first = self.axis.seek(first + 1..timed.end, first, next_start);
                 }
                 Ok(())
             },
         )
+    }
+
+    /// [`Self::on_grid`] by plain arithmetic, for windows of one size at even steps.
+    fn on_even_grid(&self, times: &[i64], (origin, step, size): (i64, i64, i64), starts: Range<i64>, job: &Job) -> Result<Found> {
+        let start_from = |time: i64| time + (origin - time).rem_euclid(step);
+        self.search(job, || (), |(), timed, own, finder| {
+            let Some(time) = times[..own.end].get(own.start) else { return Ok(()) };
+            let times = &times[..timed.end];
+            let after_last = if own.start > timed.start { times[own.start - 1] + 1 } else { i64::MIN };
+            let (mut start, mut first, mut last) = (start_from((time - size + 1).max(after_last)), own.start, own.start);
+            while start < starts.end {
+                first += gallop(&times[first..], 0, |time| *time < start);
+                if first >= own.end {
+                    break;
+                }
+                let earliest = (times[first] - size + 1).max(starts.start.min(times[first] + 1));
+                if start < earliest {
+                    start = start_from(earliest);
+                    continue;
+                }
+                last = last.max(first);
+                last += gallop(&times[last..], 0, |time| *time < start + size);
+                finder.push(start.into(), (start + size).into(), Run::new(first, last));
+                (start, first) = (start + step, if step >= size { last } else { first });
+                job.check()?;
+            }
+            Ok(())
+        })
     }
 
     /// Runs of rows no more than `gap` apart. Each ends `gap` after its last row.
     pub fn sessions(&self, gap: &Ruler, starts: &Range<i128>, job: &Job) -> Result<Found> {
-        self.search(
-            job,
-            || gap.clone(),
-            |gap, timed, own, finder| {
-                let opens = |gap: &mut Ruler, at: usize| {
-                    at == timed.start || self.axis.get(at) >= gap.target(self.axis.get(at - 1), true)
-                };
-                let mut first = own.clone().find(|at| opens(gap, *at)).unwrap_or(own.end);
-                while first < own.end {
-                    let next = (first + 1..timed.end).find(|at| opens(gap, *at)).unwrap_or(timed.end);
-                    if starts.contains(&self.axis.get(first)) {
-                        finder.push(
-                            self.axis.get(first),
-                            gap.target(self.axis.get(next - 1), false),
-                            Run::new(first, next),
-                        );
-                    }
-                    first = next;
+        self.search(job, || (gap.clone(), Vec::new()), |(gap, firsts), timed, own, finder| {
+            let opens = |gap: &mut Ruler, at: usize| at == timed.start || self.axis.get(at) >= gap.target(self.axis.get(at - 1), true);
+            firsts.resize(own.len() + 1, 0);
+            let mut count = 0;
+            let mut note = |at: usize, opens: bool| {
+                firsts[count] = at;
+                count += usize::from(opens);
+            };
+            match (&self.axis, &*gap) {
+                (Axis::Narrow(times), &Ruler::Fixed { floor, .. }) if let Ok(gap) = u64::try_from(floor) => {
+                    own.clone().for_each(|at| note(at, at == timed.start || times[at].abs_diff(times[at - 1]) > gap));
                 }
-                Ok(())
-            },
-        )
+                _ => own.clone().for_each(|at| note(at, opens(gap, at))),
+            }
+            if count > 0 {
+                firsts[count] = (own.end..timed.end).find(|at| opens(gap, *at)).unwrap_or(timed.end);
+            }
+            for run in firsts[..=count].windows(2).filter(|run| starts.contains(&self.axis.get(run[0]))) {
+                finder.push(self.axis.get(run[0]), gap.target(self.axis.get(run[1] - 1), false), Run::new(run[0], run[1]));
+            }
+            Ok(())
+        })
     }
 }
 
 impl Found {
-    /// How many positions are in at least one window.
-    pub fn covered(&self) -> usize {
-        let mut reached = 0;
-        self.runs
-            .iter()
-            .map(|run| {
-                let new = run.end.saturating_sub(reached.max(run.start));
-                reached = reached.max(run.end);
-                new as usize
-            })
-            .sum()
+    /// The positions that are in at least one window, each once.
+    pub fn covered(&self) -> impl Iterator<Item = Range<usize>> {
+        self.runs.iter().scan(0, |reached, run| {
+            let new = Run::new(run.start.max(*reached) as usize, run.end as usize);
+            *reached = run.end.max(*reached);
+            Some(new.range())
+        })
     }
 
     /// Gives every group each of the grid's windows that start in `starts` and lie, by start and

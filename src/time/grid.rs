@@ -44,9 +44,24 @@ impl Grid {
         grid
     }
 
-    /// One boundary and the size, if the windows tumble and are all one size.
-    pub fn even_tumbling(&self) -> Option<(i128, i128)> {
-        self.lattice.even().filter(|_| self.layout == Layout::Tumbling)
+    /// One start, the step and the size, if all windows have one size and one step.
+    pub fn even(&self) -> Option<(i128, i128, i128)> {
+        let (origin, step) = self.lattice.even()?;
+        match self.layout {
+            Layout::Tumbling => Some((origin, step, step)),
+            Layout::Starting(Length { months: 0, ticks }) => Some((origin, step, ticks)),
+            Layout::Ending(Length { months: 0, ticks }) => Some((origin - ticks, step, ticks)),
+            _ => None,
+        }
+    }
+
+    /// One start and the length of the longest panes inside which no window around `times` starts or ends.
+    pub fn panes(&self, times: Range<i128>) -> (i128, i128) {
+        let other = match self.layout {
+            Layout::Tumbling => Length::default(),
+            Layout::Starting(length) | Layout::Ending(length) | Layout::Growing(length) => length,
+        };
+        self.lattice.panes(other, times.start - 2 * self.lengths.1..times.end + 2 * self.lengths.1)
     }
 
     /// The usual length of a window, and of the step between two, with months of 30 days.

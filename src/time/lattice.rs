@@ -4,6 +4,8 @@
 //! skips falls at the end of the jump. One that it repeats is two boundaries for steps under a day,
 //! and otherwise one, the first.
 
+use std::ops::Range;
+
 use super::{LocalTime, Offsets, SECONDS_PER_DAY, Zone, calendar, floor_div};
 
 /// Calendar months and then ticks.
@@ -57,6 +59,23 @@ impl Lattice {
     /// One boundary and the step, if the boundaries are evenly spaced.
     pub fn even(&self) -> Option<(i128, i128)> {
         (self.step.months == 0 && self.offsets.is_none()).then_some((self.origin, self.step.ticks))
+    }
+
+    /// One start and the length of the longest panes on whose edges lie all boundaries within `times`,
+    /// also when moved by `other`.
+    pub(super) fn panes(&self, other: Length, times: Range<i128>) -> (i128, i128) {
+        let origin = self.origin + self.offset.ticks;
+        let has_months = self.step.months != 0 || other.months != 0;
+        let mut size = gcd(gcd(self.step.ticks, other.ticks), if has_months { self.day } else { 0 });
+        let mut lattice = self.clone();
+        let mut period = lattice.period(times.start);
+        let origin = origin - period.offset;
+        while period.end < times.end {
+            let next = lattice.period(period.end);
+            size = gcd(gcd(size, next.offset - period.offset), period.end - origin);
+            period = next;
+        }
+        (origin, size)
     }
 
     pub(super) fn is_under_a_day(&self, length: Length) -> bool {
@@ -192,4 +211,8 @@ impl Lattice {
             }
         }
     }
+}
+
+fn gcd(a: i128, b: i128) -> i128 {
+    if b == 0 { a.abs() } else { gcd(b, a % b) }
 }

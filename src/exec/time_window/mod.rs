@@ -7,10 +7,12 @@ mod search;
 
 use arrow_buffer::BooleanBuffer;
 
+use search::Members;
 pub(super) use search::Windows;
 
 use super::{Context, Evaluator, aggregate, keys, row_window, scalar};
 use crate::error::Result;
+use crate::kernel::aggregate::combine_in_any_order;
 use crate::kernel::{Over, Ranges, Request};
 use crate::parallel;
 use crate::plan::{
@@ -25,15 +27,18 @@ pub(super) fn run(table: &Table, window: &TimeWindow, context: &Context) -> Resu
     if window.output == WindowOutput::Label {
         return label(window, &evaluator);
     }
-    let windows = Windows::find(window, &evaluator)?;
+    let combines = |output: &Named| output.expr.aggregates().into_iter().all(combine_in_any_order);
+let by_pane = matches!(&window.output, WindowOutput::Aggregate { outputs, .. } if outputs.iter().all(combines));
+let windows = Windows::find(window, &evaluator, by_pane)?;
     let mut columns = keys::key_columns(&window.by, &windows.keys, &windows.group_rows(&context.job)?);
     columns.push((window.start_name.as_str().into(), windows.starts.clone().into()));
     columns.push((window.end_name.as_str().into(), windows.ends.clone().into()));
-    let frames = Ranges { rows: &windows.arrangement.layout(&context.job)?.rows, runs: &windows.found.runs };
+    let frames = Ranges { rows: &windows.members.layout(&context.job)?.rows, runs: &windows.found.runs };
     let (names, arrays): (Vec<&String>, _) = match &window.output {
         WindowOutput::Aggregate { outputs, fill } => {
             let keys = aggregate::key_table(columns.clone(), frames.runs.len());
-            let compute = |request: &Request| request.compute(Over::Frames(&frames), &context.job);
+            let over = match &windows.members { Members::Rows(_) => Over::Frames(&frames), Members::Panes(panes) => Over::Panes(&panes.cells, &frames) };
+let compute = |request: &Request| request.compute(over, &context.job);
             let mut arrays = aggregate::outputs(keys::exprs(outputs), &keys, &evaluator, compute)?;
             if let Some(fill) = fill {
                 fill_empty(&mut arrays, outputs, fill, &windows, context)?;
@@ -54,8 +59,8 @@ fn label(window: &TimeWindow, evaluator: &Evaluator) -> Result<Table> {
     let (labelled, starts, ends) = match label_evenly(window, evaluator)? {
         Some((starts, ends)) => (table.clone(), starts, ends),
         None => {
-            let windows = Windows::find(window, evaluator)?;
-            let (of_row, rows) = windows.found.by_row(windows.arrangement.layout(job)?, job)?;
+            let (windows, arrangement) = Windows::of_rows(window, evaluator)?;
+            let (of_row, rows) = windows.found.by_row(arrangement.layout(job)?, job)?;
             (
                 rows.map_or_else(|| table.clone(), |rows| table.repeat(&rows.into())),
                 windows.starts.take(&of_row),
@@ -69,8 +74,8 @@ fn label(window: &TimeWindow, evaluator: &Evaluator) -> Result<Table> {
 /// Tumbling windows of one size need no order: each row's bounds follow from its own time.
 fn label_evenly(window: &TimeWindow, evaluator: &Evaluator) -> Result<Option<(Array, Array)>> {
     let (scale, job) = (scale::Scale::new(window)?, &evaluator.context().job);
-    let even = scale.grid(window)?.and_then(|grid| grid.even_tumbling());
-    let (Some((origin, size)), None, None) = (even, &window.from, &window.to) else { return Ok(None) };
+    let even = scale.grid(window)?.and_then(|grid| grid.even()).filter(|(_, step, size)| step == size);
+    let (Some((origin, _, size)), None, None) = (even, &window.from, &window.to) else { return Ok(None) };
     let times = scale.ticks(&scale.finite(&evaluator.table().column(&window.time)?.array()?), window)?;
     let Some((least, greatest)) = times.exact_range() else { return Ok(None) };
     let first = origin + (least - origin).div_euclid(size) * size;

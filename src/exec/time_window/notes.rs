@@ -1,9 +1,10 @@
 //! The notes that time windows give.
 
 use super::scale::Scale;
+use super::search::Members;
 use crate::error::Result;
 use crate::job::Job;
-use crate::kernel::{Axis, Found, Timeline};
+use crate::kernel::{Axis, Found};
 use crate::plan::{TimeWindow, WindowOutput, WindowShape};
 use crate::table::{Array, Type};
 use crate::time::{Grid, NANOS_PER_SECOND, floor_div};
@@ -40,71 +41,34 @@ pub(super) fn clock_changes(starts: &Array, ends: &Array, job: &Job) {
 }
 
 /// A first or last window of a day or longer, when the data reaches less than a third into it.
-pub(super) fn thin_ends(
-    window: &TimeWindow,
-    scale: &Scale,
-    grid: &Grid,
-    timeline: &Timeline,
-    found: &Found,
-    job: &Job,
-) -> Result<()> {
+pub(super) fn thin_ends(window: &TimeWindow, scale: &Scale, grid: &Grid, times: &Array, members: &Members, found: &Found, job: &Job) -> Result<()> {
     let long = scale.day().is_some_and(|day| grid.size_and_step().0 >= day);
     if !long || window.output == WindowOutput::Label || !matches!(window.shape, WindowShape::Grid(_)) {
         return Ok(());
     }
-    let (Some((first_start, last_start)), Some((first_end, last_end))) =
-        (found.starts.exact_range(), found.ends.exact_range())
-    else {
+    let ticks = scale.ticks(times, window)?;
+    let (Some((first_start, last_start)), Some((first_end, last_end)), Some((earliest, latest))) = (found.starts.exact_range(), found.ends.exact_range(), ticks.exact_range()) else {
         return Ok(());
     };
-    // A row stands for the time up to the next one, or daily rows would barely reach into a day.
-    let (mut earliest, mut latest, mut spacing) = (i128::MAX, i128::MIN, i128::MAX);
-    for timed in timeline
-        .layout
-        .partitions()
-        .map(|partition| timeline.timed(partition))
-        .filter(|timed| !timed.is_empty())
-    {
-        let mut at = timed.end - 1;
-        (earliest, latest) =
-            (earliest.min(timeline.axis.get(timed.start)), latest.max(timeline.axis.get(at)));
-        for _ in 0..8 {
-            let time = timeline.axis.get(at);
-            let Some(before) = timeline
-                .axis
-                .seek(timed.clone(), at, time)
-                .checked_sub(1)
-                .filter(|before| *before >= timed.start)
-            else {
-                break;
-            };
-            (spacing, at) = (spacing.min(time - timeline.axis.get(before)), before);
-        }
-    }
-    if first_start == last_start || spacing == i128::MAX {
-        return Ok(());
-    }
-    let ends = [
-        ("first", first_start, first_end, first_end - earliest + spacing - 1),
-        ("last", last_start, last_end, latest - last_start + spacing),
-    ];
-    for (which, start, end, reached) in
-        ends.into_iter().filter(|(_, start, end, reached)| reached * 3 < end - start)
-    {
+    let ends = [("first", first_start, first_end, first_end - earliest - 1), ("last", last_start, last_end, latest - last_start)];
+    for (which, start, end, reached) in ends.into_iter().filter(|(_, start, end, reached)| first_start < last_start && reached * 3 < end - start) {
+        // A row stands for the time up to the next one, or daily rows would barely reach into a day.
+        let Some(reached) = spacing(&ticks).map(|spacing| reached + spacing).filter(|reached| reached * 3 < end - start) else { continue };
         let starts = Axis::new(&found.starts, false);
-        let rows = found
-            .runs
-            .iter()
-            .enumerate()
-            .filter(|(at, _)| starts.get(*at) == start)
-            .map(|(_, run)| run.size() as usize)
-            .sum();
+        let runs = found.runs.iter().enumerate().filter(|(at, _)| starts.get(*at) == start);
+        let rows = count(members.count_rows(runs.map(|(_, run)| run.range())), "row");
         let from = scale.bounds(&Array::wide(Type::Int, vec![start], None))?.scalar(0);
         let share = (reached * 100 / (end - start)).max(1);
-        job.note(format!(
-            "the data reaches only {share}% into the {which} window (from {from}, {}), so it is partial",
-            count(rows, "row")
-        ));
+        job.note(format!("the {which} window (from {from}, {rows}) is partial: the data covers about {share}% of it"));
     }
     Ok(())
+}
+
+/// The least distance between different times, judged from runs of rows across the table.
+fn spacing(ticks: &Array) -> Option<i128> {
+    let (axis, stride) = (Axis::new(ticks, false), (ticks.len() / 64).max(64));
+    let rows = (0..ticks.len()).step_by(stride).flat_map(|start| start..ticks.len().min(start + 64));
+    let mut times: Vec<i128> = rows.filter(|row| ticks.is_valid(*row)).map(|row| axis.get(row)).collect();
+    times.sort_unstable();
+    times.windows(2).map(|pair| pair[1] - pair[0]).filter(|apart| *apart > 0).min()
 }

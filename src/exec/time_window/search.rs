@@ -8,7 +8,7 @@ use super::scale::Scale;
 use crate::error::{Result, fail};
 use crate::exec::{Evaluator, keys};
 use crate::job::Job;
-use crate::kernel::{Arrangement, Axis, Found, Groups, SortColumn, Timeline};
+use crate::kernel::{Arrangement, Axis, Found, Groups, Layout, Panes, SortColumn, Timeline};
 use crate::parallel;
 use crate::plan::{TimeWindow, WindowOutput, WindowShape};
 use crate::table::{Array, Table, Value};
@@ -18,36 +18,71 @@ use crate::words;
 /// What finding and holding one window costs, before its aggregates.
 const WINDOW_BYTES: usize = 96;
 
-pub struct Windows {
+/// What the windows are runs of.
+pub enum Members {
     /// By group, in the order of the keys, and then by time.
-    pub arrangement: Arc<Arrangement>,
+    Rows(Arc<Arrangement>),
+    Panes(Panes),
+}
+
+impl Members {
+    pub fn layout(&self, job: &Job) -> Result<&Layout> {
+        match self {
+            Self::Rows(arrangement) => arrangement.layout(job),
+            Self::Panes(panes) => Ok(&panes.layout),
+        }
+    }
+
+    /// The input rows at these positions.
+    pub(super) fn count_rows(&self, positions: impl Iterator<Item = Range<usize>>) -> usize {
+        let Self::Panes(panes) = self else { return positions.map(|run| run.len()).sum() };
+        let mut wanted = vec![false; panes.cells.count];
+        positions.flatten().for_each(|position| wanted[panes.layout.rows[position] as usize] = true);
+        panes.cells.ids.iter().filter(|cell| wanted[**cell as usize]).count()
+    }
+}
+
+pub struct Windows {
+    pub members: Members,
     pub keys: Vec<Array>,
     pub found: Found,
     pub starts: Array,
     pub ends: Array,
-    /// A row of each window's group, when empty windows were added.
+    /// A member of each window's group, when empty windows were added.
     filled_groups: Option<Vec<u32>>,
 }
 
 impl Windows {
-    pub fn find(window: &TimeWindow, evaluator: &Evaluator) -> Result<Self> {
+    /// The windows as runs of rows, with the rows' arrangement.
+    pub fn of_rows(window: &TimeWindow, evaluator: &Evaluator) -> Result<(Self, Arc<Arrangement>)> {
+        let windows = Self::find(window, evaluator, false)?;
+        let Members::Rows(arrangement) = &windows.members else { fail!("these windows are not runs of rows") };
+        let arrangement = arrangement.clone();
+        Ok((windows, arrangement))
+    }
+
+    /// With `by_pane`, the windows are runs of panes if that is less work.
+    pub fn find(window: &TimeWindow, evaluator: &Evaluator, by_pane: bool) -> Result<Self> {
         let (context, table, scale) = (evaluator.context(), evaluator.table(), Scale::new(window)?);
         let (job, keys) = (&context.job, keys::group_keys(keys::exprs(&window.by), evaluator)?);
         let times = scale.finite(&table.column(&window.time)?.array()?);
-        let arrangement = context.arrange(
-            &keys,
-            vec![SortColumn::ascending(times)],
-            table.rows(),
-            window.output != WindowOutput::Label,
-        )?;
-        let ticks = scale.ticks(arrangement.first_key(job)?, window)?;
-        let timeline = Timeline {
-            layout: arrangement.layout(job)?,
-            axis: Axis::new(&ticks, false),
-            nulls: ticks.nulls().cloned(),
-        };
-
         let (grid, starts) = (scale.grid(window)?, scale.starts(window)?);
+
+        let mut panes = None;
+        if let Some(grid) = grid.as_ref().filter(|_| by_pane) {
+            let ticks = scale.ticks(&times, window)?;
+            let (least, greatest) = ticks.exact_range().unwrap_or_default();
+            panes = Panes::new(&keys, &context.groups(&keys, table.rows(), false)?, &ticks, grid.panes(least..greatest), job)?;
+        }
+        let (ticks, members) = match panes {
+            Some(panes) => (panes.times.clone(), Members::Panes(panes)),
+            None => {
+                let order = vec![SortColumn::ascending(times.clone())];
+                let arrangement = context.arrange(&keys, order, table.rows(), window.output != WindowOutput::Label)?;
+                (scale.ticks(arrangement.first_key(job)?, window)?, Members::Rows(arrangement))
+            }
+        };
+        let timeline = Timeline::new(members.layout(job)?, &ticks);
         let mut found = match (&window.shape, &grid) {
             (WindowShape::Session { gap }, _) => timeline.sessions(&scale.ruler(gap)?, &starts, job)?,
             (_, Some(grid)) => {
@@ -56,53 +91,47 @@ impl Windows {
             }
             (_, None) => fail!("this window has no grid"),
         };
-        notes::left_out(window, ticks.null_count(), table.rows() - ticks.null_count() - found.covered(), job);
+        let all_covered = found.covered().map(|run| run.len()).sum::<usize>() == ticks.len() - ticks.null_count();
+        let outside = if all_covered { 0 } else { times.len() - times.null_count() - members.count_rows(found.covered()) };
+        notes::left_out(window, times.null_count(), outside, job);
 
         let mut filled_groups = None;
         if let Some(grid) = &grid {
-            notes::thin_ends(window, &scale, grid, &timeline, &found, job)?;
+            notes::thin_ends(window, &scale, grid, &times, &members, &found, job)?;
             let groups = timeline.layout.partitions().len().max(usize::from(window.by.is_empty()));
-            if let (WindowOutput::Aggregate { outputs, fill: Some(_) }, 1.., Some(extremes)) =
-                (&window.output, groups, extremes(&found, window, &starts))
+            if let WindowOutput::Aggregate { outputs, fill: Some(_) } = &window.output
+                && let Some(extremes) = extremes(&found, window, &starts).filter(|_| groups > 0)
             {
                 let span = extremes.0.0..extremes.1.0 + 1;
-                job.admit(
-                    "`fill`",
-                    grid.count(span.clone()).saturating_mul(groups as u128),
-                    WINDOW_BYTES + 32 * outputs.len(),
-                )?;
+                job.admit("`fill`", grid.count(span.clone()).saturating_mul(groups as u128), WINDOW_BYTES + 32 * outputs.len())?;
                 let (filled, rows) = found.filled(timeline.layout, grid, span, extremes, job)?;
                 (found, filled_groups) = (filled, Some(rows));
             }
         }
         let (starts, ends) = (scale.bounds(&found.starts)?, scale.bounds(&found.ends)?);
         notes::clock_changes(&starts, &ends, job);
-        Ok(Self { arrangement, keys, found, starts, ends, filled_groups })
+        Ok(Self { members, keys, found, starts, ends, filled_groups })
     }
 
     /// An input row of each window's group.
     pub fn group_rows(&self, job: &Job) -> Result<Vec<u32>> {
-        let rows = &self.arrangement.layout(job)?.rows;
-        let first_rows = || parallel::map(&self.found.runs, |run| rows[run.start as usize]);
-        Ok(self.filled_groups.clone().unwrap_or_else(first_rows))
+        let members = &self.members.layout(job)?.rows;
+        let row = |member: u32| if let Members::Panes(panes) = &self.members { panes.group_row(member) } else { member };
+        Ok(match &self.filled_groups {
+            Some(members) => parallel::map(members, row),
+            None => parallel::map(&self.found.runs, |run| row(members[run.start as usize])),
+        })
     }
 
-    /// The windows themselves as rows, by group and by end.
+    /// The windows themselves as rows, by group and by time. Empty windows must have been added.
     pub fn in_time_order(&self, job: &Job) -> Result<Arc<Arrangement>> {
-        let input = self.arrangement.groups();
-        let ids = self
-            .group_rows(job)?
-            .iter()
-            .map(|row| input.ids.get(*row as usize).copied().unwrap_or(0))
-            .collect();
-        let repeats_starts =
-            self.starts.len() > 1 && self.found.starts.to_i128().windows(2).any(|pair| pair[0] == pair[1]);
-        let along = if repeats_starts { &self.ends } else { &self.starts };
-        Ok(Arc::new(Arrangement::new(
-            Groups { ids, count: input.count },
-            vec![SortColumn::ascending(along.clone())],
-            job,
-        )?))
+        let members = Array::ints(self.filled_groups.iter().flatten().map(|member| i64::from(*member)).collect());
+        let groups = Groups::new(&[members], self.starts.len(), job)?;
+        let same_group = |at: usize| groups.ids[at] == groups.ids[at - 1];
+        let starts = Axis::new(&self.found.starts, false);
+        let share_starts = (1..self.starts.len()).any(|at| same_group(at) && starts.get(at) == starts.get(at - 1));
+        let along = if share_starts { &self.ends } else { &self.starts };
+        Ok(Arc::new(Arrangement::new(groups, vec![SortColumn::ascending(along.clone())], job)?))
     }
 }
 
