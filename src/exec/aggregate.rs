@@ -41,7 +41,8 @@ pub(super) fn outputs<'a>(
         }
     }
     // With many groups an aggregate keeps to one core, so several run side by side.
-    let computed = requests.into_iter().par_try(|(aggregate, request)| Ok((aggregate.clone(), compute(&request)?)))?;
+    let computed =
+        requests.into_iter().par_try(|(aggregate, request)| Ok((aggregate.clone(), compute(&request)?)))?;
     let evaluator = Evaluator::new(keys, input.context()).with_aggregates(computed);
     outputs.map(|expr| evaluator.array(expr)).collect()
 }

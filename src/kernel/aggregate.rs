@@ -11,8 +11,8 @@ use super::folds::{Choose, Count, Ewm, Extreme, Moments, Product, Ranked, Spread
 use super::frames::{self, Frames, Ranges, Run};
 use super::groups::Groups;
 use super::holistic::{Distinct, Mode};
-use super::quantile::Quantile;
 use super::output::Filled;
+use super::quantile::Quantile;
 use crate::error::{Result, fail};
 use crate::job::Job;
 use crate::plan::{Aggregate, AggregateFunction, Frame};
@@ -165,7 +165,7 @@ impl Task<'_> {
             Over::Groups(groups) => folding.by_group(groups, self.job),
             Over::Running(arrangement) => folding.running(arrangement, self.job),
             Over::Panes(cells, frames) => folding.by_pane(cells, frames, self.job),
-Over::Frames(frames) => frames::reduce(&folding, frames, self.valid(), self.job),
+            Over::Frames(frames) => frames::reduce(&folding, frames, self.valid(), self.job),
         }
     }
 
@@ -185,7 +185,7 @@ Over::Frames(frames) => frames::reduce(&folding, frames, self.valid(), self.job)
     fn with_frames<T>(&self, compute: impl FnOnce(&dyn Frames) -> Result<T>) -> Result<T> {
         match self.over {
             Over::Frames(frames) => compute(frames),
-Over::Panes(..) => fail!("this aggregate cannot be put together from panes"),
+            Over::Panes(..) => fail!("this aggregate cannot be put together from panes"),
             Over::Running(arrangement) => {
                 compute(&RowFrames::new(arrangement.clone(), &Frame::RUNNING, self.job)?)
             }

@@ -47,19 +47,24 @@ fn remembered<T>(cell: &OnceLock<T>, compute: impl FnOnce() -> Result<T>) -> Res
 impl Arrangement {
     pub fn new(groups: Groups, order: Vec<SortColumn>, job: &Job) -> Result<Self> {
         let len = groups.ids.len();
-        let ties = if order.is_empty() || rises(&order[0]) { Some(0) } else { ties_if_in_order(&groups, &Keys::sorting(&order), job)? };
+        let ties = if order.is_empty() || rises(&order[0]) {
+            Some(0)
+        } else {
+            ties_if_in_order(&groups, &Keys::sorting(&order), job)?
+        };
         let mut arrangement = Self {
             in_row_order: ties.is_some(),
             ties: ties.unwrap_or(0),
             groups,
-            order, layout: OnceLock::new(),
+            order,
+            layout: OnceLock::new(),
             marks: None,
             peers: OnceLock::new(),
             first_key: OnceLock::new(),
         };
         if ties.is_none() {
             let order = Keys::sorting(&arrangement.order);
-let keys = order.within(&arrangement.groups.ids, arrangement.groups.count);
+            let keys = order.within(&arrangement.groups.ids, arrangement.groups.count);
             let sorted = sort::sort(&keys, len, keys.bits() - order.bits(), job)?;
             let starts = sort::marked(&sorted.marks, NEW_PREFIX, job);
             arrangement.ties = memchr::memchr_iter(0, &sorted.marks).count();
@@ -141,7 +146,9 @@ let keys = order.within(&arrangement.groups.ids, arrangement.groups.count);
         Ok(match (self.in_row_order, self.groups.count, array.values(), array.nulls()) {
             (true, 1, ..) => array.clone(),
             // Dealing reads in order and writes to few places at a time, which beats a gather.
-            (true, ..=4096, Values::I64(values), None) => Array::exact(array.ty().clone(), deal(&self.groups, |row| values[row], job)?.0, None),
+            (true, ..=4096, Values::I64(values), None) => {
+                Array::exact(array.ty().clone(), deal(&self.groups, |row| values[row], job)?.0, None)
+            }
             _ => array.take(&self.layout(job)?.rows),
         })
     }
@@ -193,7 +200,11 @@ fn list_by_group(groups: &Groups, job: &Job) -> Result<Layout> {
 }
 
 /// A counting sort by group of each row's `value`. Also gives where each group starts.
-fn deal<T: bytemuck::Pod>(groups: &Groups, value: impl Fn(usize) -> T + Sync, job: &Job) -> Result<(Vec<T>, Vec<u32>)> {
+fn deal<T: bytemuck::Pod>(
+    groups: &Groups,
+    value: impl Fn(usize) -> T + Sync,
+    job: &Job,
+) -> Result<(Vec<T>, Vec<u32>)> {
     let len = groups.ids.len();
     let size = groups.part_size(job).min(len.div_ceil(2).max(job.grain()));
     let count = |ids: &[u32]| {
@@ -207,17 +218,25 @@ fn deal<T: bytemuck::Pod>(groups: &Groups, value: impl Fn(usize) -> T + Sync, jo
         starts.push(starts[starts.len() - 1] + size as u32);
     }
     let mut dealt = bytemuck::zeroed_vec(len);
-let slots = Slots::new(&mut dealt);
-pieces(len, size).zip(places).par_each(|(part, mut places)| {
+    let slots = Slots::new(&mut dealt);
+    pieces(len, size).zip(places).par_each(|(part, mut places)| {
         let slots = slots;
-for (id, row) in groups.ids[part.clone()].iter().zip(part) { let place = &mut places[*id as usize]; *place += 1; slots.set(*place as usize - 1, value(row)); } job.check() })?; Ok((dealt, starts))
+        for (id, row) in groups.ids[part.clone()].iter().zip(part) {
+            let place = &mut places[*id as usize];
+            *place += 1;
+            slots.set(*place as usize - 1, value(row));
+        }
+        job.check()
+    })?;
+    Ok((dealt, starts))
 }
 
 /// Whether a key moves strictly its own way from each row to the next, as times often do.
 fn rises(key: &SortColumn) -> bool {
     let (Values::I64(values), None) = (key.array.values(), key.array.nulls()) else { return false };
     let flip = -i64::from(key.descending);
-    let rises = |pairs: Range<usize>| values[pairs.start..=pairs.end].is_sorted_by(|a, b| a ^ flip < b ^ flip);
+    let rises =
+        |pairs: Range<usize>| values[pairs.start..=pairs.end].is_sorted_by(|a, b| a ^ flip < b ^ flip);
     pieces(values.len().saturating_sub(1), PIECE).par_map(rises).iter().all(|rises| *rises)
 }
 

@@ -97,11 +97,14 @@ impl RowFrames {
             Edge::PartitionEnd => runs.iter_mut().for_each(|run| set(run, last as u32)),
             &mut Edge::Row(by) => {
                 let from = segment.start as i64 + by;
-let reaching = |edge: i64| (edge - from).clamp(0, runs.len() as i64) as usize;
-let (low, high) = (reaching(first), reaching(last));
-runs[..low].iter_mut().for_each(|run| set(run, first as u32));
-runs[low..high].iter_mut().zip((from + low as i64) as u32..).for_each(|(run, at)| set(run, at));
-runs[high..].iter_mut().for_each(|run| set(run, last as u32));
+                let reaching = |edge: i64| (edge - from).clamp(0, runs.len() as i64) as usize;
+                let (low, high) = (reaching(first), reaching(last));
+                runs[..low].iter_mut().for_each(|run| set(run, first as u32));
+                runs[low..high]
+                    .iter_mut()
+                    .zip((from + low as i64) as u32..)
+                    .for_each(|(run, at)| set(run, at));
+                runs[high..].iter_mut().for_each(|run| set(run, last as u32));
             }
             &mut Edge::Peers(by) => {
                 let peers = self.arrangement.known_peers();
@@ -190,7 +193,9 @@ fn seek_all(
             *at as u32
         };
         let stretch = if runs.len() < 64 { 0 } else { runs.len() / 3 };
-        let mut edges = [0, 1, 2].map(|lane| at + gallop(&keys[at..], 0, |key| *key < keys[positions.start + lane * stretch] + shift));
+        let mut edges = [0, 1, 2].map(|lane| {
+            at + gallop(&keys[at..], 0, |key| *key < keys[positions.start + lane * stretch] + shift)
+        });
         for step in 0..stretch {
             for (lane, at) in edges.iter_mut().enumerate() {
                 set(&mut runs[lane * stretch + step], advance(at, positions.start + lane * stretch + step));

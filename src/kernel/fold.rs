@@ -8,10 +8,10 @@ use bytemuck::Pod;
 
 use super::arrangement::{Arrangement, Layout};
 use super::frames::{self, Frames};
-use super::output::Sink;
 use super::groups::Groups;
-use super::sort::blocks;
+use super::output::Sink;
 use super::output::{Filled, Output};
+use super::sort::blocks;
 use crate::error::Result;
 use crate::job::Job;
 use crate::parallel::{Parallel, pieces};
@@ -186,27 +186,29 @@ impl<F: Fold> Folding<'_, F> {
             let continues = *carries && tail == task;
             carried.push(if continues { self.join(carried[carried.len() - 1], tally) } else { tally });
         }
-        let ran = tasks.into_iter().zip(carried).par_with(|(items, sink): &mut (Vec<F::Item>, Sink<F::Out>), ((task, ..), mut tally)| {
-            for block in blocks(task) {
-                job.check()?;
-                let rows = &layout.rows[block.clone()];
-                self.gather(rows, items);
-                sink.start(rows.len());
-                for (partition, segment) in layout.segments(block.clone()) {
-                    if partition.start == segment.start {
-                        tally = Self::NONE;
-                    }
-                    for at in segment.start - block.start..segment.end - block.start {
-                        if self.valid.is_none_or(|valid| valid.value(rows[at] as usize)) {
-                            tally = (self.fold.append(tally.0, items[at]), tally.1 + 1);
+        let ran = tasks.into_iter().zip(carried).par_with(
+            |(items, sink): &mut (Vec<F::Item>, Sink<F::Out>), ((task, ..), mut tally)| {
+                for block in blocks(task) {
+                    job.check()?;
+                    let rows = &layout.rows[block.clone()];
+                    self.gather(rows, items);
+                    sink.start(rows.len());
+                    for (partition, segment) in layout.segments(block.clone()) {
+                        if partition.start == segment.start {
+                            tally = Self::NONE;
                         }
-                        sink.set(at, self.result(tally));
+                        for at in segment.start - block.start..segment.end - block.start {
+                            if self.valid.is_none_or(|valid| valid.value(rows[at] as usize)) {
+                                tally = (self.fold.append(tally.0, items[at]), tally.1 + 1);
+                            }
+                            sink.set(at, self.result(tally));
+                        }
                     }
+                    sink.scatter(rows, output);
                 }
-                sink.scatter(rows, output);
-            }
-            Ok(())
-        });
+                Ok(())
+            },
+        );
         ran.map(drop)
     }
 
@@ -255,4 +257,3 @@ impl<F: Fold> Fold for Tallied<'_, F> {
         self.folding.result(Self::EMPTY)
     }
 }
-

@@ -129,13 +129,14 @@ pub(super) fn reduce<R: Reducer>(
 ) -> Result<Filled<R::Out>> {
     let batches = plan_batches(frames, job.grain().div_ceil(R::BATCHES_PER_GRAIN));
     Output::fill(frames.count(), |output| {
-        let reduced =
-            batches.into_iter().par_with(|(buffers, scratch, sink): &mut (Buffers, R::Scratch, Sink<R::Out>), batch| {
+        let reduced = batches.into_iter().par_with(
+            |(buffers, scratch, sink): &mut (Buffers, R::Scratch, Sink<R::Out>), batch| {
                 job.check()?;
                 let (batch, targets) = buffers.load(frames, batch, valid, job);
                 sink.start(targets.len());
-reducer.reduce(&batch, scratch, sink).map(|()| sink.scatter(targets, output))
-            });
+                reducer.reduce(&batch, scratch, sink).map(|()| sink.scatter(targets, output))
+            },
+        );
         reduced.map(drop)
     })
 }

@@ -6,8 +6,8 @@
 
 use super::fold::{Fold, Folding};
 use super::frames::{Batch, Reducer, Run};
-use super::output::Sink;
 use super::keys::low_bits;
+use super::output::Sink;
 use super::sort::{self, sort_words};
 use crate::error::Result;
 
@@ -80,7 +80,10 @@ pub(super) trait Members {
                 batch.job.check()?;
             }
             let (old, new) = (held[0], runs[0]);
-            let size = if runs.len() == 1 && old.size() > 0 && (new.start, new.end) == (old.start + 1, old.end + 1) {
+            let size = if runs.len() == 1
+                && old.size() > 0
+                && (new.start, new.end) == (old.start + 1, old.end + 1)
+            {
                 self.change(old.start as usize, false);
                 self.change(old.end as usize, true);
                 held[0] = new;

@@ -25,11 +25,23 @@ pub struct Panes {
 impl Panes {
     /// Panes are `size` long, and one starts at `origin`. `None` unless there are few cells, or far fewer
     /// than rows, and every group has a time.
-    pub fn new(keys: &[Array], groups: &Groups, ticks: &Array, (origin, size): (i128, i128), job: &Job) -> Result<Option<Self>> {
-        let (Values::I64(values), Some((least, greatest))) = (ticks.values(), ticks.exact_range()) else { return Ok(None) };
+    pub fn new(
+        keys: &[Array],
+        groups: &Groups,
+        ticks: &Array,
+        (origin, size): (i128, i128),
+        job: &Job,
+    ) -> Result<Option<Self>> {
+        let (Values::I64(values), Some((least, greatest))) = (ticks.values(), ticks.exact_range()) else {
+            return Ok(None);
+        };
         let first = least - (least - origin).rem_euclid(size);
         let per_group = (greatest - first) / size + 1;
-        let (Ok(first), Ok(size), true) = (i64::try_from(first), u64::try_from(size), per_group * groups.count as i128 <= (values.len() as i128 / 4).max(1024)) else {
+        let (Ok(first), Ok(size), true) = (
+            i64::try_from(first),
+            u64::try_from(size),
+            per_group * groups.count as i128 <= (values.len() as i128 / 4).max(1024),
+        ) else {
             return Ok(None);
         };
         let (per_group, (group_rows, places)) = (per_group as u32, in_key_order(keys, groups, job)?);
@@ -42,16 +54,23 @@ impl Panes {
             let since = time.wrapping_sub(first) as u64;
             let pane = ((u128::from(since) * u128::from(reciprocal)) >> 64) as u64;
             let pane = pane + u64::from(since - pane * size >= size);
-            let cell = if nulls.is_none_or(|nulls| nulls.is_valid(row)) { places[*id as usize] * per_group + pane as u32 } else { untimed };
+            let cell = if nulls.is_none_or(|nulls| nulls.is_valid(row)) {
+                places[*id as usize] * per_group + pane as u32
+            } else {
+                untimed
+            };
             if !marks[cell as usize].load(Relaxed) {
                 marks[cell as usize].store(true, Relaxed);
             }
             cell
         };
-        let ids = parallel::collect(values.len(), job.grain(), |rows| values[rows.clone()].iter().zip(&groups.ids[rows.clone()]).zip(rows).map(cell));
+        let ids = parallel::collect(values.len(), job.grain(), |rows| {
+            values[rows.clone()].iter().zip(&groups.ids[rows.clone()]).zip(rows).map(cell)
+        });
         job.check()?;
 
-        let (mut rows, mut starts, mut times) = (Vec::with_capacity(untimed as usize), vec![0], Vec::with_capacity(untimed as usize));
+        let (mut rows, mut starts, mut times) =
+            (Vec::with_capacity(untimed as usize), vec![0], Vec::with_capacity(untimed as usize));
         for (marks, group) in occupied[..untimed as usize].chunks(per_group as usize).zip(0..) {
             for (_, pane) in marks.iter().zip(0..).filter(|(mark, _)| mark.load(Relaxed)) {
                 rows.push(group * per_group + pane);
@@ -61,7 +80,13 @@ impl Panes {
         }
         let cells = Groups { ids: ids.into(), count: untimed as usize + 1 };
         let every_group_is_timed = starts.is_sorted_by(|a, b| a < b);
-        Ok(every_group_is_timed.then(|| Self { cells, layout: Layout { rows: rows.into(), starts }, times: Array::ints(times), per_group, group_rows }))
+        Ok(every_group_is_timed.then(|| Self {
+            cells,
+            layout: Layout { rows: rows.into(), starts },
+            times: Array::ints(times),
+            per_group,
+            group_rows,
+        }))
     }
 
     /// A row of the cell's group.
@@ -76,7 +101,8 @@ fn in_key_order(keys: &[Array], groups: &Groups, job: &Job) -> Result<(Vec<u32>,
     let first_rows: Vec<u32> = groups.first_rows().into_iter().filter(|row| *row != NO_ROW).collect();
     let keys: Vec<Array> = keys.iter().map(|key| key.take(&first_rows)).collect();
     let sorted = Groups::sorted(&keys, first_rows.len(), job)?.first_rows();
-    let rows: Vec<u32> = sorted.into_iter().filter(|at| *at != NO_ROW).map(|at| first_rows[at as usize]).collect();
+    let rows: Vec<u32> =
+        sorted.into_iter().filter(|at| *at != NO_ROW).map(|at| first_rows[at as usize]).collect();
     let mut places = vec![0; groups.count];
     rows.iter().zip(0..).for_each(|(row, place)| places[groups.ids[*row as usize] as usize] = place);
     Ok((rows, places))

@@ -121,7 +121,12 @@ impl Reducer for Quantile<'_> {
     type Scratch = (Vec<f64>, Ranks, (Vec<u64>, Vec<u32>));
     const BATCHES_PER_GRAIN: usize = 64;
 
-    fn reduce(&self, batch: &Batch, (values, ranks, bits): &mut Self::Scratch, sink: &mut Sink<f64>) -> Result<()> {
+    fn reduce(
+        &self,
+        batch: &Batch,
+        (values, ranks, bits): &mut Self::Scratch,
+        sink: &mut Sink<f64>,
+    ) -> Result<()> {
         values.clear();
         values.extend(batch.rows.iter().map(|row| self.values[*row as usize]));
         let keys = values.iter().map(|value| ordered(*value));
@@ -140,13 +145,19 @@ impl Reducer for Quantile<'_> {
         ranks.sort(keys);
         let mut set = RankSet::new(&ranks.ranks, bits);
         let value = |rank: u32| values[ranks.indices[rank as usize] as usize];
-        set.slide(batch, #[inline(always)] |set, frame, count| {
-            let result = self.place(count).map(#[inline(always)] |(nth, part)| {
-                let low = value(set.select(nth));
-                if part == 0.0 { low } else { between(low, value(set.after()), part) }
-            });
-            sink.set(frame, result);
-        })
+        set.slide(
+            batch,
+            #[inline(always)]
+            |set, frame, count| {
+                let result = self.place(count).map(
+                    #[inline(always)]
+                    |(nth, part)| {
+                        let low = value(set.select(nth));
+                        if part == 0.0 { low } else { between(low, value(set.after()), part) }
+                    },
+                );
+                sink.set(frame, result);
+            },
+        )
     }
 }
-

@@ -55,7 +55,12 @@ impl<F: Fold> Reducer for Folding<'_, F> {
     type Out = F::Out;
     type Scratch = (Vec<F::Item>, [Vec<F::State>; 3]);
 
-    fn reduce(&self, batch: &Batch, (items, stacks): &mut Self::Scratch, sink: &mut Sink<F::Out>) -> Result<()> {
+    fn reduce(
+        &self,
+        batch: &Batch,
+        (items, stacks): &mut Self::Scratch,
+        sink: &mut Sink<F::Out>,
+    ) -> Result<()> {
         self.gather(batch.rows, items);
         if batch.parts == 1 {
             let mut slider = Slider::new(&self.fold, items, &mut stacks[0]);

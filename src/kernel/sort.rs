@@ -62,9 +62,13 @@ pub(super) fn sort(keys: &Keys, len: usize, prefix: u32, job: &Job) -> Result<So
     let mut words = vec![0u64; len];
     let slots = Slots::new(&mut words);
     parts().zip(places).par_each(|(part, mut places)| {
-        let (mut block, slots, down, up) = (Vec::new(), slots, head - bucket_bits, row_bits); for rows in blocks(part) { keys.read(&Selection::Range(rows.clone()), 0..head, &mut block);
+        let (mut block, slots, down, up) = (Vec::new(), slots, head - bucket_bits, row_bits);
+        for rows in blocks(part) {
+            keys.read(&Selection::Range(rows.clone()), 0..head, &mut block);
             for (key, row) in block.iter().zip(rows) {
-                let place = &mut places[(key >> down) as usize]; *place += 1; slots.set(*place as usize - 1, key << up | row as u64);
+                let place = &mut places[(key >> down) as usize];
+                *place += 1;
+                slots.set(*place as usize - 1, key << up | row as u64);
             }
         }
         job.check()

@@ -84,8 +84,10 @@ impl Finder {
 
 impl<'a> Timeline<'a> {
     pub fn new(layout: &'a Layout, ticks: &Array) -> Self {
-        let mut timeline = Self { layout, axis: Axis::new(ticks, false), nulls: ticks.nulls().cloned(), range: None };
-        let timed = layout.partitions().map(|partition| timeline.timed(partition)).filter(|timed| !timed.is_empty());
+        let mut timeline =
+            Self { layout, axis: Axis::new(ticks, false), nulls: ticks.nulls().cloned(), range: None };
+        let timed =
+            layout.partitions().map(|partition| timeline.timed(partition)).filter(|timed| !timed.is_empty());
         let ranges = timed.map(|timed| (timeline.axis.get(timed.start), timeline.axis.get(timed.end - 1)));
         timeline.range = ranges.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)));
         timeline
@@ -119,11 +121,19 @@ impl<'a> Timeline<'a> {
     /// The grid's windows that start in `starts` and hold a row.
     pub fn on_grid(&self, grid: &Grid, starts: &Range<i128>, job: &Job) -> Result<Found> {
         if let (Some((origin, step, size)), Axis::Narrow(times)) = (grid.even(), &self.axis)
-            && let (Ok(origin), Ok(step), Ok(size)) = (i64::try_from(origin.rem_euclid(step)), i64::try_from(step), i64::try_from(size))
-            && self.range.is_some_and(|(least, greatest)| least.abs().max(greatest.abs()) + i128::from(size) + 2 * i128::from(step) < i64::MAX.into())
+            && let (Ok(origin), Ok(step), Ok(size)) =
+                (i64::try_from(origin.rem_euclid(step)), i64::try_from(step), i64::try_from(size))
+            && self.range.is_some_and(|(least, greatest)| {
+                least.abs().max(greatest.abs()) + i128::from(size) + 2 * i128::from(step) < i64::MAX.into()
+            })
         {
             let limit = |start: i128| start.clamp(i64::MIN.into(), i64::MAX.into()) as i64;
-            return self.on_even_grid(times, (origin, step, size), limit(starts.start)..limit(starts.end), job);
+            return self.on_even_grid(
+                times,
+                (origin, step, size),
+                limit(starts.start)..limit(starts.end),
+                job,
+            );
         }
         self.search(
             job,
@@ -152,57 +162,82 @@ impl<'a> Timeline<'a> {
     }
 
     /// [`Self::on_grid`] by plain arithmetic, for windows of one size at even steps.
-    fn on_even_grid(&self, times: &[i64], (origin, step, size): (i64, i64, i64), starts: Range<i64>, job: &Job) -> Result<Found> {
+    fn on_even_grid(
+        &self,
+        times: &[i64],
+        (origin, step, size): (i64, i64, i64),
+        starts: Range<i64>,
+        job: &Job,
+    ) -> Result<Found> {
         let start_from = |time: i64| time + (origin - time).rem_euclid(step);
-        self.search(job, || (), |(), timed, own, finder| {
-            let Some(time) = times[..own.end].get(own.start) else { return Ok(()) };
-            let times = &times[..timed.end];
-            let after_last = if own.start > timed.start { times[own.start - 1] + 1 } else { i64::MIN };
-            let (mut start, mut first, mut last) = (start_from((time - size + 1).max(after_last)), own.start, own.start);
-            while start < starts.end {
-                first += gallop(&times[first..], 0, |time| *time < start);
-                if first >= own.end {
-                    break;
+        self.search(
+            job,
+            || (),
+            |(), timed, own, finder| {
+                let Some(time) = times[..own.end].get(own.start) else { return Ok(()) };
+                let times = &times[..timed.end];
+                let after_last = if own.start > timed.start { times[own.start - 1] + 1 } else { i64::MIN };
+                let (mut start, mut first, mut last) =
+                    (start_from((time - size + 1).max(after_last)), own.start, own.start);
+                while start < starts.end {
+                    first += gallop(&times[first..], 0, |time| *time < start);
+                    if first >= own.end {
+                        break;
+                    }
+                    let earliest = (times[first] - size + 1).max(starts.start.min(times[first] + 1));
+                    if start < earliest {
+                        start = start_from(earliest);
+                        continue;
+                    }
+                    last = last.max(first);
+                    last += gallop(&times[last..], 0, |time| *time < start + size);
+                    finder.push(start.into(), (start + size).into(), Run::new(first, last));
+                    (start, first) = (start + step, if step >= size { last } else { first });
+                    job.check()?;
                 }
-                let earliest = (times[first] - size + 1).max(starts.start.min(times[first] + 1));
-                if start < earliest {
-                    start = start_from(earliest);
-                    continue;
-                }
-                last = last.max(first);
-                last += gallop(&times[last..], 0, |time| *time < start + size);
-                finder.push(start.into(), (start + size).into(), Run::new(first, last));
-                (start, first) = (start + step, if step >= size { last } else { first });
-                job.check()?;
-            }
-            Ok(())
-        })
+                Ok(())
+            },
+        )
     }
 
     /// Runs of rows no more than `gap` apart. Each ends `gap` after its last row.
     pub fn sessions(&self, gap: &Ruler, starts: &Range<i128>, job: &Job) -> Result<Found> {
-        self.search(job, || (gap.clone(), Vec::new()), |(gap, firsts), timed, own, finder| {
-            let opens = |gap: &mut Ruler, at: usize| at == timed.start || self.axis.get(at) >= gap.target(self.axis.get(at - 1), true);
-            firsts.resize(own.len() + 1, 0);
-            let mut count = 0;
-            let mut note = |at: usize, opens: bool| {
-                firsts[count] = at;
-                count += usize::from(opens);
-            };
-            match (&self.axis, &*gap) {
-                (Axis::Narrow(times), &Ruler::Fixed { floor, .. }) if let Ok(gap) = u64::try_from(floor) => {
-                    own.clone().for_each(|at| note(at, at == timed.start || times[at].abs_diff(times[at - 1]) > gap));
+        self.search(
+            job,
+            || (gap.clone(), Vec::new()),
+            |(gap, firsts), timed, own, finder| {
+                let opens = |gap: &mut Ruler, at: usize| {
+                    at == timed.start || self.axis.get(at) >= gap.target(self.axis.get(at - 1), true)
+                };
+                firsts.resize(own.len() + 1, 0);
+                let mut count = 0;
+                let mut note = |at: usize, opens: bool| {
+                    firsts[count] = at;
+                    count += usize::from(opens);
+                };
+                match (&self.axis, &*gap) {
+                    (Axis::Narrow(times), &Ruler::Fixed { floor, .. })
+                        if let Ok(gap) = u64::try_from(floor) =>
+                    {
+                        own.clone().for_each(|at| {
+                            note(at, at == timed.start || times[at].abs_diff(times[at - 1]) > gap)
+                        });
+                    }
+                    _ => own.clone().for_each(|at| note(at, opens(gap, at))),
                 }
-                _ => own.clone().for_each(|at| note(at, opens(gap, at))),
-            }
-            if count > 0 {
-                firsts[count] = (own.end..timed.end).find(|at| opens(gap, *at)).unwrap_or(timed.end);
-            }
-            for run in firsts[..=count].windows(2).filter(|run| starts.contains(&self.axis.get(run[0]))) {
-                finder.push(self.axis.get(run[0]), gap.target(self.axis.get(run[1] - 1), false), Run::new(run[0], run[1]));
-            }
-            Ok(())
-        })
+                if count > 0 {
+                    firsts[count] = (own.end..timed.end).find(|at| opens(gap, *at)).unwrap_or(timed.end);
+                }
+                for run in firsts[..=count].windows(2).filter(|run| starts.contains(&self.axis.get(run[0]))) {
+                    finder.push(
+                        self.axis.get(run[0]),
+                        gap.target(self.axis.get(run[1] - 1), false),
+                        Run::new(run[0], run[1]),
+                    );
+                }
+                Ok(())
+            },
+        )
     }
 }
 

@@ -28,8 +28,9 @@ pub(super) fn run(table: &Table, window: &TimeWindow, context: &Context) -> Resu
         return label(window, &evaluator);
     }
     let combines = |output: &Named| output.expr.aggregates().into_iter().all(combine_in_any_order);
-let by_pane = matches!(&window.output, WindowOutput::Aggregate { outputs, .. } if outputs.iter().all(combines));
-let windows = Windows::find(window, &evaluator, by_pane)?;
+    let by_pane =
+        matches!(&window.output, WindowOutput::Aggregate { outputs, .. } if outputs.iter().all(combines));
+    let windows = Windows::find(window, &evaluator, by_pane)?;
     let mut columns = keys::key_columns(&window.by, &windows.keys, &windows.group_rows(&context.job)?);
     columns.push((window.start_name.as_str().into(), windows.starts.clone().into()));
     columns.push((window.end_name.as_str().into(), windows.ends.clone().into()));
@@ -37,8 +38,11 @@ let windows = Windows::find(window, &evaluator, by_pane)?;
     let (names, arrays): (Vec<&String>, _) = match &window.output {
         WindowOutput::Aggregate { outputs, fill } => {
             let keys = aggregate::key_table(columns.clone(), frames.runs.len());
-            let over = match &windows.members { Members::Rows(_) => Over::Frames(&frames), Members::Panes(panes) => Over::Panes(&panes.cells, &frames) };
-let compute = |request: &Request| request.compute(over, &context.job);
+            let over = match &windows.members {
+                Members::Rows(_) => Over::Frames(&frames),
+                Members::Panes(panes) => Over::Panes(&panes.cells, &frames),
+            };
+            let compute = |request: &Request| request.compute(over, &context.job);
             let mut arrays = aggregate::outputs(keys::exprs(outputs), &keys, &evaluator, compute)?;
             if let Some(fill) = fill {
                 fill_empty(&mut arrays, outputs, fill, &windows, context)?;

@@ -41,25 +41,47 @@ pub(super) fn clock_changes(starts: &Array, ends: &Array, job: &Job) {
 }
 
 /// A first or last window of a day or longer, when the data reaches less than a third into it.
-pub(super) fn thin_ends(window: &TimeWindow, scale: &Scale, grid: &Grid, times: &Array, members: &Members, found: &Found, job: &Job) -> Result<()> {
+pub(super) fn thin_ends(
+    window: &TimeWindow,
+    scale: &Scale,
+    grid: &Grid,
+    times: &Array,
+    members: &Members,
+    found: &Found,
+    job: &Job,
+) -> Result<()> {
     let long = scale.day().is_some_and(|day| grid.size_and_step().0 >= day);
     if !long || window.output == WindowOutput::Label || !matches!(window.shape, WindowShape::Grid(_)) {
         return Ok(());
     }
     let ticks = scale.ticks(times, window)?;
-    let (Some((first_start, last_start)), Some((first_end, last_end)), Some((earliest, latest))) = (found.starts.exact_range(), found.ends.exact_range(), ticks.exact_range()) else {
+    let (Some((first_start, last_start)), Some((first_end, last_end)), Some((earliest, latest))) =
+        (found.starts.exact_range(), found.ends.exact_range(), ticks.exact_range())
+    else {
         return Ok(());
     };
-    let ends = [("first", first_start, first_end, first_end - earliest - 1), ("last", last_start, last_end, latest - last_start)];
-    for (which, start, end, reached) in ends.into_iter().filter(|(_, start, end, reached)| first_start < last_start && reached * 3 < end - start) {
+    let ends = [
+        ("first", first_start, first_end, first_end - earliest - 1),
+        ("last", last_start, last_end, latest - last_start),
+    ];
+    for (which, start, end, reached) in ends
+        .into_iter()
+        .filter(|(_, start, end, reached)| first_start < last_start && reached * 3 < end - start)
+    {
         // A row stands for the time up to the next one, or daily rows would barely reach into a day.
-        let Some(reached) = spacing(&ticks).map(|spacing| reached + spacing).filter(|reached| reached * 3 < end - start) else { continue };
+        let Some(reached) =
+            spacing(&ticks).map(|spacing| reached + spacing).filter(|reached| reached * 3 < end - start)
+        else {
+            continue;
+        };
         let starts = Axis::new(&found.starts, false);
         let runs = found.runs.iter().enumerate().filter(|(at, _)| starts.get(*at) == start);
         let rows = count(members.count_rows(runs.map(|(_, run)| run.range())), "row");
         let from = scale.bounds(&Array::wide(Type::Int, vec![start], None))?.scalar(0);
         let share = (reached * 100 / (end - start)).max(1);
-        job.note(format!("the {which} window (from {from}, {rows}) is partial: the data covers about {share}% of it"));
+        job.note(format!(
+            "the {which} window (from {from}, {rows}) is partial: the data covers about {share}% of it"
+        ));
     }
     Ok(())
 }

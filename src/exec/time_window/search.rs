@@ -56,7 +56,9 @@ impl Windows {
     /// The windows as runs of rows, with the rows' arrangement.
     pub fn of_rows(window: &TimeWindow, evaluator: &Evaluator) -> Result<(Self, Arc<Arrangement>)> {
         let windows = Self::find(window, evaluator, false)?;
-        let Members::Rows(arrangement) = &windows.members else { fail!("these windows are not runs of rows") };
+        let Members::Rows(arrangement) = &windows.members else {
+            fail!("these windows are not runs of rows")
+        };
         let arrangement = arrangement.clone();
         Ok((windows, arrangement))
     }
@@ -72,13 +74,20 @@ impl Windows {
         if let Some(grid) = grid.as_ref().filter(|_| by_pane) {
             let ticks = scale.ticks(&times, window)?;
             let (least, greatest) = ticks.exact_range().unwrap_or_default();
-            panes = Panes::new(&keys, &context.groups(&keys, table.rows(), false)?, &ticks, grid.panes(least..greatest), job)?;
+            panes = Panes::new(
+                &keys,
+                &context.groups(&keys, table.rows(), false)?,
+                &ticks,
+                grid.panes(least..greatest),
+                job,
+            )?;
         }
         let (ticks, members) = match panes {
             Some(panes) => (panes.times.clone(), Members::Panes(panes)),
             None => {
                 let order = vec![SortColumn::ascending(times.clone())];
-                let arrangement = context.arrange(&keys, order, table.rows(), window.output != WindowOutput::Label)?;
+                let arrangement =
+                    context.arrange(&keys, order, table.rows(), window.output != WindowOutput::Label)?;
                 (scale.ticks(arrangement.first_key(job)?, window)?, Members::Rows(arrangement))
             }
         };
@@ -91,8 +100,13 @@ impl Windows {
             }
             (_, None) => fail!("this window has no grid"),
         };
-        let all_covered = found.covered().map(|run| run.len()).sum::<usize>() == ticks.len() - ticks.null_count();
-        let outside = if all_covered { 0 } else { times.len() - times.null_count() - members.count_rows(found.covered()) };
+        let all_covered =
+            found.covered().map(|run| run.len()).sum::<usize>() == ticks.len() - ticks.null_count();
+        let outside = if all_covered {
+            0
+        } else {
+            times.len() - times.null_count() - members.count_rows(found.covered())
+        };
         notes::left_out(window, times.null_count(), outside, job);
 
         let mut filled_groups = None;
@@ -103,7 +117,11 @@ impl Windows {
                 && let Some(extremes) = extremes(&found, window, &starts).filter(|_| groups > 0)
             {
                 let span = extremes.0.0..extremes.1.0 + 1;
-                job.admit("`fill`", grid.count(span.clone()).saturating_mul(groups as u128), WINDOW_BYTES + 32 * outputs.len())?;
+                job.admit(
+                    "`fill`",
+                    grid.count(span.clone()).saturating_mul(groups as u128),
+                    WINDOW_BYTES + 32 * outputs.len(),
+                )?;
                 let (filled, rows) = found.filled(timeline.layout, grid, span, extremes, job)?;
                 (found, filled_groups) = (filled, Some(rows));
             }
@@ -116,7 +134,9 @@ impl Windows {
     /// An input row of each window's group.
     pub fn group_rows(&self, job: &Job) -> Result<Vec<u32>> {
         let members = &self.members.layout(job)?.rows;
-        let row = |member: u32| if let Members::Panes(panes) = &self.members { panes.group_row(member) } else { member };
+        let row = |member: u32| {
+            if let Members::Panes(panes) = &self.members { panes.group_row(member) } else { member }
+        };
         Ok(match &self.filled_groups {
             Some(members) => parallel::map(members, row),
             None => parallel::map(&self.found.runs, |run| row(members[run.start as usize])),
@@ -125,11 +145,13 @@ impl Windows {
 
     /// The windows themselves as rows, by group and by time. Empty windows must have been added.
     pub fn in_time_order(&self, job: &Job) -> Result<Arc<Arrangement>> {
-        let members = Array::ints(self.filled_groups.iter().flatten().map(|member| i64::from(*member)).collect());
+        let members =
+            Array::ints(self.filled_groups.iter().flatten().map(|member| i64::from(*member)).collect());
         let groups = Groups::new(&[members], self.starts.len(), job)?;
         let same_group = |at: usize| groups.ids[at] == groups.ids[at - 1];
         let starts = Axis::new(&self.found.starts, false);
-        let share_starts = (1..self.starts.len()).any(|at| same_group(at) && starts.get(at) == starts.get(at - 1));
+        let share_starts =
+            (1..self.starts.len()).any(|at| same_group(at) && starts.get(at) == starts.get(at - 1));
         let along = if share_starts { &self.ends } else { &self.starts };
         Ok(Arc::new(Arrangement::new(groups, vec![SortColumn::ascending(along.clone())], job)?))
     }
