@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{Context, Evaluator, keys, notes};
 use crate::error::{Result, fail};
 use crate::kernel::{Groups, Over, Request};
-use crate::parallel::Parallel;
+use crate::parallel::{self, Parallel};
 use crate::plan::{Aggregate, Expr, Named, Pivot};
 use crate::table::{Array, Column, NO_ROW, Schema, Table};
 use crate::words;
@@ -63,18 +63,17 @@ pub(super) struct Grouping {
 impl Grouping {
     pub fn new(by: &[Named], evaluator: &Evaluator) -> Result<Self> {
         let keys = keys::group_keys(keys::exprs(by), evaluator)?;
-        let groups = evaluator.context().groups(&keys, evaluator.table().rows(), true)?;
-        let occupied =
-            groups.first_rows().into_iter().zip(0..).filter(|(row, _)| *row != NO_ROW || by.is_empty());
-        let (rows, present): (Vec<u32>, Vec<u32>) = occupied.unzip();
+        let context = evaluator.context();
+        let groups = context.groups(&keys, evaluator.table().rows())?;
+        let (present, rows) =
+            if by.is_empty() { (vec![0], vec![NO_ROW]) } else { groups.in_key_order(&keys, &context.job)? };
         Ok(Self { groups, present, keys: key_table(keys::key_columns(by, &keys, &rows), rows.len()) })
     }
 
     /// For each row, its group's place among those present.
     pub fn places(&self) -> Vec<u32> {
-        let mut place = vec![0; self.groups.count];
-        self.present.iter().zip(0..).for_each(|(id, at)| place[*id as usize] = at);
-        self.groups.ids.iter().map(|id| place[*id as usize]).collect()
+        let places = self.groups.places(&self.present);
+        parallel::map(&self.groups.ids, |id| places[id as usize])
     }
 }
 

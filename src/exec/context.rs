@@ -60,9 +60,9 @@ impl Context {
         entries.last().cloned()
     }
 
-    /// Groups `rows` rows by these keys; with `sorted`, ids rise with the keys.
-    pub(super) fn groups(&self, by: &[Array], rows: usize, sorted: bool) -> Result<Groups> {
-        Ok(self.group_entry(by, rows, sorted)?.0)
+    /// A small integer for each of `rows` rows, equal exactly where all the keys are.
+    pub fn groups(&self, by: &[Array], rows: usize) -> Result<Groups> {
+        Ok(self.group_entry(by, rows, false)?.0)
     }
 
     fn group_entry(&self, by: &[Array], rows: usize, sorted: bool) -> Result<(Groups, bool)> {
@@ -73,6 +73,7 @@ impl Context {
         })
     }
 
+    /// The rows in window order; with `sorted`, the partitions are in the order of their keys.
     pub(super) fn arrange(
         &self,
         by: &[Array],

@@ -2,16 +2,11 @@
 
 use std::sync::Arc;
 
-use super::{Context, Evaluator, notes};
+use super::{Evaluator, notes};
 use crate::error::Result;
-use crate::kernel::{Arrangement, Groups, SortColumn};
+use crate::kernel::{Arrangement, SortColumn};
 use crate::plan::{Expr, Named, SortKey};
 use crate::table::{Array, Column};
-
-/// A small integer for each of `rows` rows, equal exactly where all the arrays' values are.
-pub fn group_ids(arrays: &[Array], rows: usize, context: &Context) -> Result<Groups> {
-    context.groups(arrays, rows, false)
-}
 
 pub(super) fn exprs(named: &[Named]) -> impl Iterator<Item = &Expr> + Clone {
     named.iter().map(|named| &named.expr)

@@ -17,6 +17,6 @@ mod trace;
 
 pub use context::{Cache, Context};
 pub use expr::Evaluator;
-pub use keys::group_ids;
+
 pub use step::run;
 pub use trace::{Sources, Tracer};

@@ -35,7 +35,7 @@ pub(super) fn distinct(table: &Table, names: &[String], context: &Context) -> Re
     let columns = names.iter().map(|name| table.column(name)?.array()).collect::<Result<Vec<_>>>()?;
     let mut first = BooleanBufferBuilder::new(table.rows());
     first.append_n(table.rows(), false);
-    let rows = context.groups(&columns, table.rows(), false)?.first_rows();
+    let rows = context.groups(&columns, table.rows())?.first_rows();
     rows.into_iter().filter(|row| *row != NO_ROW).for_each(|row| first.set_bit(row as usize, true));
     Ok(table.take(&kernel::set_rows(&first.finish(), &context.job)?.into()))
 }
@@ -44,7 +44,7 @@ pub(super) fn top(table: &Table, top: &Top, context: &Context) -> Result<Table> 
     let (evaluator, job) = (Evaluator::new(table, context), &context.job);
     let (mut by, mut order) =
         (keys::group_keys(&top.by, &evaluator)?, keys::sort_columns(&top.order, &evaluator)?);
-    let groups = context.groups(&by, table.rows(), false)?;
+    let groups = context.groups(&by, table.rows())?;
     let candidates = kernel::top_candidates(&groups, &Keys::sorting(&order), top.count, job)?;
     if let Some(rows) = &candidates {
         by = by.iter().map(|key| key.take(rows)).collect();

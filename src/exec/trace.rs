@@ -6,7 +6,6 @@ use std::sync::Arc;
 
 use arrow_buffer::BooleanBuffer;
 
-use super::aggregate::Grouping;
 use super::row_window::Choice;
 use super::time_window::Windows;
 use super::{Context, Evaluator, keys};
@@ -134,8 +133,8 @@ impl Tracer {
                 (arrangement, found.runs, labels.transpose()?.map(|(of_row, _)| of_row))
             }
             Step::Aggregate { by, .. } | Step::Pivot(crate::plan::Pivot { by, .. }) => {
-                let arrangement =
-                    Arc::new(Arrangement::new(Grouping::new(by, &evaluator)?.groups, Vec::new(), job)?);
+                let keys = keys::group_keys(keys::exprs(by), &evaluator)?;
+                let arrangement = context.arrange(&keys, Vec::new(), input.rows(), true)?;
                 let runs = arrangement
                     .layout(job)?
                     .partitions()

@@ -169,7 +169,7 @@ struct Groups {
 /// The first `most` groups to appear.
 fn groups(key: Option<&(String, Array)>, most: usize, context: &Context) -> Result<Groups> {
     let Some((name, key)) = key else { return Ok(Groups { of_row: None, names: vec![String::new()] }) };
-    let groups = exec::group_ids(std::slice::from_ref(key), key.len(), context)?;
+    let groups = context.groups(std::slice::from_ref(key), key.len())?;
     let (mut places, mut names, mut total) = (vec![None; groups.count], Vec::new(), 0);
     let place = |row: usize| {
         *places[groups.ids[row] as usize].get_or_insert_with(|| {

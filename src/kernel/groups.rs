@@ -8,7 +8,7 @@ use super::sort::{self, blocks};
 use crate::error::Result;
 use crate::job::Job;
 use crate::parallel::{Parallel, pieces};
-use crate::table::{Array, NO_ROW, Values};
+use crate::table::{Array, NO_ROW, Type, Values};
 
 #[derive(Clone, Debug)]
 pub struct Groups {
@@ -18,7 +18,7 @@ pub struct Groups {
 }
 
 impl Groups {
-    /// Ids in no particular order.
+    /// Ids that rise with the keys, except with text, whose order is arbitrary.
     pub fn new(keys: &[Array], len: usize, job: &Job) -> Result<Self> {
         if let [key] = keys
             && let (Values::Text(codes, dictionary), None) = (key.values(), key.nulls())
@@ -36,7 +36,7 @@ impl Groups {
         Self::from_keys(&Keys::sorting(&columns), len, job)
     }
 
-    /// A short key is its own id. Longer ones are sorted and numbered.
+    /// A short key is its own id. Longer ones are hashed if there are few, else sorted and numbered.
     fn from_keys(keys: &Keys, len: usize, job: &Job) -> Result<Self> {
         let (bits, mut ids) = (keys.bits(), vec![0u32; len]);
         if bits == 0 {
@@ -52,6 +52,9 @@ impl Groups {
                 job.check()
             })?;
             return Ok(Self { ids: ids.into(), count: 1 << bits });
+        }
+        if let Some(count) = number_few(keys, &mut ids, job)? {
+            return Ok(Self { ids: ids.into(), count });
         }
         let sorted = sort::sort(keys, len, 0, job)?;
         let starts = sort::marked(&sorted.marks, sort::NEW_KEY, job);
@@ -69,7 +72,13 @@ impl Groups {
 
     /// Each group's first row, or [`NO_ROW`].
     pub fn first_rows(&self) -> Vec<u32> {
-        let (mut first, mut missing) = (vec![NO_ROW; self.count], self.count);
+        let mut first = vec![NO_ROW; self.count];
+        if self.count > self.ids.len() / 64 {
+            // With many groups, writing every row backwards is quicker than asking each time.
+            self.ids.iter().enumerate().rev().for_each(|(row, id)| first[*id as usize] = row as u32);
+            return first;
+        }
+        let mut missing = self.count;
         for (id, row) in self.ids.iter().zip(0..) {
             if first[*id as usize] == NO_ROW {
                 first[*id as usize] = row;
@@ -82,6 +91,26 @@ impl Groups {
         first
     }
 
+    /// The ids that have rows, in the order of these keys, and the first row of each.
+    pub fn in_key_order(&self, keys: &[Array], job: &Job) -> Result<(Vec<u32>, Vec<u32>)> {
+        let (rows, ids): (Vec<u32>, Vec<u32>) =
+            self.first_rows().into_iter().zip(0..).filter(|(row, _)| *row != NO_ROW).unzip();
+        // Ids are already in order unless they come from the codes of some text.
+        if keys.iter().all(|key| *key.ty() != Type::Text) {
+            return Ok((ids, rows));
+        }
+        let keys: Vec<SortColumn> = keys.iter().map(|key| SortColumn::ascending(key.take(&rows))).collect();
+        let order = sort::sort(&Keys::sorting(&keys), rows.len(), 0, job)?.rows;
+        Ok(order.iter().map(|at| (ids[*at as usize], rows[*at as usize])).unzip())
+    }
+
+    /// For each id, its place among `present`.
+    pub fn places(&self, present: &[u32]) -> Vec<u32> {
+        let mut places = vec![0; self.count];
+        present.iter().zip(0..).for_each(|(id, place)| places[*id as usize] = place);
+        places
+    }
+
     /// Rows in each of the parts that keep a state for every group: few enough parts that their
     /// states cost less than their rows.
     pub(super) fn part_size(&self, job: &Job) -> usize {
@@ -89,4 +118,40 @@ impl Groups {
         let parts = (len / (self.count * 8)).clamp(1, 16);
         len.div_ceil(1 << parts.ilog2()).max(job.grain())
     }
+}
+
+/// Numbers keys of one word in their order, if there are few enough for a table in the cache.
+fn number_few(keys: &Keys, ids: &mut [u32], job: &Job) -> Result<Option<usize>> {
+    let (len, bits, most) = (ids.len(), keys.bits(), job.grain() / 4);
+    let size = job.grain().max(len.div_ceil(8));
+    if bits > 64 {
+        return Ok(None);
+    }
+    let met = ids.chunks_mut(size).zip(pieces(len, size)).par_try(|(ids, part)| {
+        let (mut codes, mut block) = (hashbrown::HashMap::<u64, u32>::new(), Vec::new());
+        for (ids, rows) in ids.chunks_mut(sort::BLOCK).zip(blocks(part)) {
+            job.check()?;
+            keys.read(&Selection::Range(rows), 0..bits, &mut block);
+            for (id, key) in ids.iter_mut().zip(&block) {
+                let next = codes.len() as u32;
+                *id = *codes.entry(*key).or_insert(next);
+            }
+            if codes.len() > most {
+                return Ok(None);
+            }
+        }
+        Ok(Some(codes))
+    })?;
+    let Some(met) = met.into_iter().collect::<Option<Vec<_>>>() else { return Ok(None) };
+    let mut all: Vec<u64> = met.iter().flat_map(|codes| codes.keys().copied()).collect();
+    all.sort_unstable();
+    all.dedup();
+    ids.chunks_mut(size).zip(met).par_map(|(ids, codes)| {
+        let mut places = vec![0; codes.len()];
+        codes
+            .iter()
+            .for_each(|(key, code)| places[*code as usize] = all.partition_point(|other| other < key) as u32);
+        ids.iter_mut().for_each(|id| *id = places[*id as usize]);
+    });
+    Ok(Some(all.len().max(1)))
 }

@@ -8,7 +8,7 @@ use super::groups::Groups;
 use crate::error::Result;
 use crate::job::Job;
 use crate::parallel;
-use crate::table::{Array, NO_ROW, Values};
+use crate::table::{Array, Values};
 
 pub struct Panes {
     /// The cell of each row: one for each group and pane, and a last one for rows with no time.
@@ -44,7 +44,8 @@ impl Panes {
         ) else {
             return Ok(None);
         };
-        let (per_group, (group_rows, places)) = (per_group as u32, in_key_order(keys, groups, job)?);
+        let (per_group, (present, group_rows)) = (per_group as u32, groups.in_key_order(keys, job)?);
+        let places = groups.places(&present);
         let untimed = per_group * group_rows.len() as u32;
 
         let occupied: Vec<AtomicBool> = (0..=untimed).map(|_| AtomicBool::new(false)).collect();
@@ -94,16 +95,4 @@ impl Panes {
     pub fn group_row(&self, cell: u32) -> u32 {
         self.group_rows[(cell / self.per_group) as usize]
     }
-}
-
-/// A row of each group in the order of the keys, and each group id's place in that order.
-fn in_key_order(keys: &[Array], groups: &Groups, job: &Job) -> Result<(Vec<u32>, Vec<u32>)> {
-    let first_rows: Vec<u32> = groups.first_rows().into_iter().filter(|row| *row != NO_ROW).collect();
-    let keys: Vec<Array> = keys.iter().map(|key| key.take(&first_rows)).collect();
-    let sorted = Groups::sorted(&keys, first_rows.len(), job)?.first_rows();
-    let rows: Vec<u32> =
-        sorted.into_iter().filter(|at| *at != NO_ROW).map(|at| first_rows[at as usize]).collect();
-    let mut places = vec![0; groups.count];
-    rows.iter().zip(0..).for_each(|(row, place)| places[groups.ids[*row as usize] as usize] = place);
-    Ok((rows, places))
 }

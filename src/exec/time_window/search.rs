@@ -76,7 +76,7 @@ impl Windows {
             let (least, greatest) = ticks.exact_range().unwrap_or_default();
             panes = Panes::new(
                 &keys,
-                &context.groups(&keys, table.rows(), false)?,
+                &context.groups(&keys, table.rows())?,
                 &ticks,
                 grid.panes(least..greatest),
                 job,
