@@ -315,7 +315,7 @@ impl Explorer {
         if self.trial.is_some() {
             fail!("this is an earlier version: restore it with Enter, or leave it with Esc");
         }
-        self.say(text);
+        self.say(words::excerpt(text));
         self.issue(text)
     }
 

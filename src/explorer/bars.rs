@@ -113,9 +113,10 @@ impl Explorer {
         let help: Vec<Span> = leave.chain(hint(&[Action::Help], "keys")).collect();
         let mut line = Line::default();
         for hint in self.hints(below) {
-            if line.width() + hint.iter().chain(&help).map(Span::width).sum::<usize>() <= room + 3 {
-                line.extend(hint);
+            if line.width() + hint.iter().chain(&help).map(Span::width).sum::<usize>() > room + 3 {
+                break;
             }
+            line.extend(hint);
         }
         line.extend(help);
         (line, None)

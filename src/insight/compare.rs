@@ -6,9 +6,10 @@ use arrow_buffer::BooleanBuffer;
 
 use super::neighbours::{self, Neighbour};
 use super::timeline::{count_of_rows, reduced_to};
-use super::{Account, Probe, differences, last, rule, spelling, unpruned};
+use super::{Account, Axis, Probe, differences, last, rule, spelling, unpruned};
 use crate::error::{Error, ErrorKind, Result};
 use crate::exec::{self, Context, Evaluator};
+use crate::job::Job;
 use crate::lineage::Stage;
 use crate::plan::{
     Aggregate, AggregateFunction, Expr, ExprKind, Named, Step, TimeWindow, WindowOutput, WindowShape,
@@ -18,6 +19,9 @@ use crate::words;
 
 /// Two frames add the same floats in different orders, which is no difference of rule.
 const ROUNDING: f64 = 1e-12;
+
+/// Empty windows past this many would bury the comparison.
+const MOST_EMPTY: f64 = 1e5;
 
 type Columns = Vec<(Arc<str>, Column)>;
 
@@ -104,7 +108,6 @@ pub fn columns(lineage: &[Stage], [a, b]: [&String; 2], context: &Context) -> Re
 
 /// `compare`.
 pub fn rules(lineage: &[Stage], context: &Context) -> Result<Comparison> {
-    let context = &context.muted();
     for stage in lineage.iter().rev() {
         let windowed = |expr: &Expr| !expr.windows().is_empty();
         let found = match &stage.step {
@@ -125,16 +128,19 @@ pub fn rules(lineage: &[Stage], context: &Context) -> Result<Comparison> {
     Err(Error::new("no window has been run on this table").with_hint(hint))
 }
 
-/// Runs each neighbour. One that this data makes fail, by its size say, is left out.
+/// Runs each neighbour. One that this data makes fail, by its size say, is left out with a note.
 fn tried<T, R>(
     neighbours: Vec<Neighbour<T>>,
+    job: &Job,
     run: impl Fn(&T) -> Result<R>,
 ) -> Result<Vec<(String, String, R)>> {
     let mut results = Vec::new();
     for Neighbour { name, rule, who, step } in neighbours {
         match run(&step) {
             Ok(result) => results.push((name.to_owned(), format!("{rule} ({who})"), result)),
-            Err(error) if error.kind == ErrorKind::Failed => {}
+            Err(error) if error.kind == ErrorKind::Failed => {
+                job.note(format!("`{name}` was not tried: {error}"))
+            }
             Err(error) => return Err(error),
         }
     }
@@ -142,7 +148,7 @@ fn tried<T, R>(
 }
 
 fn of_row_window(stage: &Stage, named: &Named, context: &Context) -> Result<Comparison> {
-    let calls = named.expr.windows();
+    let (calls, job, context) = (named.expr.windows(), &context.job, &context.muted());
     let mut own = &named.expr;
     while !matches!(own.kind, ExprKind::Window(_)) {
         own = own.children().into_iter().find(|child| !child.windows().is_empty()).unwrap_or(own);
@@ -151,7 +157,7 @@ fn of_row_window(stage: &Stage, named: &Named, context: &Context) -> Result<Comp
     let mut neighbours = neighbours::of_call(calls[0], &own.ty);
     // The rest of an expression was typed for this window's type.
     neighbours.retain(|neighbour| neighbour.step.ty == own.ty || *own == named.expr);
-    let others = tried(neighbours, |other| evaluator.array(&replaced(&named.expr, own, other)))?;
+    let others = tried(neighbours, job, |other| evaluator.array(&replaced(&named.expr, own, other)))?;
     let keys = calls[0].by.iter().chain(calls[0].order.iter().map(|key| &key.expr));
     let mut shown: Columns = Vec::new();
     for name in keys.flat_map(Expr::columns).chain(named.expr.columns()) {
@@ -186,6 +192,7 @@ fn replaced(expr: &Expr, old: &Expr, new: &Expr) -> Expr {
 
 /// A row for each window that any rule makes, with its first aggregate, or its count, under each rule.
 fn of_time_window(stage: &Stage, window: &TimeWindow, context: &Context) -> Result<Comparison> {
+    let (job, context) = (&context.job, &context.muted());
     let (own, name) = match &window.output {
         WindowOutput::Aggregate { outputs, .. } if !outputs.is_empty() => {
             reduced_to(window, &outputs[0].name, outputs[0].expr.clone())
@@ -198,8 +205,8 @@ fn of_time_window(stage: &Stage, window: &TimeWindow, context: &Context) -> Resu
     let times = stage.input.column(&own.time)?.array()?.widened(&own.bounds)?;
     let base = run(&own, &stage.input)?;
     let first = times.exact_range().map(|(first, _)| first);
-    let mut others =
-        tried(neighbours::of_time_window(&own, first), |(other, elapsed)| match (elapsed, &own.bounds) {
+    let mut others = tried(neighbours::of_time_window(&own, first), job, |(other, elapsed)| {
+        match (elapsed, &own.bounds) {
             (true, Type::Timestamp(precision, _)) => {
                 let utc = Type::Timestamp(*precision, Some(crate::time::Zone::utc()));
                 let limit =
@@ -212,8 +219,12 @@ fn of_time_window(stage: &Stage, window: &TimeWindow, context: &Context) -> Resu
                 };
                 run(&other, &stage.input.with_column(&own.time, times.retyped(utc)))
             }
+            _ if fills(other) && !fills(&own) && would_fill(&own, &base)? > MOST_EMPTY => {
+                crate::error::fail!("it would add over {} windows", words::grouped(MOST_EMPTY as u128))
+            }
             _ => run(other, &stage.input),
-        })?;
+        }
+    })?;
     if let Some(table) = without_early_windows(&own, &base, &times)? {
         let rule = "windows that start before the first row's own are left out (Polars)";
         others.push(("no_early".into(), rule.into(), table));
@@ -230,6 +241,20 @@ fn of_time_window(stage: &Stage, window: &TimeWindow, context: &Context) -> Resu
         .zip(values.split_off(1))
         .map(|((name, rule, _), array)| (name.clone(), rule.clone(), array));
     Ok(Comparison::new(stage.text.clone(), shown, (&name, values.remove(0)), others.collect()))
+}
+
+fn fills(window: &TimeWindow) -> bool {
+    matches!(window.output, WindowOutput::Aggregate { fill: Some(_), .. })
+}
+
+/// About how many empty windows lie between the first and the last in a tumbling window's `result`.
+fn would_fill(window: &TimeWindow, result: &Table) -> Result<f64> {
+    let [starts, ends] = [&window.start_name, &window.end_name].map(|name| result.column(name)?.array());
+    let (starts, ends) = (starts?.to_f64(), ends?.to_f64());
+    let Some(span) = Axis::spanning(&Type::Float, starts.iter().chain(&ends).copied()) else {
+        return Ok(0.0);
+    };
+    Ok((span.high - span.low) / (ends[0] - starts[0]) - result.rows() as f64)
 }
 
 /// The result of overlapping windows, without those that start before the last to hold the first row.

@@ -190,7 +190,12 @@ fn a_signal_gives_the_terminal_back() {
 #[test]
 fn a_signal_still_ends_the_program_after_the_full_screen() {
     let mut sitting = Sitting::start("$W");
-    sitting.prompts("windrow>").press("view\r").sees("no table yet").press("q").prompts("windrow>");
+    sitting
+        .prompts("windrow>")
+        .press("load sample sales; view\r")
+        .sees("? keys")
+        .press("q")
+        .prompts("sales[1]>");
     sitting.signal(nix::sys::signal::SIGTERM).sees("status 143");
 }
 
