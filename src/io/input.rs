@@ -23,7 +23,7 @@ const PIPE_IN_MEMORY: usize = 16 << 20;
 enum Store {
     Memory(Bytes),
     /// Only the bytes that it had when it was opened count, so a log may grow meanwhile.
-    File(Mutex<File>, u64),
+    File(File, u64),
     Pipe(Mutex<Spool>),
 }
 
@@ -69,7 +69,7 @@ impl Input {
         let about = file.metadata()?;
         // The files under /proc say that they are empty.
         let sized = about.is_file() && about.len() > 0;
-        Ok(if sized { Self::of(Store::File(Mutex::new(file), about.len())) } else { Self::pipe(file) })
+        Ok(if sized { Self::of(Store::File(file, about.len())) } else { Self::pipe(file) })
     }
 
     fn of(store: Store) -> Self {
@@ -86,6 +86,23 @@ impl Input {
         let named = encoding.map_or(Ok(UTF_8), encoding_named)?;
         (self.encoding, self.mark) = Encoding::for_bom(&self.head(3)?).unwrap_or((named, 0));
         Ok(self)
+    }
+
+    /// Unpacking is far faster than reading rows, so a file that starts out packed suspiciously tightly
+    /// is measured before anything else is done with it.
+    pub fn check_unpacked(&self, job: &Job) -> Result<()> {
+        const STEP: u64 = 1 << 20;
+        let raw = self.raw(0);
+        let (position, mut bytes, mut count) = (raw.position.clone(), self.unpacked(raw)?, 0);
+        // The count of packed bytes runs a buffer ahead of the unpacked ones.
+        while io::copy(&mut bytes.by_ref().take(STEP), &mut io::sink())? == STEP {
+            job.check()?;
+            count += STEP;
+            if position.load(Relaxed).saturating_sub(4 * BUFFER as u64) > count / limits::UNPACKED_RATIO {
+                break;
+            }
+        }
+        Ok(())
     }
 
     pub fn encoding(&self) -> Option<&'static str> {
@@ -213,7 +230,11 @@ impl Read for Raw {
             Store::Memory(bytes) => bytes.get(position as usize..).unwrap_or_default().read(out)?,
             Store::File(file, size) => {
                 let wanted = size.saturating_sub(position).min(out.len() as u64) as usize;
-                match read_at(&mut *locked(file), position, &mut out[..wanted])? {
+                #[cfg(unix)]
+                let count = std::os::unix::fs::FileExt::read_at(file, &mut out[..wanted], position)?;
+                #[cfg(windows)]
+                let count = std::os::windows::fs::FileExt::seek_read(file, &mut out[..wanted], position)?;
+                match count {
                     0 if wanted > 0 => {
                         return Err(io::Error::other("it got shorter while it was being read"));
                     }
@@ -247,15 +268,11 @@ impl Seek for Raw {
     }
 }
 
-fn read_at(store: &mut (impl Read + Seek), position: u64, out: &mut [u8]) -> io::Result<usize> {
-    store.seek(SeekFrom::Start(position))?;
-    store.read(out)
-}
-
 impl Spool {
     fn read_at(&mut self, position: u64, out: &mut [u8]) -> io::Result<usize> {
         let Some(pipe) = self.pipe.as_mut().filter(|_| position >= self.size && !out.is_empty()) else {
-            return read_at(&mut self.kept, position, out);
+            self.kept.seek(SeekFrom::Start(position))?;
+            return self.kept.read(out);
         };
         let count = pipe.read(out)?;
         if count == 0 {

@@ -158,6 +158,9 @@ pub(super) fn read(
         let input = input.prepared(options.encoding.as_deref())?;
         let mut format = format_of(&input, path, options)?;
         check_options(format, options)?;
+        if input.compression.is_some() && options.limit.is_none() {
+            input.check_unpacked(job)?;
+        }
         let mut draft = match format {
             Format::Csv => csv::read(&input, Origin::Csv, options, zone, job),
             Format::Tsv => csv::read(&input, Origin::Tsv, options, zone, job),

@@ -4,6 +4,7 @@
 //! chrono (calendars, formats) and jiff (zones) are used only in this folder.
 
 pub mod calendar;
+mod cursor;
 mod grid;
 pub mod iso;
 mod lattice;

@@ -5,7 +5,8 @@
 
 use chrono::format::{Parsed, StrftimeItems};
 
-use super::iso::{self, Written};
+use super::cursor::Cursor;
+use super::iso::Written;
 use super::{NANOS_PER_DAY, calendar};
 
 const NANOS_PER_HOUR: i64 = 3_600_000_000_000;
@@ -35,187 +36,6 @@ pub struct Spelled {
     pub settles: bool,
     /// Like `1.2.10`, which may as well be a version number.
     pub doubtful: bool,
-}
-
-/// Full names in English, German, French, Spanish, Italian, Dutch and Portuguese. A start of three
-/// letters or more stands for a month too, if it fits only one.
-const MONTHS: [&str; 12] = [
-    "january januar jänner janvier enero gennaio januari janeiro",
-    "february februar février fevrier febrero febbraio februari fevereiro",
-    "march märz maerz mrz mars marzo maart mrt março",
-    "april avril abril aprile",
-    "may mai mayo maggio mei maio",
-    "june juni juin junio giugno junho",
-    "july juli juillet julio luglio julho",
-    "august août aout agosto augustus",
-    "september septembre septiembre settembre setembro",
-    "october oktober octobre octubre ottobre outubro",
-    "november novembre noviembre novembro",
-    "december dezember décembre decembre diciembre dicembre dezembro",
-];
-const ENGLISH_MONTHS: &[u8; 36] = b"janfebmaraprmayjunjulaugsepoctnovdec";
-const WEEKDAYS: [&str; 7] = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
-
-/// Hours east of UTC: the names of RFC 2822, and others that have only one meaning.
-#[rustfmt::skip]
-const ZONE_NAMES: [(&str, i32); 17] = [
-    ("EST", -5), ("EDT", -4), ("CST", -6), ("CDT", -5), ("MST", -7), ("MDT", -6), ("PST", -8), ("PDT", -7),
-    ("CET", 1), ("CEST", 2), ("MEZ", 1), ("MESZ", 2), ("EET", 2), ("EEST", 3), ("JST", 9), ("AEST", 10), ("AEDT", 11),
-];
-
-#[derive(Clone, Copy)]
-struct Cursor<'a>(&'a [u8]);
-
-impl<'a> Cursor<'a> {
-    #[inline]
-    fn take_while(&mut self, test: impl Fn(u8) -> bool) -> &'a [u8] {
-        let (taken, rest) = self.0.split_at(self.0.iter().take_while(|byte| test(**byte)).count());
-        self.0 = rest;
-        taken
-    }
-
-    /// A number of up to nine digits, and how many it has.
-    #[inline]
-    fn number(&mut self) -> Option<(u32, usize)> {
-        let (mut value, mut digits) = (0u32, 0);
-        while let [digit @ b'0'..=b'9', rest @ ..] = self.0 {
-            (value, digits) = (value.wrapping_mul(10).wrapping_add(u32::from(digit - b'0')), digits + 1);
-            self.0 = rest;
-        }
-        (1..=9).contains(&digits).then_some((value, digits))
-    }
-
-    #[inline]
-    fn digits(&mut self, least: usize, most: usize) -> Option<u32> {
-        self.number().filter(|(_, digits)| (least..=most).contains(digits)).map(|(value, _)| value)
-    }
-
-    #[inline]
-    fn eat(&mut self, text: &str) -> bool {
-        let found = self.0.get(..text.len()).is_some_and(|start| start.eq_ignore_ascii_case(text.as_bytes()));
-        self.0 = &self.0[if found { text.len() } else { 0 }..];
-        found
-    }
-
-    fn spaces(&mut self) {
-        while self.eat(" ") || self.eat("\u{a0}") || self.eat("\u{202f}") {}
-    }
-
-    /// What stands between the parts of a date with a named month.
-    fn gap(&mut self) {
-        self.take_while(|byte| b" ,.-/'".contains(&byte));
-        let _ = self.eat("de ") || self.eat("of ");
-    }
-
-    fn word(&mut self) -> &'a [u8] {
-        self.take_while(|byte| byte.is_ascii_alphabetic() || !byte.is_ascii())
-    }
-
-    fn month(&mut self) -> Option<u32> {
-        let word = self.word();
-        if let Some(index) = ENGLISH_MONTHS.chunks(3).position(|name| name.eq_ignore_ascii_case(word)) {
-            return Some(index as u32 + 1);
-        }
-        let word = str::from_utf8(word).ok().filter(|word| (3..=12).contains(&word.len()))?.to_lowercase();
-        let mut fitting =
-            (1..).zip(MONTHS).filter(|(_, names)| names.split(' ').any(|name| name.starts_with(&word)));
-        fitting.next().filter(|_| fitting.next().is_none()).map(|(month, _)| month)
-    }
-
-    fn skip_weekday(&mut self) {
-        let mut ahead = *self;
-        let word = ahead.word();
-        let starts =
-            |day: &&str| day.as_bytes().get(..word.len()).is_some_and(|day| day.eq_ignore_ascii_case(word));
-        if word.len() >= 3 && WEEKDAYS.iter().any(starts) {
-            ahead.gap();
-            *self = ahead;
-        }
-    }
-
-    fn skip_ordinal(&mut self) {
-        let _ = ["st", "nd", "rd", "th", "er "].iter().any(|ending| self.eat(ending));
-    }
-
-    #[inline]
-    fn year(&mut self) -> Option<(u32, usize)> {
-        match self.number()? {
-            (year, 2) => Some((year + if year < 69 { 2000 } else { 1900 }, 2)),
-            (year, 4) => Some((year, 4)),
-            _ => None,
-        }
-    }
-
-    /// `9:05`, `09:05:30.25` or `1:47 PM` in nanoseconds, and whether it is hours and minutes alone.
-    #[inline]
-    fn clock(&mut self) -> Option<(i128, bool)> {
-        let (mut hour, _) = self.number()?;
-        let minute = if self.eat(":") { Some(self.digits(2, 2)?) } else { None };
-        let second = if self.eat(":") { Some(self.digits(2, 2)?) } else { None };
-        let mut nanos = 0;
-        if second.is_some() && (self.eat(".") || self.eat(",")) {
-            let (fraction, digits) = self.number()?;
-            nanos = fraction * 10u32.pow(9 - digits as u32);
-        }
-        let half = if self.0.is_empty() { None } else { self.half_day() };
-        match half {
-            Some(start) if (1..=12).contains(&hour) => hour = hour % 12 + start,
-            None if minute.is_some() => {}
-            _ => return None,
-        }
-        let (bare, minute, second) =
-            (second.is_none() && half.is_none(), minute.unwrap_or(0), second.unwrap_or(0));
-        let seconds = i64::from(hour) * 3600 + i64::from(minute * 60 + second);
-        (minute < 60 && second < 60)
-            .then_some((i128::from(seconds) * 1_000_000_000 + i128::from(nanos), bare))
-    }
-
-    fn half_day(&mut self) -> Option<u32> {
-        let mut ahead = *self;
-        ahead.spaces();
-        let (_, start) = [("am", 0), ("pm", 12), ("a.m.", 0), ("p.m.", 12)]
-            .into_iter()
-            .find(|(word, _)| ahead.eat(word))?;
-        *self = ahead;
-        Some(start)
-    }
-
-    /// Whatever follows a date: nothing, or a time of day and perhaps an offset.
-    #[inline]
-    fn time_on(mut self, days: i64) -> Option<Written> {
-        if self.0.is_empty() {
-            return Some(Written { days, clock: None, offset: None });
-        }
-        if self.take_while(|byte| b" ,T:_-".contains(&byte)).is_empty() {
-            return None;
-        }
-        self.eat("at ");
-        let clock = self.clock()?.0;
-        let offset = if self.0.is_empty() { None } else { Some(offset(self.0)?) };
-        // `24:00` is the end of the day.
-        let (days, clock) = if clock == NANOS_PER_DAY { (days + 1, 0) } else { (days, clock) };
-        (clock < NANOS_PER_DAY && calendar::DAYS.contains(&days)).then_some(Written {
-            days,
-            clock: Some(clock as i64),
-            offset,
-        })
-    }
-}
-
-/// `+01:00`, `Z`, `PST`, `GMT+2` or `GMT+0100 (Central European Time)`, in seconds east of UTC.
-fn offset(text: &[u8]) -> Option<i32> {
-    iso::parse_offset(text).or_else(|| {
-        let text = text.split(|byte| b"([".contains(byte)).next()?.trim_ascii();
-        if let Some((_, hours)) = ZONE_NAMES.iter().find(|(name, _)| name.as_bytes() == text) {
-            return Some(hours * 3600);
-        }
-        let text = text.strip_prefix(b"GMT").or(text.strip_prefix(b"UTC")).unwrap_or(text);
-        match *text {
-            [sign, hour] => iso::parse_offset(&[sign, b'0', hour]),
-            [sign, hour, b':', tens, ones] => iso::parse_offset(&[sign, b'0', hour, tens, ones]),
-            _ => iso::parse_offset(text.split(|byte| *byte == b' ').next()?),
-        }
-    })
 }
 
 fn plain(shape: Shape, written: Written) -> Spelled {
@@ -349,6 +169,9 @@ fn month_name_first(mut rest: Cursor) -> Option<Spelled> {
 pub fn parse_duration(text: &[u8]) -> Option<i128> {
     let mut rest = Cursor(text);
     let sign = if rest.eat("-") { -1 } else { 1 };
+    if rest.eat("P") {
+        return Some(sign * iso_duration(rest)?);
+    }
     let mut ahead = rest;
     let (count, _) = ahead.number()?;
     // pandas and Python give the sign to the days alone; windrow gives it to the whole.
@@ -365,6 +188,27 @@ pub fn parse_duration(text: &[u8]) -> Option<i128> {
     // `45:30` is more likely minutes and seconds than hours and minutes.
     let plausible = !bare || clock <= i128::from(24 * NANOS_PER_HOUR);
     (rest.0.is_empty() && plausible).then_some(sign * days * NANOS_PER_DAY + clock_sign * clock)
+}
+
+/// What follows the `P` of `P1DT2H30M0.5S`. A time part is required, since `P1D` may be a code.
+fn iso_duration(mut rest: Cursor) -> Option<i128> {
+    let mut total = 0;
+    if !rest.eat("T") {
+        let sign = if rest.eat("-") { -1 } else { 1 };
+        total = sign * i128::from(rest.number()?.0) * NANOS_PER_DAY;
+        rest.eat("DT").then_some(())?;
+    }
+    let mut units = [("H", 3600), ("M", 60), ("S", 1)].into_iter();
+    loop {
+        let (whole, _) = rest.number()?;
+        let (fraction, digits) = if rest.eat(".") { rest.number()? } else { (0, 9) };
+        let (_, seconds) = units.find(|(unit, _)| rest.eat(unit))?;
+        total += (i128::from(whole) * 1_000_000_000 + i128::from(fraction * 10u32.pow(9 - digits as u32)))
+            * seconds;
+        if rest.0.is_empty() {
+            return Some(total);
+        }
+    }
 }
 
 /// Reads `text` by a strftime format. A missing day, month, minute or second is the first.
@@ -400,6 +244,7 @@ pub fn parse_with(format: &str, text: &str) -> Option<Written> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::time::iso;
 
     #[test]
     fn every_spelling_reads_as_its_iso_form() {
@@ -453,6 +298,8 @@ mod tests {
             |text: &str| parse_duration(text.as_bytes()).map(|nanos| nanos / i128::from(NANOS_PER_HOUR));
         assert_eq!(hours("-1d 02:00:00"), Some(-26));
         assert_eq!(hours("-1 days +23:00:00"), Some(-1));
+        assert_eq!(hours("P-1DT23H0M0S"), Some(-1));
+        assert_eq!(hours("-PT7200S"), Some(-2));
         assert_eq!(hours("2:00 PM"), Some(14));
         assert_eq!(hours("45:30"), None);
     }

@@ -25,7 +25,7 @@ const KEY: u128 = (1 << 96) - 1;
 /// In place of a code, a string that has none yet.
 pub const UNKNOWN: u32 = u32::MAX;
 /// Strings looked up together, so that their cache misses overlap.
-const BATCH: usize = 128;
+const BATCH: usize = 64;
 
 const MASKS: [(u128, u128); SHORT + 1] = {
     let (mut masks, mut length) = ([(0, 0); SHORT + 1], 0);
@@ -176,7 +176,7 @@ impl Interner {
             return;
         }
         let (slots, hasher) = (&self.slots[..], self.hasher.clone());
-        let (mut keys, mut homes, mut away) = ([0; BATCH], [0; BATCH], [0; BATCH]);
+        let (mut keys, mut homes) = ([0; BATCH], [0; BATCH]);
         for (codes, start) in codes[first..].chunks_mut(BATCH).zip(rows.step_by(BATCH)) {
             let count = codes.len().min(BATCH);
             for index in 0..count {
@@ -185,15 +185,15 @@ impl Interner {
                 prefetch(&slots[home]);
                 (keys[index], homes[index]) = (key, home);
             }
-            // The few that are not at home are listed without a branch, which would be mispredicted.
-            let mut listed = 0;
+            // The few that are not at home are marked without a branch, which would be mispredicted.
+            let mut away = 0u64;
             for index in 0..count {
                 let slot = slots[homes[index]];
                 codes[index] = (slot >> 96) as u32;
-                away[listed % BATCH] = index as u8;
-                listed += usize::from((slot & KEY != keys[index]) | (keys[index] >= LONG));
+                away |= u64::from((slot & KEY != keys[index]) | (keys[index] >= LONG)) << index;
             }
-            let away = away[..listed].iter().map(|index| usize::from(*index) % BATCH);
+            let marked = std::iter::successors(Some(away), |rest| Some(rest & rest.wrapping_sub(1)));
+            let away = marked.take_while(|rest| *rest != 0).map(|rest| rest.trailing_zeros() as usize);
             away.clone().for_each(|index| prefetch(&slots[(homes[index] + 2) & (slots.len() - 1)]));
             for index in away {
                 codes[index] =

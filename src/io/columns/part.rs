@@ -261,36 +261,51 @@ impl Run<'_> {
     fn fill<T: Default>(
         self,
         values: &mut Vec<T>,
+        read: impl FnMut(Range<usize>, bool) -> Option<(T, Evidence)>,
+    ) -> usize {
+        // Most blocks have no quotes, and a loop that knows so keeps more in registers.
+        match self.strip.cells.dressed || self.strip.cells.native {
+            true => at_best(
+                #[inline(always)]
+                move || self.fill_as::<T, false>(values, read),
+            ),
+            false => at_best(
+                #[inline(always)]
+                move || self.fill_as::<T, true>(values, read),
+            ),
+        }
+    }
+
+    #[inline(always)]
+    fn fill_as<T: Default, const BARE: bool>(
+        self,
+        values: &mut Vec<T>,
         mut read: impl FnMut(Range<usize>, bool) -> Option<(T, Evidence)>,
     ) -> usize {
         let Self { strip: Strip { cells, column, rows }, first, nulls, knows_open, settled } = self;
-        at_best(
-            #[inline(always)]
-            move || {
-                let (bytes, starts, stride, dressed) =
-                    (&cells.bytes[..], &cells.starts[..], cells.stride, cells.dressed);
-                let (native, mut settles, mut row, mut own) =
-                    (cells.native, false, first, std::mem::take(values));
-                while row < rows {
-                    let (span, quoted) = span_of(bytes, starts, row * stride + column, dressed);
-                    // A program's own numbers are no evidence.
-                    let counts = quoted || !native;
-                    if span.is_empty() {
-                        nulls.push(row as u32);
-                        own.push(T::default());
-                    } else if let Some((value, evidence)) = read(span, quoted)
-                        && (evidence != Evidence::Open || knows_open || !counts)
-                    {
-                        settles |= (evidence == Evidence::Settles) & counts;
-                        own.push(value);
-                    } else {
-                        break;
-                    }
-                    row += 1;
-                }
-                (*values, *settled) = (own, *settled || settles);
-                row
-            },
-        )
+        let (bytes, dressed, native) = (&cells.bytes[..], !BARE && cells.dressed, !BARE && cells.native);
+        let (mut starts, stride) =
+            (&cells.starts[first * cells.stride + column..=rows * cells.stride], cells.stride);
+        // A column has a value for each row so far, so its length is the number of the row in hand.
+        let (mut settles, mut own) = (false, std::mem::take(values));
+        while starts.len() >= 2 {
+            let (span, quoted) = span_of(bytes, starts, 0, dressed);
+            // A program's own numbers are no evidence.
+            let counts = quoted || !native;
+            if span.is_empty() {
+                nulls.push(own.len() as u32);
+                own.push(T::default());
+            } else if let Some((value, evidence)) = read(span, quoted)
+                && (evidence != Evidence::Open) | knows_open | !counts
+            {
+                settles |= (evidence == Evidence::Settles) & counts;
+                own.push(value);
+            } else {
+                break;
+            }
+            starts = starts.get(stride..).unwrap_or_default();
+        }
+        (*values, *settled) = (own, *settled || settles);
+        values.len()
     }
 }

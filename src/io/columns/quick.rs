@@ -32,13 +32,12 @@ fn eight_digits(word: u64) -> u64 {
 /// What a number with `whole` digits before its mark and `places` after says about the mark.
 #[inline(always)]
 fn evidence(first: u8, whole: usize, places: usize) -> Option<Evidence> {
-    if whole == 0 || first == b'0' && whole > 1 {
-        None
-    } else if places == 3 && whole <= 3 && first != b'0' {
-        Some(Evidence::Open)
-    } else {
-        Some(if places == 0 { Evidence::None } else { Evidence::Settles })
-    }
+    // No short circuits: the lengths vary from row to row, so branches on them would be mispredicted.
+    let is_code = (whole == 0) | (first == b'0') & (whole > 1);
+    let is_open = (places == 3) & (whole <= 3) & (first != b'0');
+    let evidence =
+        [Evidence::None, Evidence::Settles, Evidence::Open][usize::from(places > 0) + usize::from(is_open)];
+    (!is_code).then_some(evidence)
 }
 
 /// `-123.45` on a scale of up to nine places. The span is not empty.
@@ -118,34 +117,39 @@ fn last_digits(bytes: &[u8; 8], count: usize) -> (u64, u64) {
     (eight_digits(values), over_nine(values))
 }
 
-/// `-12.3456789012345`, with up to 7 digits before the mark and 19 in all. The span is not empty.
+/// A float with no groups. The span is not empty.
 #[inline(always)]
 pub fn float(buffer: &[u8], span: Range<usize>, mark: u8) -> Option<(f64, Evidence)> {
-    let negative = buffer[span.start] == b'-';
-    let start = span.start + usize::from(negative);
-    let plain = || {
-        let (head, tail) =
-            (buffer[start..].first_chunk::<8>()?, buffer[..span.end].last_chunk::<24>()?.as_chunks().0);
-        let values = u64::from_le_bytes(*head) ^ ZEROS;
-        let whole = over_nine(values).trailing_zeros() as usize / 8;
-        let places =
-            (span.end - start).checked_sub(whole + 1).filter(|places| *places > 0 && whole + places <= 19)?;
-        let evidence = evidence(head[0], whole, places).filter(|_| head.get(whole) == Some(&mark))?;
-        let (low, middle) = (last_digits(&tail[2], places), last_digits(&tail[1], places.saturating_sub(8)));
-        let high = if places > 16 { last_digits(&tail[0], places - 16) } else { (0, 0) };
-        if low.1 | middle.1 | high.1 != 0 {
-            return None;
-        }
-        let digits = eight_digits(values << (64 - 8 * whole)) * POWERS[places]
-            + high.0 * POWERS[16]
-            + middle.0 * POWERS[8]
-            + low.0;
-        Some((f64::from_bits(nearest(digits, places)?.to_bits() | u64::from(negative) << 63), evidence))
-    };
-    plain().or_else(|| any_float(&buffer[span], mark))
+    match plain_float(buffer, span.clone(), mark) {
+        None => any_float(&buffer[span], mark),
+        read => read,
+    }
 }
 
-/// A float with no groups, and perhaps an exponent.
+/// `-12.3456789012345`, with up to 7 digits before the mark and 19 in all.
+#[inline(always)]
+fn plain_float(buffer: &[u8], span: Range<usize>, mark: u8) -> Option<(f64, Evidence)> {
+    let negative = buffer[span.start] == b'-';
+    let start = span.start + usize::from(negative);
+    let (head, tail) =
+        (buffer[start..].first_chunk::<8>()?, buffer[..span.end].last_chunk::<24>()?.as_chunks().0);
+    let values = u64::from_le_bytes(*head) ^ ZEROS;
+    let whole = over_nine(values).trailing_zeros() as usize / 8;
+    let places = (span.end - start).wrapping_sub(whole + 1);
+    if !(1..=19 - whole).contains(&places) || head.get(whole) != Some(&mark) {
+        return None;
+    }
+    let evidence = evidence(head[0], whole, places)?;
+    let (low, middle) = (last_digits(&tail[2], places), last_digits(&tail[1], places.saturating_sub(8)));
+    let high = if places > 16 { last_digits(&tail[0], places - 16) } else { (0, 0) };
+    if low.1 | middle.1 | high.1 != 0 {
+        return None;
+    }
+    let fraction = high.0 * POWERS[16] + middle.0 * POWERS[8] + low.0;
+    let size = nearest(eight_digits(values << (64 - 8 * whole)) * POWERS[places] + fraction, places)?;
+    Some((f64::from_bits(size.to_bits() | u64::from(negative) << 63), evidence))
+}
+
 #[inline(never)]
 fn any_float(text: &[u8], mark: u8) -> Option<(f64, Evidence)> {
     let body = text.strip_prefix(b"-").unwrap_or(text);
@@ -227,6 +231,10 @@ pub fn clock(text: &[u8]) -> Option<(i64, &[u8])> {
     }
     let micros = ((i64::from(hour) * 60 + i64::from(minute)) * 60 + i64::from(second)) * 1_000_000;
     let [b'.', after @ ..] = rest else { return Some((micros, rest)) };
+    if let [a @ b'0'..=b'9', b @ b'0'..=b'9', c @ b'0'..=b'9'] = *after {
+        let millis = (i64::from(a) * 10 + i64::from(b)) * 10 + i64::from(c) - 111 * i64::from(b'0');
+        return Some((micros + millis * 1000, &[]));
+    }
     // The first eight bytes after the point, read so as not to pass the end of the text.
     let word = match after.first_chunk() {
         Some(word) => u64::from_le_bytes(*word),

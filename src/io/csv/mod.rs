@@ -1,6 +1,8 @@
 //! Delimited text: CSV, TSV and their relatives.
 
+mod header;
 mod layout;
+mod lines;
 mod read;
 mod record;
 mod split;

@@ -77,6 +77,13 @@ fn find_layout(input: &Input, options: &LoadOptions, usual: u8, job: &Job) -> Re
         job.check()?;
         let head = input.text_head(size)?;
         let (whole, last_try) = (head.len() < size, size >= limits::ROW_BYTES);
+        if !whole && chunks::last_line_end(&head).is_none() {
+            if last_try {
+                fail!("line 1: a row is longer than the limit of {}", words::bytes(size as u128));
+            }
+            size *= 4;
+            continue;
+        }
         match layout::find(&head, whole, options, usual)? {
             Some(layout) if whole || last_try || line_ends(&head[layout.body..]) >= 16 => {
                 return Ok((layout, head));
@@ -112,6 +119,13 @@ fn describe(layout: &Layout, head: &[u8], usual: u8, options: &mut LoadOptions, 
         options.skip = Some(lines);
         let place = if layout.header.is_some() { "header" } else { "first row" };
         account.leave_out(format!("{} above the {place}", words::count(lines, "line")));
+    }
+    if let Some((count, first)) = &layout.subheadings {
+        account.leave_out(format!(
+            "{} under the header (`{}`)",
+            words::count(*count, "line"),
+            words::excerpt(first)
+        ));
     }
     if layout.header.is_none() {
         options.header = Some(false);

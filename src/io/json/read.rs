@@ -171,10 +171,15 @@ impl Records<'_> {
                 }
                 None => {}
             }
-            let length = row.read(rest).map_err(|cause| {
-                (line(rest) + cause.line().saturating_sub(1), Error::new(without_place(&cause)))
-            })?;
-            row.drain_into(cells);
+            let length = match self.keys.read_usual(rest.as_bytes(), cells) {
+                Some(length) => length,
+                None => {
+                    let placed = |cause: serde_json::Error| {
+                        (line(rest) + cause.line().saturating_sub(1), Error::new(without_place(&cause)))
+                    };
+                    row.read(rest).map_err(placed).inspect(|_| row.drain_into(cells))?
+                }
+            };
             cells.end_row().map_err(|error| (line(rest), error))?;
             rest = &rest[length..];
         }

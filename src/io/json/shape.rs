@@ -88,7 +88,11 @@ pub fn rows_within(text: &str, depth: usize) -> Option<(String, String)> {
         None => rows_within(value.get(), depth - 1)
             .map(|(path, rows)| (format!("{name}.{path}").trim_end_matches('.').into(), rows)),
     };
-    members.iter().filter_map(within).max_by_key(|(_, rows)| rows.len())
+    // One record that happens to hold a short list is not a wrapper.
+    let is_table = |(_, rows): &(String, String)| {
+        2 * rows.len() > text.len() || record_ends(&rows.as_bytes()[1..]).nth(1).is_some()
+    };
+    members.iter().filter_map(within).max_by_key(|(_, rows)| rows.len()).filter(is_table)
 }
 
 /// Rows from members that are all columns: equally long arrays of plain values or, as pandas writes

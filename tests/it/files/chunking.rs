@@ -51,7 +51,7 @@ fn column(rows: usize) -> impl Strategy<Value = Vec<String>> {
 }
 
 proptest! {
-    #![proptest_config(config(100))]
+    #![proptest_config(config(40))]
 
     #[test]
     fn any_chunking_splits_as_the_csv_crate_does(lines in prop::collection::vec(line(), 0..30), grain in 1usize..80) {

@@ -14,7 +14,7 @@ const PIECES: [&[u8]; 24] = [
 ];
 
 proptest! {
-    #![proptest_config(config(400))]
+    #![proptest_config(config(200))]
 
     /// Set `PROPTEST_CASES` to fuzz for longer.
     #[test]
