@@ -225,6 +225,13 @@ fn notes_name_what_only_the_schema_shows() {
 }
 
 #[test]
+fn infinity_and_nan_are_typed_as_they_are_printed() {
+    assert_eq!(last_column("values (v) (1.5), (-inf), (NaN)"), "v,1.5,-inf,NaN");
+    assert_eq!(last_column("values (v) ('NaN'::float), (2::float), (null::int)"), "v,NaN,2.0,");
+    assert_eq!(last_column("values (inf) (1); select inf + 1 as x"), "x,2");
+}
+
+#[test]
 fn a_definition_stands_for_its_body() {
     let table = "values (v) (1), (2), (4); def total(x, n) = sum(x) over (rows n preceding); def spread(x) = max(x) - min(x)";
     assert_eq!(last_column(&format!("{table}; let s = total(v * 10, 1)")), "s,10,30,60");

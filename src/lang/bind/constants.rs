@@ -3,7 +3,7 @@
 use super::{Binder, Within};
 use crate::error::{Error, Result};
 use crate::lang::amount;
-use crate::lang::syntax::{Node, shown};
+use crate::lang::syntax::{Node, TypeName, shown};
 use crate::plan::{Expr, ExprKind};
 use crate::table::{MAX_EXACT, Scalar, Schema, Type, Value, pow10};
 
@@ -16,6 +16,18 @@ pub fn coerced(expr: Expr, ty: &Type) -> Result<Expr> {
         (Value::Text(text), _) if ty.is_time() => amount::time_value(amount::written_time(text)?, ty.zone()),
         _ => return Ok(expr),
     }))
+}
+
+/// A literal's cast, if it plainly fits, so that `values` can hold it. The engine does the rest.
+pub fn cast_constant(literal: &Scalar, to: &TypeName) -> Option<Scalar> {
+    let value = match (&literal.value, &to.ty) {
+        (Value::Null, ty) => return Some(Scalar::null(ty.clone())),
+        (Value::Text(text), Type::Float) => return text.parse().ok().map(Scalar::float),
+        (Value::Text(text), Type::Duration(_)) => amount::duration(text).and_then(amount::duration_value).ok()?,
+        (Value::Text(text), ty) if ty.is_time() => amount::time_value(amount::written_time(text).ok()?, None),
+        _ => literal.clone(),
+    };
+    (value.ty.common(&to.ty)? == to.ty).then(|| rounded_up_to(&value, &to.ty).ok())?
 }
 
 /// One typed-in column, in the type that all its values share. Text that all spells times is times.

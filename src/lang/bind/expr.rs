@@ -1,5 +1,6 @@
 //! Gives each node of an expression its type. Where it stands decides what an aggregate means.
 
+use super::constants::cast_constant;
 use super::fits::a_type;
 use super::{Binder, Columns, Fits, Framing};
 use crate::error::{Error, Place, Result};
@@ -77,6 +78,15 @@ impl Binder<'_> {
     }
 
     fn column(&self, name: &Name, within: Within) -> Result<Expr> {
+        // `inf` and `NaN` are typed as they are printed, unless a column is called that.
+        if let Ok(float) = name.text.parse::<f64>()
+            && !float.is_finite()
+            && !name.quoted
+            && name.text.starts_with(char::is_alphabetic)
+            && self.columns()?.position(name).is_none()
+        {
+            return Ok(Expr::literal(Scalar::float(float)));
+        }
         let Within::Groups(keys) = within else { return self.columns()?.expr(name) };
         // An exact name in the table must not be taken for a key that is merely spelled like it.
         let is_other = self.columns()?.has(&name.text) && !keys.has(&name.text);
@@ -179,6 +189,11 @@ fn cast(value: Expr, to: &TypeName, how: Cast) -> Result<Expr> {
         || *from == Type::Int && ty.name() == "decimal" && !to.has_places
     {
         return Ok(value);
+    }
+    if let ExprKind::Literal(literal) = &value.kind
+        && let Some(constant) = cast_constant(literal, to)
+    {
+        return Ok(Expr::literal(constant));
     }
     let is_open = |ty: &Type| *ty == Type::Text || ty.is_number();
     if !is_open(from) && !is_open(ty) && from.common(ty).is_none() {
