@@ -23,7 +23,9 @@ pub fn cast_constant(literal: &Scalar, to: &TypeName) -> Option<Scalar> {
     let value = match (&literal.value, &to.ty) {
         (Value::Null, ty) => return Some(Scalar::null(ty.clone())),
         (Value::Text(text), Type::Float) => return text.parse().ok().map(Scalar::float),
-        (Value::Text(text), Type::Duration(_)) => amount::duration(text).and_then(amount::duration_value).ok()?,
+        (Value::Text(text), Type::Duration(_)) => {
+            amount::duration(text).and_then(amount::duration_value).ok()?
+        }
         (Value::Text(text), ty) if ty.is_time() => amount::time_value(amount::written_time(text).ok()?, None),
         _ => literal.clone(),
     };
