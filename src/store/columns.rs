@@ -9,7 +9,6 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use hashbrown::{HashMap, HashSet};
-use rayon::prelude::*;
 use serde_json::{Value as Json, json};
 
 use super::file::{self, ColumnFile, Location, Seal};
@@ -17,6 +16,7 @@ use super::folder;
 use super::records::{index, list, read_type, write_type};
 use crate::error::{Error, Result};
 use crate::job::Job;
+use crate::parallel::Parallel;
 use crate::table::{Array, Column, Piece, Recipe, Rows, Type, map_address};
 
 #[derive(Clone, Debug)]
@@ -131,7 +131,7 @@ impl Columns {
             }
             _ => Ok(None),
         };
-        let seals = pending.added.par_iter().map(write).collect::<Result<Vec<_>>>()?;
+        let seals = pending.added.iter().par_try(write)?;
         if seals.iter().any(Option::is_some) {
             folder::sync(&self.folder)?;
         }

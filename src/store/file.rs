@@ -16,12 +16,12 @@ use arrow_buffer::Buffer;
 use arrow_ipc::Block;
 use arrow_ipc::reader::{FileDecoder, read_footer_length};
 use arrow_ipc::writer::FileWriter;
-use rayon::prelude::*;
 use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
 use super::layout::{self, Layout};
 use crate::error::{Error, Result};
 use crate::job::{Job, locked};
+use crate::parallel::Parallel;
 use crate::table::{Array, Backing, Dictionary, NO_ROW, Type};
 
 /// Part of the format: a reader finds a row's batch by it.
@@ -175,9 +175,9 @@ impl ColumnFile {
     /// These batches, end to end.
     fn batches(&self, numbers: Vec<usize>) -> Result<Array> {
         let index = self.index()?;
-        let parts: Result<Vec<_>> =
-            numbers.into_par_iter().with_min_len(8).map(|number| self.batch(index, number)).collect();
-        Ok(Array::concat(&self.ty, &parts?))
+        let read = |some: &[usize]| some.iter().map(|number| self.batch(index, *number)).collect();
+        let parts: Vec<Vec<Array>> = numbers.chunks(8).par_try(read)?;
+        Ok(Array::concat(&self.ty, &parts.concat()))
     }
 }
 

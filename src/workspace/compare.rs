@@ -91,7 +91,7 @@ pub fn differences(old: &Table, new: &Table, job: &Job) -> Result<Vec<Difference
             |at: u32| Difference { id: run.id + i64::from(at), old: Some(run.row + at), new: Some(new + at) };
         found.extend((0..run.len).filter(|at| updated[(run.row + at) as usize]).map(update));
     }
-    found.par_sort_by_key(|difference| difference.id);
+    found.sort_by_key(|difference| difference.id);
     Ok(found)
 }
 
