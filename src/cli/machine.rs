@@ -2,7 +2,7 @@
 
 use std::io::IsTerminal;
 
-use sysinfo::{MemoryRefreshKind, RefreshKind, System};
+use sysinfo::{MemoryRefreshKind, ProcessRefreshKind, ProcessesToUpdate, System};
 
 use crate::time::Zone;
 use crate::workspace::Environment;
@@ -29,12 +29,16 @@ pub fn environment() -> Environment {
 
 /// What the machine has free, or less if the process's control group allows less.
 fn free_memory() -> Option<u64> {
-    let system = System::new_with_specifics(
-        RefreshKind::nothing().with_memory(MemoryRefreshKind::nothing().with_ram()),
-    )
-    .ok()?;
+    let mut system = System::new().ok()?;
+    system.refresh_memory_specifics(MemoryRefreshKind::nothing().with_ram());
+    let own = sysinfo::get_current_pid().ok().and_then(|id| {
+        let basics = ProcessRefreshKind::nothing().without_tasks();
+        let _ = system.refresh_processes_specifics(ProcessesToUpdate::Some(&[id]), false, basics);
+        system.process(id)?.cgroup_limits()
+    });
     // Not the group's own figure for free memory, which counts cached files as used.
-    let allowed = system.cgroup_limits().map(|group| group.total_memory.saturating_sub(group.rss));
+    let allowed =
+        own.or_else(|| system.cgroup_limits()).map(|group| group.total_memory.saturating_sub(group.rss));
     allowed.into_iter().chain([system.available_memory()]).filter(|bytes| *bytes > 0).min()
 }
 

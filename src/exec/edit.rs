@@ -9,6 +9,7 @@ use arrow_buffer::BooleanBuffer;
 
 use super::{Context, Evaluator};
 use crate::error::{Result, fail};
+use crate::job::Job;
 use crate::plan::{Expr, Named};
 use crate::table::{Array, Column, NO_ROW, Piece, Rows, Scalar, Table, Type};
 use crate::words;
@@ -21,11 +22,11 @@ pub fn insert(table: &Table, values: &[Named], context: &Context) -> Result<Tabl
     let evaluator = Evaluator::new(&one_row, context);
     let cells =
         values.iter().map(|value| Ok((value.name.as_str().into(), evaluator.array(&value.expr)?.into())));
-    append(table, &one_row.with_columns(cells.collect::<Result<_>>()?))
+    append(table, &one_row.with_columns(cells.collect::<Result<_>>()?), &context.job)
 }
 
 /// The rows of `more` after the table's own, with new ids. A column that one of them lacks is null there.
-pub fn append(table: &Table, more: &Table) -> Result<Table> {
+pub fn append(table: &Table, more: &Table, job: &Job) -> Result<Table> {
     let whole = |column: Column| Piece { rows: 0..column.len(), column };
     let added = more.named_columns().filter(|(name, _)| table.schema().index_of(name).is_none());
     let mut columns = Vec::new();
@@ -34,7 +35,7 @@ pub fn append(table: &Table, more: &Table) -> Result<Table> {
             Ok(column) => column.clone(),
             Err(_) => Scalar::null(either.ty().clone()).to_array().take(&vec![NO_ROW; table.rows()]).into(),
         };
-        let (old, new) = fitted(&name, of(table), of(more))?;
+        let (old, new) = fitted(&name, of(table), of(more), job)?;
         columns.push((name, Column::from_pieces(old.ty().clone(), [old, new].map(whole))));
     }
     let ids = [table.row_ids().clone(), Column::sequence(table.next_row_id(), more.rows())];
@@ -69,7 +70,7 @@ pub fn update(
             }
             false => over_picked.array(expr)?.compacted(),
         };
-        let (old, new) = fitted(name, table.column(name)?.clone(), values.into())?;
+        let (old, new) = fitted(name, table.column(name)?.clone(), values.into(), &context.job)?;
         updated = updated.with_column(name, if is_all { new } else { patched(&old, &new, &chosen)? });
     }
     Ok(updated)
@@ -117,7 +118,7 @@ fn patched(old: &Column, new: &Column, chosen: &BooleanBuffer) -> Result<Column>
 }
 
 /// A column and its new values, in one type. Nulls alone fit any type.
-fn fitted(name: &str, old: Column, new: Column) -> Result<(Column, Column)> {
+fn fitted(name: &str, old: Column, new: Column, job: &Job) -> Result<(Column, Column)> {
     if old.ty() == new.ty() {
         return Ok((old, new));
     }
@@ -133,6 +134,9 @@ fn fitted(name: &str, old: Column, new: Column) -> Result<(Column, Column)> {
             }
         },
     };
+    if ty == Type::Float && *old.ty() != ty {
+        job.note(format!("`{name}` was {} and is now float, to hold its new values", old.ty()));
+    }
     let widened = |column: Column| -> Result<Column> {
         Ok(if *column.ty() == ty { column } else { column.array()?.widened(&ty)?.into() })
     };

@@ -86,6 +86,6 @@ impl Workspace {
             }
         }
         job.admit("append", (table.rows() + more.rows()) as u128, 0)?;
-        flattened(&edit::append(&table, more)?)
+        flattened(&edit::append(&table, more, job)?)
     }
 }

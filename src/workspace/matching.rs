@@ -1,11 +1,13 @@
 //! Tells which rows of a table that was read anew are rows that it had before, and gives them their ids.
 //!
-//! Rows match by a key, or else by equal values: the first of some equal rows with the first, and so on.
+//! Rows match by a key, or else by equal values. Among equal rows, one that is in the same place
+//! matches, and then the first of the others matches the first, and so on.
 
 use super::compare::{comparable, differing, shared_columns};
 use crate::error::{Error, Result, fail};
 use crate::job::Job;
 use crate::kernel::Groups;
+use crate::parallel::Parallel;
 use crate::table::{Array, Column, NO_ROW, Piece, Rows, Table, Type};
 use crate::words;
 
@@ -38,8 +40,8 @@ pub fn inherit_ids(
     let ids =
         (0..new.rows()).map(|row| if known.is_valid(row) { ids[row] as i64 } else { fresh() }).collect();
     let mut columns: Vec<_> = new.named_columns().collect();
-    // A file that has only grown shares its old rows, which a workspace then need not store again.
-    if old.rows() > 0 && matched.iter().copied().take(old.rows()).eq(0..old.rows() as u32) {
+    // A column that is the same or has only grown is shared, so a workspace need not store it again.
+    if (1..=new.rows()).contains(&old.rows()) {
         for (name, column) in &mut columns {
             if let Some(before) = old.column(name).ok().filter(|before| before.ty() == column.ty()) {
                 *column = extension(before, column)?;
@@ -95,22 +97,24 @@ fn matches(new: &Table, old: &Table, identity: Identity, job: &Job) -> Result<Ve
     }
     let pair = |name: &&str| comparable(old.column(name)?.array()?, new.column(name)?.array()?);
     let pairs = names.iter().map(pair).collect::<Result<Vec<_>>>()?;
-    // Most files only grow, and rows that are equal from the top need no grouping.
-    let mut same =
-        if let (Identity::Values, [_, ..]) = (identity, &pairs[..]) { old.rows().min(new.rows()) } else { 0 };
-    for (old, new) in &pairs {
-        same = differing(&old.slice(0..same), &new.slice(0..same)).set_indices().next().unwrap_or(same);
-    }
-    let mut matched = Vec::from_iter(0..same as u32);
-    if pairs.is_empty() || (same > 0 && same == old.rows().min(new.rows())) {
-        matched.resize(new.rows(), NO_ROW);
+    // Most of a file stays where it was, and a row that is equal in place needs no grouping.
+    let overlap = if matches!(identity, Identity::Values) { old.rows().min(new.rows()) } else { 0 };
+    let mut matched = vec![NO_ROW; new.rows()];
+    let differs = |(old, new): &(Array, Array)| differing(&old.slice(0..overlap), &new.slice(0..overlap));
+    let Some(moved) = pairs.iter().par_map(differs).into_iter().reduce(|a, b| &a | &b) else {
+        return Ok(matched);
+    };
+    (!&moved).set_indices().for_each(|row| matched[row] = row as u32);
+    let rest =
+        |table: &Table| Vec::from_iter(moved.set_indices_u32().chain(overlap as u32..table.rows() as u32));
+    let (old_rows, new_rows) = (rest(old), rest(new));
+    if matches!(identity, Identity::Values) && (old_rows.is_empty() || new_rows.is_empty()) {
         return Ok(matched);
     }
-    let rest = |array: &Array| array.slice(same..array.len());
-    let both: Vec<_> =
-        pairs.iter().map(|(old, new)| Array::concat(new.ty(), &[rest(old), rest(new)])).collect();
-    let groups = Groups::new(&both, old.rows() + new.rows() - 2 * same, job)?;
-    let (old_groups, new_groups) = groups.ids.split_at(old.rows() - same);
+    let both =
+        |(old, new): &(Array, Array)| Array::concat(new.ty(), &[old.take(&old_rows), new.take(&new_rows)]);
+    let groups = Groups::new(&Vec::from_iter(pairs.iter().map(both)), old_rows.len() + new_rows.len(), job)?;
+    let (old_groups, new_groups) = groups.ids.split_at(old_rows.len());
     if let Identity::Key(key) = identity {
         refuse_repeats(new, key, new_groups, groups.count)?;
     }
@@ -119,13 +123,12 @@ fn matches(new: &Table, old: &Table, identity: Identity, job: &Job) -> Result<Ve
     for (row, group) in old_groups.iter().enumerate().rev() {
         after[row] = std::mem::replace(&mut first[*group as usize], row as u32);
     }
-    matched.extend(new_groups.iter().map(|group| match first[*group as usize] {
-        NO_ROW => NO_ROW,
-        row => {
-            first[*group as usize] = after[row as usize];
-            row + same as u32
+    for (row, group) in new_rows.iter().zip(new_groups) {
+        let next = &mut first[*group as usize];
+        if *next != NO_ROW {
+            (matched[*row as usize], *next) = (old_rows[*next as usize], after[*next as usize]);
         }
-    }));
+    }
     Ok(matched)
 }
 

@@ -113,7 +113,9 @@ impl Workspace {
     pub(super) fn rows_of(&self, id: VersionId) -> Result<&Table> {
         match self.version(id) {
             Version { pruned: true, number, .. } => {
-                fail!("this needs the rows of statement {number}, which are pruned")
+                let error =
+                    Error::new(format!("this needs the rows of statement {number}, which are pruned"));
+                Err(error.with_hint("`reload` makes every step's rows again"))
             }
             version => Ok(&version.table),
         }

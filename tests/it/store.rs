@@ -52,6 +52,11 @@ fn versions_share_their_columns_on_disk_also_after_reopening() {
     assert_eq!(cost("rename a as c; drop b; undo 2; restore statement 1; head 5; into other"), 0.0);
     numbers(&desk, 20_010);
     assert!(cost("load t.csv") < 0.1, "a file that has only grown");
+    desk.write(
+        "t.csv",
+        &fs::read_to_string(desk.path("t.csv")).unwrap().replace("\n1,919,1\n", "\n1,919,2\n"),
+    );
+    assert!((1.0..1.1).contains(&cost("load t.csv")), "a file with one column changed");
 }
 
 #[test]

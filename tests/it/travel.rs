@@ -296,3 +296,39 @@ proptest! {
         }
     }
 }
+
+/// Each row's id and value, by id, after loading `values` over what the table held.
+fn loaded(desk: &Desk, workspace: &mut Workspace, values: &[u8]) -> BTreeMap<String, u8> {
+    desk.write("t.csv", &values.iter().fold("v\n".into(), |file: String, v| format!("{file}{v}\n")));
+    let rows: String = values.iter().map(|v| format!("{v}\n")).collect();
+    assert_eq!(body(workspace, "load t.csv"), rows);
+    let ids = workspace.current().unwrap().table.row_ids().array().unwrap();
+    (0..ids.len()).map(|row| (ids.scalar(row).to_string(), values[row])).collect()
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        cases: 60,
+        rng_seed: RngSeed::Fixed(5),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
+
+    #[test]
+    fn a_file_loaded_again_keeps_the_id_of_every_row_that_it_still_has(
+        files in prop::collection::vec(prop::collection::vec(0..4u8, 1..9), 3),
+    ) {
+        let desk = Desk::new();
+        let (mut workspace, mut old, mut used) = (desk.workspace(), BTreeMap::new(), Vec::new());
+        for values in files {
+            let new = loaded(&desk, &mut workspace, &values);
+            let copies = |rows: &BTreeMap<String, u8>, value| rows.values().filter(|v| **v == value).count();
+            let still_there: usize = (0..4).map(|value| copies(&old, value).min(copies(&new, value))).sum();
+            prop_assert_eq!(new.len(), values.len());
+            prop_assert_eq!(new.iter().filter(|(id, v)| old.get(*id) == Some(v)).count(), still_there);
+            prop_assert_eq!(new.keys().filter(|id| used.contains(*id)).count(), still_there);
+            used.extend(new.keys().cloned());
+            old = new;
+        }
+    }
+}
