@@ -10,9 +10,9 @@ use crossterm::event::{Event, KeyCode};
 use ratatui::backend::CrosstermBackend;
 use ratatui::layout::Rect;
 use ratatui::{Terminal, TerminalOptions, Viewport};
-use windrow::error::Result;
+use windrow::error::{Error, Result};
 use windrow::explorer::Explorer;
-use windrow::render::Paint;
+use windrow::render::{Paint, lines_of};
 use windrow::table::{Array, Table, Type};
 use windrow::time::Precision;
 use windrow::workspace::{Environment, Workspace};
@@ -97,6 +97,12 @@ impl Bench {
             let start = Instant::now();
             self.explorer.finish(task.run(&mut self.workspace));
             times.push(milliseconds(start.elapsed()));
+        }
+        let scene = self.explorer.scene(SIZE, Paint::Color);
+        let drawn = self.screen.draw(|frame| frame.render_widget(&scene, frame.area()))?;
+        // A failure would be quick, and pass for speed.
+        if let Some(line) = lines_of(drawn.buffer).iter().find(|line| line.to_string().contains("error:")) {
+            return Err(Error::new(format!("{what}:{line}")));
         }
         println!("  {what:<52} behind the keys: {}", times.join(" + "));
         Ok(())

@@ -7,7 +7,7 @@ use crossterm::style::ContentStyle;
 use ratatui::backend::IntoCrossterm;
 use ratatui::buffer::{Buffer, CellWidth};
 use ratatui::layout::Rect;
-use ratatui::style::{Color, Style};
+use ratatui::style::{Color, Modifier, Style};
 use ratatui::text::{Line, Span};
 use ratatui::widgets::Widget;
 
@@ -82,7 +82,10 @@ pub fn drawn(widget: impl Widget, width: usize, height: usize) -> Vec<Line<'stat
 /// A buffer's rows, with a span for each run of one style and no blanks at the end.
 pub fn lines_of(buffer: &Buffer) -> Vec<Line<'static>> {
     let line = |row: &[ratatui::buffer::Cell]| {
-        let end = row.iter().rposition(|cell| cell.symbol() != " ").map_or(0, |last| last + 1);
+        let end = row
+            .iter()
+            .rposition(|cell| cell.symbol() != " " || cell.modifier.contains(Modifier::REVERSED))
+            .map_or(0, |last| last + 1);
         let (mut spans, mut x) = (Vec::<Span>::new(), 0);
         while let Some(cell) = row[..end].get(x) {
             let fg = (cell.fg != Color::Reset).then_some(cell.fg);

@@ -266,10 +266,10 @@ fn the_manual_lists_the_keys() {
 #[test]
 fn the_readme_picture_is_what_the_screen_shows() {
     let mut screen =
-        Screen::after("load sample sales; rolling avg amount 3 by region order date").sized(88, 19);
+        Screen::after("load sample sales; rolling avg amount 3 by region order date").sized(80, 23);
     let screens = ["jjjjjj", "j", "j", "j", "j", "+", "+", "o"].map(|keys| screen.press(keys).lines());
     let (svg, path) =
-        (picture::animated(&screens, 88), concat!(env!("CARGO_MANIFEST_DIR"), "/docs/frame.svg"));
+        (picture::animated(&screens, 80), concat!(env!("CARGO_MANIFEST_DIR"), "/docs/frame.svg"));
     if std::env::var("INSTA_UPDATE").is_ok_and(|update| update == "always") {
         std::fs::write(path, &svg).unwrap();
     }
