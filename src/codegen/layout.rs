@@ -70,8 +70,38 @@ pub fn bracketed(open: &str, items: impl IntoIterator<Item = impl ToString>, clo
     let line = format!("{open}{}{close}", items.join(", "));
     match fits(&line) || items.is_empty() {
         true => line,
-        false => format!("{open}\n{},\n{close}", indented(&items.join(",\n"))),
+        false => {
+            format!("{open}\n{},\n{close}", indented(&joined(items.iter().map(|item| folded(item)), ",\n")))
+        }
     }
+}
+
+/// Python inside brackets, with each long line broken before its outermost method calls and operators.
+fn folded(code: &str) -> String {
+    let (mut pieces, mut start, mut depth, mut quote, mut escaped) = (Vec::new(), 0, 0, None, false);
+    for (at, c) in code.char_indices() {
+        match (quote, c) {
+            (Some(open), _) => quote = (escaped || c != open).then_some(open),
+            (None, '"' | '\'') => quote = Some(c),
+            (None, '(' | '[' | '{') => depth += 1,
+            (None, ')' | ']' | '}') => depth -= 1,
+            _ => {}
+        }
+        escaped = c == '\\' && !escaped;
+        let operator =
+            [" + ", " - ", " / ", " & ", " | "].iter().any(|operator| code[at..].starts_with(operator));
+        if depth == 0 && quote.is_none() && (operator || (c == '.' && code[..at].ends_with([')', ']']))) {
+            pieces.push(&code[start..at]);
+            start = at;
+        }
+    }
+    pieces.into_iter().chain([&code[start..]]).fold(String::new(), |text, piece| {
+        let line = text.rsplit('\n').next().unwrap_or("").len();
+        match line > 1 && line + piece.split('\n').next().unwrap_or("").len() > WIDTH {
+            true => format!("{text}\n{}", piece.trim_start()),
+            false => text + piece,
+        }
+    })
 }
 
 pub fn call(function: &str, arguments: impl IntoIterator<Item = impl ToString>) -> String {

@@ -41,10 +41,12 @@ pub fn check(target: Target, stage: &Stage, context: &Context) -> Result<bool> {
     for expr in &expressions {
         checker.walk(expr, &BooleanBuffer::new_set(stage.input.rows()))?;
     }
-    let makes_values = match &stage.step {
-        Some(Step::Filter(_) | Step::Delete(_) | Step::Sort(_) | Step::Top(_)) => false,
-        Some(Step::Reverse | Step::Head(_) | Step::Tail(_) | Step::Distinct(_)) => false,
-        _ => true,
+    let makes_values = {
+        use Step::*;
+        !matches!(
+            stage.step,
+            Some(Filter(_) | Delete(_) | Sort(_) | Top(_) | Reverse | Head(_) | Tail(_) | Distinct(_))
+        )
     };
     let is_delicate = |expr: &&Expr| {
         !expr.aggregates().is_empty()

@@ -6,6 +6,7 @@ the table in docs/code.md must say the same.
 
 import argparse
 import contextlib
+import re
 import sys
 import tempfile
 import time
@@ -13,9 +14,12 @@ import warnings
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+from random import Random
 
 import data
 import pyarrow.dataset
+import row_queries
+import time_queries
 from answers import Refused, Table, Windrow, differences
 from engines import ENGINES, Engine, submit_to_cluster
 
@@ -28,6 +32,10 @@ class Case:
     topic: str
     commands: str
     refused_by: list[str]
+
+    @property
+    def place(self) -> str:
+        return self.commands if self.topic == "random" else f"cases.txt:{self.line}"
 
 
 def read_cases() -> list[Case]:
@@ -43,6 +51,14 @@ def read_cases() -> list[Case]:
             start = "" if line.startswith(("load", "values")) else "load t.csv; "
             cases.append(Case(number, topic, start + line, refused_by))
     return cases
+
+
+def random_cases(count: int) -> list[Case]:
+    """The windows of check_windows.py, each with its own seed."""
+    kinds = [row_queries.query, row_queries.query, time_queries.query]
+    return [
+        Case(seed, "random", f"load t.csv; {kinds[seed % 3](Random(seed))[0]}", []) for seed in range(count)
+    ]
 
 
 def support_table(cases: list[Case]) -> str:
@@ -64,6 +80,8 @@ def check(case: Case, target: str, engine: Engine, expected: Table, windrow: Win
         return [] if target in case.refused_by and " has no " in str(refusal) else [f"refused: {refusal}"]
     if target in case.refused_by:
         return ["was not refused"]
+    if target == "spark" and " limit " in case.commands:
+        expected = windrow.table(re.sub(r" limit \d+", "", case.commands), f"unlimited_{case.line}")
     try:
         return differences(expected, engine(code, expected))
     except Exception as error:
@@ -77,7 +95,7 @@ def check_target(target: str, cases: list[tuple[Case, Table]], windrow: Windrow)
         results = list(pool.map(lambda pair: check(pair[0], target, engine, pair[1], windrow), cases))
     for (case, _), problems in zip(cases, results, strict=True):
         for problem in problems:
-            print(f"cases.txt:{case.line}: {target}: {problem}")
+            print(f"{case.place}: {target}: {problem}")
     failed = sum(map(bool, results))
     print(
         f"{target}: {len(cases) - failed} of {len(cases)} cases, in {time.monotonic() - started:.0f} s",
@@ -104,6 +122,7 @@ def main() -> int:
     parser.add_argument("binary", type=Path)
     parser.add_argument("--targets", nargs="+", choices=[*ENGINES, "cluster"], default=[*ENGINES, "cluster"])
     parser.add_argument("--lines", nargs="+", type=int, help="only the cases that start on these lines")
+    parser.add_argument("--random", type=int, metavar="N", help="N random windows in place of the cases")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore", RuntimeWarning)
     cases, binary, failed = read_cases(), arguments.binary.resolve(), 0
@@ -111,11 +130,12 @@ def main() -> int:
         windrow = Windrow(binary, Path(folder))
         data.make(windrow)
         answered = []
-        for case in (case for case in cases if not arguments.lines or case.line in arguments.lines):
+        wanted = random_cases(arguments.random) if arguments.random else cases
+        for case in (case for case in wanted if not arguments.lines or case.line in arguments.lines):
             try:
                 answered.append((case, windrow.table(case.commands)))
             except Refused as error:
-                print(f"cases.txt:{case.line}: {error}")
+                print(f"{case.place}: {error}")
                 failed += 1
         for target in arguments.targets:
             failed += (

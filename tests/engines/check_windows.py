@@ -1,6 +1,7 @@
 """Compares random windows with DuckDB's, and random zoned windows with Polars'.
 
-Where the rules are known to differ (docs/windows.md), the peer's query spells out windrow's rule.
+Where the rules are known to differ (docs/windows.md), DuckDB's query spells out windrow's rule. Polars
+has its own rule for a grid time that the clock skips or repeats; there windrow is held to a slow walk.
 Any difference that is left fails the run, and is printed with the command that shows it.
 """
 
@@ -16,7 +17,6 @@ from zoneinfo import ZoneInfo
 import data
 import duckdb
 import polars as pl
-import pyarrow as pa
 import pyarrow.parquet as pq
 import row_queries
 import time_queries
@@ -69,7 +69,7 @@ def against_duckdb(windrow: Windrow, seed: int, tally: Counter[str]) -> None:
         database.execute("create table t as from read_csv(?, columns = ?)", [str(path), COLUMNS])
         ours = answers(windrow, "load t.csv", [command for command, _ in queries])
         for (command, sql), answer in zip(queries, ours, strict=True):
-            theirs = Table.of_arrow(pa.table(database.execute(sql).arrow()))
+            theirs = Table.of_arrow(database.sql(sql).to_arrow_table())
             report(
                 [answer] if isinstance(answer, str) else differences(theirs, answer),
                 seed,

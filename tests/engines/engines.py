@@ -8,13 +8,13 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import warnings
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 import duckdb
 import pandas as pd
-import pyarrow as pa
 import pyspark
 from answers import Table, reader_of
 from pyspark.sql import SparkSession
@@ -34,7 +34,7 @@ SPARK_SETTINGS = {
     "spark.ui.enabled": "false",
     "spark.ui.showConsoleProgress": "false",
     "spark.log.level": "OFF",
-    "spark.sql.shuffle.partitions": "3",
+    "spark.sql.shuffle.partitions": "2",
 }
 
 
@@ -69,7 +69,7 @@ def start_duckdb() -> Iterator[Engine]:
 
         def run(code: str, _: Table) -> Table:
             assert len(database.extract_statements(code)) == 1, "more than one statement"
-            return Table.of_arrow(pa.table(database.execute(code).arrow()))
+            return Table.of_arrow(database.sql(code).to_arrow_table())
 
         yield run
 
@@ -132,9 +132,13 @@ def start_spark() -> Iterator[Engine]:
     quick = {
         "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
         "spark.sql.codegen.wholeStage": "false",
+        "spark.sql.codegen.factoryMode": "NO_CODEGEN",
+        "spark.shuffle.compress": "false",
+        "spark.broadcast.compress": "false",
         "spark.sql.adaptive.enabled": "false",
-        "spark.sql.files.maxPartitionBytes": "2000",
+        "spark.sql.files.maxPartitionBytes": "3000",
     }
+    warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")
     session = SparkSession.builder.master("local[2]").config(map=SPARK_SETTINGS | quick).getOrCreate()
     try:
         yield lambda code, _: Table.of_arrow(result_of(code).toArrow())

@@ -63,7 +63,7 @@ def aggregate(rng: Random, order: str) -> tuple[str, str, str]:
             *[(f"{extreme}({value})", f"{extreme}({value})", "true")] * 2,
             (f"var({x})", f"var_samp({x})", "true"),
             ("product(k)", "product(k)", "true"),
-            (f"{end}({value})", f"{end}({value} order by {order})", f"{value} is not null"),
+            (f"{end}({value})", f"list({value} order by {order})", f"{value} is not null"),
             (f"median({x})", f"median({x}::double)", "true"),
             (f"quantile({x}, {share})", f"quantile_cont({x}::double, {share})", "true"),
             (f"mode({value})", f"mode({value} order by {value})", "true"),
@@ -71,7 +71,7 @@ def aggregate(rng: Random, order: str) -> tuple[str, str, str]:
             ("all(b)", "bool_and(b)", "true"),
             (
                 f"arg_{extreme}({value}, {key})",
-                f"first({value} order by {best}, {order})",
+                f"list({value} order by {best}, {order})",
                 f"{value} is not null and {key} is not null",
             ),
             (f"corr({x}, {y})", f"corr({x}, {y})", "true"),
@@ -81,15 +81,17 @@ def aggregate(rng: Random, order: str) -> tuple[str, str, str]:
     )
 
 
-def finished(sql: str) -> str:
-    """DuckDB's correlation of a constant is NaN, and windrow's is null."""
-    return (
-        f"nullif({sql}, 'nan')"
-        if sql.startswith("corr")
-        else f"'[' || {sql} || ']'"
-        if "string_agg" in sql
-        else sql
-    )
+def finished(call: str, sql: str) -> str:
+    """The rest of the SQL for windrow's `call`, which must go around the whole aggregate."""
+    around = {
+        "corr": "nullif({}, 'nan')",  # windrow's correlation with a constant is null
+        "list": "'[' || {} || ']'",
+        "last": "({})[-1]",
+        "first": "({})[1]",
+        "arg_min": "({})[1]",
+        "arg_max": "({})[1]",
+    }
+    return around.get(call.split("(")[0], "{}").format(sql)
 
 
 def frame(rng: Random, window: Window) -> tuple[str, str]:
@@ -138,7 +140,7 @@ def framed(rng: Random) -> tuple[str, str]:
     condition = rng.choice(["", "", "b", "k > 1"])
     return (
         f"{call}{f' filter (where {condition})' if condition else ''} {ours}",
-        finished(f"{sql} filter (where {needed} and {condition or 'true'}) {theirs}"),
+        finished(call, f"{sql} filter (where {needed} and {condition or 'true'}) {theirs}"),
     )
 
 
@@ -192,7 +194,7 @@ def verb_along_time(rng: Random) -> tuple[str, str]:
     window = Window(rng.sample("gh", rng.choice([0, 1])), [(key, False, False)])
     (size, interval), name = rng.choice(DISTANCES[key]), rng.choice(["sum", "avg", "max", "median"])
     others, own, their = f"from t as u where {window.same_partition()}", f"t.{key}", f"u.{key}"
-    measure, no_time = f"select {name}(u.{x}::double) {others}", f"coalesce({own}, {their}) is null"
+    measure = f"select {name}(u.{x}::double) {others}"
     before, after = f"({their}, u.i) < ({own}, t.i)", f"({their}, u.i) > ({own}, t.i)"
     point = f"select {{'x': epoch_us({their}), 'y': u.{x}::double}} {others} and u.{x} is not null and {their} is not null"
     a, b = (
@@ -204,7 +206,7 @@ def verb_along_time(rng: Random) -> tuple[str, str]:
         [
             (
                 f"rolling {name} {x} {size}",
-                f"({measure} and ({their} > {own} - {interval} and {their} <= {own} or {no_time}))",
+                f"({measure} and {their} > {own} - {interval} and {their} <= {own})",
             ),
             (
                 f"rolling {name} {x} {size} prior",

@@ -66,7 +66,7 @@ def on_grid(rng: Random) -> tuple[str, str]:
         )
     call, sql, needed = aggregate(rng, f"{time}, i")
     keys = ", ".join([*by, "window_start", "window_end"])
-    answers = f"select {keys}, {finished(f'{sql} filter (where {needed})')} as answer from t join w on {inside} group by all"
+    answers = f"select {keys}, {finished(call, f'{sql} filter (where {needed})')} as answer from t join w on {inside} group by all"
     command += f" {Window(by, []).clauses()} agg {call} as answer"
     if rng.random() < 0.7:
         return command, f"with w as ({windows}) {answers} order by {keys}"
@@ -86,7 +86,7 @@ def session(rng: Random) -> tuple[str, str]:
     time, kind, lengths, _ = rng.choice(SCALES)
     (gap, sql_gap), window = rng.choice(lengths), Window(rng.sample("gh", rng.choice([0, 1, 2])), [])
     others = f"from t as u where {window.same_partition()}"
-    opens = f"not exists (select {others} and u.{time} < t.{time} and t.{time} <= u.{time} + {sql_gap})"
+    opens = f"not exists (select 1 {others} and u.{time} < t.{time} and t.{time} <= u.{time} + {sql_gap})"
     start = f"(select max(u.{time}) {others} and u.opens and u.{time} <= t.{time})"
     keys = ", ".join([*window.by, "window_start"])
     return (

@@ -4,7 +4,8 @@ use tempfile::TempDir;
 use windrow::codegen::TARGETS;
 use windrow::workspace::{Environment, Outcome, Workspace};
 
-const SALES: &str = "time,date,region,amount\n2024-01-01 09:00,2024-01-01,North,10.50\n2024-01-02 09:07,2024-01-02,,\n";
+const SALES: &str =
+    "time,date,region,amount\n2024-01-01 09:00,2024-01-01,North,10.50\n2024-01-02 09:07,2024-01-02,,\n";
 
 /// The code for `commands`, or the refusal and its way round. `sales.csv` holds `file`.
 fn code(file: &str, commands: &str, target: &str) -> String {
@@ -54,7 +55,10 @@ fn a_joined_table_brings_its_own_steps_and_undone_steps_are_left_out() {
 #[test]
 fn spark_says_when_it_uses_one_partition_and_drops_the_limit() {
     let job = code(SALES, "load sales.csv limit 1; cumsum amount by region", "spark");
-    assert!(job.contains("reads every row") && !job.contains(".limit(") && !job.contains("single partition"), "{job}");
+    assert!(
+        job.contains("reads every row") && !job.contains(".limit(") && !job.contains("single partition"),
+        "{job}"
+    );
     assert!(code(SALES, "load sales.csv; cumsum amount", "spark").contains("single partition"));
 }
 

@@ -3,6 +3,7 @@ mod files;
 mod twin;
 
 mod cases;
+mod code;
 mod desk;
 mod docs;
 mod explaining;

@@ -61,11 +61,7 @@ impl Lowerer<'_> {
         let own_key = |part: &Expr| {
             renamed.iter().find(|key| part.as_column() == Some(&key.name)).map(|key| key.expr.clone())
         };
-        if outputs.iter().any(|output| !output.expr.windows().is_empty())
-            && renamed.iter().any(|key| kept(&key.expr) != *key)
-        {
-            self.derive(rel, &renamed)?;
-        }
+
         finished.iter_mut().for_each(|output| output.expr = output.expr.replacing(&mut |part| own_key(part)));
         self.select(rel, &[renamed.clone(), finished].concat())
     }
@@ -75,7 +71,7 @@ impl Lowerer<'_> {
         let expr = &output.expr;
         let outside = expr.find_all(|kind| match kind {
             ExprKind::Aggregate(_) => Some(false),
-            ExprKind::Column(_) | ExprKind::Window(_) => Some(true),
+            ExprKind::Column(_) => Some(true),
             _ => None,
         });
         let whole = matches!(expr.kind, ExprKind::Aggregate(_))
@@ -97,12 +93,7 @@ impl Lowerer<'_> {
                 });
                 Some(column(&field(&measures[index])))
             }
-            ExprKind::Window(call) => {
-                let mut call = call.clone();
-                super::window::operands(&mut call)
-                    .for_each(|operand| *operand = self.with_measures(operand, measures));
-                Some(Expr { kind: ExprKind::Window(call), ty: part.ty.clone() })
-            }
+
             _ => None,
         })
     }
@@ -115,11 +106,7 @@ impl Lowerer<'_> {
                     simpler(self.target, call, &part.ty).or_else(|| by_windows(self.target, call, groups));
                 simpler.map(|simpler| self.plain(&simpler.cast(&part.ty), groups))
             }
-            ExprKind::Window(call) => {
-                let mut call = call.clone();
-                super::window::operands(&mut call).for_each(|operand| *operand = self.plain(operand, groups));
-                Some(Expr { kind: ExprKind::Window(call), ty: part.ty.clone() })
-            }
+
             _ => None,
         })
     }
@@ -150,7 +137,7 @@ pub fn simpler(target: Target, call: &Aggregate, ty: &Type) -> Option<Expr> {
     let numeric =
         matches!(call.function, Avg | Quantile(_) | Stddev { .. } | Variance { .. } | Product | Corr | Covar);
     Some(match (call.function, &call.arguments[..]) {
-        (Min | Max | Any | All | First | Mode, _) if call.distinct && call.function != Mode => {
+        (Min | Max | Any | All | First | Last, _) if call.distinct => {
             Aggregate { distinct: false, ..call.clone() }.typed(ty.clone())
         }
         (Any, [x]) => like(Max, vec![x.clone()]),

@@ -37,7 +37,7 @@ impl Lowerer<'_> {
             (Type::Date, Type::Text) => x.apply(Strftime("%Y-%m-%d".into()), Type::Text),
             (Type::Bool, Type::Text) => x.choose(&text("true"), &text("false")).only_if(&x.present()),
             (Type::Float, Type::Text) => {
-                return refuse("spells floats differently", "`cast` them to `decimal(N)` first");
+                return refuse("spells floats differently", "`cast` them to a decimal first");
             }
             (Type::Timestamp(..), Type::Text) => {
                 return refuse("spells timestamps differently", "spell them with `strftime`");

@@ -109,7 +109,7 @@ impl Lowerer<'_> {
                 Over::new(&over.by, &ascending(&[group])).call(reframed(function, range), ty)
             }
             (Extent::Rows { .. }, Some((end @ (First | Last), [value])))
-                if matches!(self.target, Target::Spark) && plain =>
+                if matches!(self.target, Target::Spark | Target::DuckDb) && plain =>
             {
                 let pick = if end == First { Pick::Nth(1) } else { Pick::Last };
                 over.call(
@@ -210,8 +210,8 @@ impl Lowerer<'_> {
             return None;
         }
         let closed = over.call(closed, ty);
-        // From a null key every distance is the row's peers, but an end that leaves them out is not one.
-        let leaves_peers = start.iter().chain(end).any(|bound| bound.distance.is_none() && !bound.inclusive);
+        // From a null key every distance is the row's peers, which an open end leaves out.
+        let leaves_peers = start.iter().chain(end).any(|bound| !bound.inclusive);
         let counts =
             matches!(function, WindowFunction::Framed { aggregate, .. } if aggregate.function == Count);
         Some(match leaves_peers {
@@ -374,9 +374,6 @@ impl Lowerer<'_> {
         )?;
         self.filter(rel, &is_copy.missing())?;
         rel.order = order;
-        let peers = over.peers();
-        let of_peers =
-            if is_end { peers.whole(Max, &[position]) } else { peers.whole(Min, &[position]).minus(&int(1)) };
-        Ok(if bound.inclusive { counted } else { key.expr.present().choose(&counted, &of_peers) })
+        Ok(counted)
     }
 }

@@ -156,7 +156,7 @@ impl Lattice {
 
     /// Whether points of the line are the bounds themselves.
     pub fn is_direct(&self) -> bool {
-        self.line == self.bounds && self.step.months == 0
+        self.line == self.bounds
     }
 
     pub fn plus(&self, point: &Expr, length: Length) -> Expr {

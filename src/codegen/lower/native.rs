@@ -83,8 +83,7 @@ pub fn is_whole(frame: &Frame) -> bool {
 
 fn in_sql_frames(target: Target, call: &Aggregate) -> bool {
     match (target, call.function) {
-        (_, First | Last) => target == DuckDb && !call.distinct,
-        (_, ArgMin | ArgMax) => false,
+        (_, First | Last | ArgMin | ArgMax) => false,
         (DuckDb, Count | Sum | Avg) | (Spark, Count) => true,
         _ if call.distinct => false,
         (Postgres, Quantile(_) | Mode) => false,
@@ -107,6 +106,11 @@ fn sql_frame(target: Target, frame: &Frame, order: &[SortKey], follows_order: bo
         }
         _ if follows_order => false,
         Extent::Groups { start, end } => target != Spark && forward(start, end) && !order.is_empty(),
+        Extent::Range { start: Some(start), end: Some(end) }
+            if target == Spark && mixes_units(start, end) =>
+        {
+            false
+        }
         Extent::Range { start, end } => start.iter().chain(end).all(|bound| {
             bound.inclusive
                 && bound.distance.as_ref().is_none_or(|distance| {
@@ -129,6 +133,14 @@ pub fn in_key_units(distance: &Distance, order: &[SortKey]) -> bool {
     }
 }
 
+fn mixes_units(start: &RangeBound, end: &RangeBound) -> bool {
+    match (&start.distance, &end.distance) {
+        (Some(Distance::Time(start)), Some(Distance::Time(end))) => (start.months == 0) != (end.months == 0),
+        (Some(Distance::Number(start)), Some(Distance::Number(end))) => start.ty != end.ty,
+        _ => false,
+    }
+}
+
 /// Spark cannot write such an interval.
 fn months_and_days(target: Target, distance: &Distance) -> bool {
     target != Spark && matches!(distance, Distance::Time(span) if span.months != 0 && span.is_whole_days())
@@ -147,7 +159,7 @@ pub fn steady(distance: &Distance, order: &[SortKey]) -> bool {
 
 fn pandas_frame(call: &Aggregate, frame: &Frame, order: &[SortKey], min_values: u64) -> bool {
     if is_whole(frame) && min_values == 0 {
-        return in_groups(Pandas, call);
+        return in_groups(Pandas, call) && call.function != List;
     }
     let numbers = call.arguments.iter().all(|argument| argument.ty.is_number());
     let rolls =

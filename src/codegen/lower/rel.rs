@@ -64,17 +64,9 @@ impl Lowerer<'_> {
                 .iter()
                 .any(|output| output.name == earlier.name || output.expr.columns().contains(&&*earlier.name))
         };
-        // Spark adds columns one after another, so none may replace what a later one reads.
-        let replaces = fields.len() < rel.fields().len() + outputs.len();
-        let replaced_before = |rel: &Rel| {
-            rel.relation.steps().last().is_some_and(|(before, op, after)| {
-            matches!(op, Op::Derive(earlier) if after.len() < before.len() + earlier.len())
-        })
-        };
-        let mergeable = !replaces && !replaced_before(rel);
         match rel.relation.ops.last_mut() {
             _ if outputs.is_empty() => {}
-            Some((Op::Derive(earlier), known)) if mergeable && !earlier.iter().any(depends) => {
+            Some((Op::Derive(earlier), known)) if !earlier.iter().any(depends) => {
                 earlier.extend(outputs);
                 *known = fields;
             }

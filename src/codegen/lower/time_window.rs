@@ -22,6 +22,28 @@ struct Layout {
     growth: Option<Length>,
 }
 
+impl Layout {
+    /// The most windows that a row can be in.
+    fn copies(&self) -> i128 {
+        let (lattice, step) = (&self.lattice, self.growth.unwrap_or(self.lattice.step));
+        let (size, step) = match (lattice.size, step) {
+            (Length { months: size, ticks: 0 }, Length { months: step @ 1.., ticks: 0 }) => {
+                (size.into(), step.into())
+            }
+            (size, step) => (lattice.ticks(size, 31), lattice.ticks(step, 28)),
+        };
+        (size + step - 1) / step
+    }
+}
+
+fn divides(step: Length, size: Length) -> bool {
+    match (step, size) {
+        (Length { months: 0, ticks: step }, Length { months: 0, ticks: size }) => size % step == 0,
+        (Length { months: step, ticks: 0 }, Length { months: size, ticks: 0 }) => size % step == 0,
+        _ => false,
+    }
+}
+
 /// A row's window, and what must hold for it to count.
 struct Placed {
     bounds: [Expr; 2],
@@ -70,8 +92,9 @@ impl Lowerer<'_> {
         let names = [&window.start_name, &window.end_name];
 
         let WindowOutput::Aggregate { outputs, fill } = &window.output else {
-            if let Some((counts, is_last_copy)) = counts.clone().zip(placed.is_last_copy) {
-                self.filter(rel, &counts.or(is_last_copy))?;
+            // A row in no window stays, once.
+            if let Some(is_last_copy) = placed.is_last_copy {
+                self.filter(rel, &counts.clone().unwrap_or_else(|| time.present()).or(is_last_copy))?;
             }
             let bounds = placed
                 .bounds
@@ -121,7 +144,7 @@ impl Lowerer<'_> {
             .spark_offset()
             .filter(|_| self.target == Target::Spark && aggregates && layout.growth.is_none())
         {
-            let bounds = [self.helper("start"), self.helper("end")];
+            let bounds = [self.bound_name(rel, window, lattice, 0), self.bound_name(rel, window, lattice, 1)];
             let added = bounds.clone().map(|name| Field { name: name.into(), ty: point.ty.clone() });
             let (size, step) = (lattice.span(lattice.size), lattice.span(lattice.step));
             let fields = rel.fields().iter().chain(&added).cloned().collect();
@@ -129,7 +152,9 @@ impl Lowerer<'_> {
             return Ok(placed(column(&added[0]), column(&added[1]), Vec::new(), None));
         }
         if let Some(start) = lattice.truncated(&point).filter(|_| layout.growth.is_none()) {
-            let start = self.copy(rel, &start, "start")?;
+            let start = named(self.bound_name(rel, window, lattice, 0), start);
+            self.derive(rel, std::slice::from_ref(&start))?;
+            let start = column(&field(&start));
             return Ok(placed(start.clone(), lattice.plus(&start, lattice.size), Vec::new(), None));
         }
         let tumbles = lattice.size == lattice.step;
@@ -140,9 +165,15 @@ impl Lowerer<'_> {
             _ => point.clone(),
         };
         let hint = if lattice.step.months == 0 { "start" } else { "months" };
-        let mut anchor = self.copy(rel, &lattice.anchor(&latest), hint)?;
-        let mut is_last_copy = None;
-        let copies = self.copies(layout);
+        let (copies, mut is_last_copy) = (layout.copies(), None);
+        let name = match (lattice.step.months, copies) {
+            (0, 1) => self.bound_name(rel, window, lattice, 0),
+            (_, 1) => self.helper(hint),
+            _ => self.helper("latest"),
+        };
+        let latest = named(name, lattice.anchor(&latest));
+        self.derive(rel, std::slice::from_ref(&latest))?;
+        let mut anchor = column(&field(&latest));
         let mut copy = None;
         if copies > 1 {
             let number = self.repeat(rel, &int(copies), "copy")?;
@@ -156,20 +187,20 @@ impl Lowerer<'_> {
             }
         }
         let (start, end) = self.edges(rel, layout, &anchor, copy.as_ref())?;
-        let conditions = Vec::from_iter((!tumbles || copies > 1).then(|| point.test(Less, &end)));
+        let all_fit =
+            copy.is_none() && (tumbles || (window.to.is_none() && divides(lattice.step, lattice.size)));
+        let conditions = Vec::from_iter((!all_fit).then(|| point.test(Less, &end)));
         Ok(placed(start, end, conditions, is_last_copy))
     }
 
-    /// The most windows that a row can be in.
-    fn copies(&self, layout: &Layout) -> i128 {
-        let (lattice, step) = (&layout.lattice, layout.growth.unwrap_or(layout.lattice.step));
-        let (size, step) = match (lattice.size, step) {
-            (Length { months: size, ticks: 0 }, Length { months: step @ 1.., ticks: 0 }) => {
-                (size.into(), step.into())
-            }
-            (size, step) => (lattice.ticks(size, 31), lattice.ticks(step, 28)),
-        };
-        (size + step - 1) / step
+    /// The name of the start (0) or the end (1) if that column can be made at once, else a helper's.
+    fn bound_name(&mut self, rel: &Rel, window: &TimeWindow, lattice: &Lattice, side: usize) -> String {
+        let name = [&window.start_name, &window.end_name][side];
+        if lattice.is_direct() && rel.column(name).is_err() {
+            name.clone()
+        } else {
+            self.helper(["start", "end"][side])
+        }
     }
 
     /// The start and end of the window at `anchor`; for growing windows, of its `copy`th.
@@ -185,19 +216,18 @@ impl Lowerer<'_> {
             (lattice.edge(anchor, Length::default(), None), lattice.edge(anchor, lattice.size, None));
         if let Some((growth, copy)) = layout.growth.zip(copy) {
             let grown = lattice.edge(anchor, growth, Some(&copy.plus(&int(1))));
-            let divides = match (lattice.size, growth) {
-                (Length { months: 0, ticks: size }, Length { months: 0, ticks: step }) => size % step == 0,
-                (Length { months: size, ticks: 0 }, Length { months: step, ticks: 0 }) => size % step == 0,
-                _ => false,
-            };
+            let divides = divides(growth, lattice.size);
             if !divides {
                 // A short cycle has fewer windows. Its last copy stands for the one that reaches the end.
-                let is_last = copy.test(Equal, &int(self.copies(layout) - 1));
+                let is_last = copy.test(Equal, &int(layout.copies() - 1));
                 self.filter(rel, &grown.test(Less, &end).or(is_last))?;
             }
             end = if divides { grown } else { grown.with(Least, &end) };
         }
-        let simple = lattice.is_direct() && lattice.size == lattice.step && copy.is_none();
+        let simple = lattice.is_direct()
+            && lattice.step.months == 0
+            && divides(lattice.step, lattice.size)
+            && copy.is_none();
         Ok(if simple {
             (start, end)
         } else {
@@ -283,10 +313,8 @@ impl Lowerer<'_> {
         let number =
             self.repeat(&mut windows, &lattice.steps_between(&first, &last).plus(&int(1)), "window")?;
         let anchor = self.copy(&mut windows, &lattice.advanced(&first, &number), "anchor")?;
-        let copy = layout
-            .growth
-            .map(|_| self.repeat(&mut windows, &int(self.copies(layout)), "copy"))
-            .transpose()?;
+        let copy =
+            layout.growth.map(|_| self.repeat(&mut windows, &int(layout.copies()), "copy")).transpose()?;
         let (from, to) = self.edges(&mut windows, layout, &anchor, copy.as_ref())?;
         self.derive(
             &mut windows,

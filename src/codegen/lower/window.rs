@@ -13,12 +13,6 @@ use crate::plan::{
 };
 use crate::table::Type;
 
-/// Every expression that a window reads.
-pub fn operands(call: &mut WindowCall) -> impl Iterator<Item = &mut Expr> {
-    let keys = call.by.iter_mut().chain(call.order.iter_mut().map(|key| &mut key.expr));
-    inputs(&mut call.function).into_iter().chain(keys)
-}
-
 fn inputs(function: &mut WindowFunction) -> Vec<&mut Expr> {
     match function {
         WindowFunction::Ranking(_) => Vec::new(),
@@ -91,8 +85,11 @@ impl Lowerer<'_> {
             *value = self.aligned(value, ty)?;
             *default = default.as_ref().map(|default| self.aligned(default, ty)).transpose()?;
         }
-        for input in inputs(&mut call.function) {
-            *input = self.operand(rel, input)?;
+        // A constant after the subject stays one, since Polars takes no other default.
+        for (index, input) in inputs(&mut call.function).into_iter().enumerate() {
+            if index == 0 || self.target == Target::Pandas || input.as_literal().is_none() {
+                *input = self.operand(rel, input)?;
+            }
         }
         let (by_rows, follows_order) = match &call.function {
             WindowFunction::Ranking(ranking) => {

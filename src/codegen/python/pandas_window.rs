@@ -120,9 +120,13 @@ impl Frame<'_> {
             );
         }
         let table = || self.sorted(&call.order);
-        let each = |column: &Expr, calls: String| match call.by.is_empty() {
-            true => index(&table(), column).then(calls),
-            false => split(&table(), column).method("transform", [format!("lambda values: values{calls}")]),
+        // These put each row's keys in front of its index, and the rows in the order of their groups.
+        let each = |column: &Expr, calls: String| match call.by.len() {
+            0 => split(&table(), column).then(calls),
+            _ => split(&table(), column).then(calls).method(
+                "droplevel",
+                [one_or_list(call.by.iter().map(|key| python(key_name(key))).collect())],
+            ),
         };
         let value = match &call.function {
             WindowFunction::Ranking(Ranking::CumCount) => as_type(&grouped(&table()).then(".cumcount()"), ty),
@@ -137,7 +141,7 @@ impl Frame<'_> {
             }
             WindowFunction::Ewm { value, decay: Decay::Alpha(alpha) } => {
                 let mean = as_type(&each(value, format!(".ewm(alpha={alpha:?}).mean()")), ty);
-                mean.method("where", [index(&table(), value).then(".notna()")])
+                return (mean.method("where", [index(&table(), value).then(".notna()")]), true);
             }
             WindowFunction::Pick { value, pick, .. } => index(&grouped(&table()), value).method(
                 "transform",
@@ -153,7 +157,7 @@ impl Frame<'_> {
                 let value = match aggregate.arguments.first() {
                     None => grouped(&table()).method("transform", ["\"size\""]),
                     Some(column) => {
-                        arguments.splice(..0, (aggregate.function != List).then(|| python(name)));
+                        arguments.insert(0, python(name));
                         index(&grouped(&table()), column).method("transform", arguments)
                     }
                 };

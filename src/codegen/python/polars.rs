@@ -44,7 +44,10 @@ fn read(file: &File, fields: &[Field]) -> (String, Vec<String>) {
     arguments.extend(
         (file.separator != ',').then(|| format!("separator={}", python(&file.separator.to_string()))),
     );
-    arguments.extend((!file.header).then(|| "has_header=False".into()));
+    // Polars would match the header to the schema with its quotes still doubled.
+    let skips_header = file.header && fields.iter().any(|field| field.name.contains('"'));
+    arguments.extend((!file.header || skips_header).then(|| "has_header=False".into()));
+    arguments.extend(skips_header.then(|| "skip_rows=1".into()));
     arguments.push(format!("schema={}", schema(fields)));
     (call("pl.read_csv", arguments), Vec::new())
 }

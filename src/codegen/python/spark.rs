@@ -51,7 +51,9 @@ pub fn script(program: &Program, body: &str) -> String {
         ),
         None => ("[OUTPUT]", "output_path = arguments[0] if arguments else None".into()),
     };
-    let mut calls = Vec::from_iter((!program.order.is_empty()).then(|| sort(&program.order)));
+    let is_sorted =
+        matches!(program.relations().last().and_then(|last| last.ops.last()), Some((Op::Sort(_), _)));
+    let mut calls = Vec::from_iter((!program.order.is_empty() && !is_sorted).then(|| sort(&program.order)));
     calls.push(call(".select", program.columns.iter().map(|name| column(name))));
     let result = chain("result", program.result_name(), &calls);
     format!(
@@ -190,7 +192,10 @@ fn read(sql: Dialect, file: &File, fields: &[Field], path: String) -> Vec<String
 }
 
 fn operation(sql: Dialect, op: &Op, before: &[Field]) -> Vec<String> {
-    let expr = |expr: &Expr| call("F.expr", [text(&sql.expr(expr, &[]).to_string())]);
+    let expr = |expr: &Expr| match expr.as_column() {
+        Some(name) => call("F.col", [column(name)]),
+        None => call("F.expr", [text(&sql.expr(expr, &[]).to_string())]),
+    };
     let aliased = |output: &Named, order: &[SortKey]| match output.expr.as_column() == Some(&output.name) {
         true => python(&sql.name(&output.name)),
         false => text(&format!("{} AS {}", sql.expr(&output.expr, order), sql.name(&output.name))),
@@ -251,7 +256,7 @@ fn operation(sql: Dialect, op: &Op, before: &[Field]) -> Vec<String> {
             arguments.extend((step != size || offset.rough_nanos() != 0).then(|| length(step)));
             arguments.extend((offset.rough_nanos() != 0).then(|| length(offset)));
             let edge = |side: usize| {
-                (&*bounds[side], format!("F.col(\"{}.{}\")", bounds[1], ["start", "end"][side]))
+                (&*bounds[side], format!("F.col({}).{}", column(&bounds[1]), ["start", "end"][side]))
             };
             return vec![
                 call(".withColumn", [python(&bounds[1]), call("F.window", arguments)]),

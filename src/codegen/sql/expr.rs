@@ -315,7 +315,11 @@ impl Dialect {
                 _ => format!("unix_micros(CAST({x} AS TIMESTAMP))"),
             }),
             (Type::Int, Type::Timestamp(..) | Type::Duration(_)) => {
-                let x = if self.wide { Code::atom(format!("CAST({x} AS BIGINT)")) } else { x.clone() };
+                let x = if self.wide || target == DuckDb {
+                    Code::atom(format!("CAST({x} AS BIGINT)"))
+                } else {
+                    x.clone()
+                };
                 let interval = || format!("CAST({} || ' microseconds' AS INTERVAL)", x.within(Code::ATOM));
                 match (target, ty.is_time()) {
                     (DuckDb, true) => function("make_timestamp", [x]),

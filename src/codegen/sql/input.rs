@@ -123,6 +123,6 @@ pub(super) fn written_out(sql: Dialect, rows: &[Vec<Scalar>], fields: &[Field]) 
     let values = joined(if rows.is_empty() { &nulls[..] } else { rows }.iter().enumerate().map(row), ",\n");
     let names = joined(fields.iter().map(|field| sql.name(&field.name)), ", ");
     let mut select = Select::reading(format!("(VALUES\n{}\n) AS typed({names})", indented(&values)), fields);
-    select.conditions.extend(rows.is_empty().then(|| "FALSE".into()));
+    select.conditions.extend(rows.is_empty().then(|| Code::atom("FALSE")));
     select
 }

@@ -9,7 +9,7 @@ pub use input::values;
 pub use spelling::Dialect;
 
 use super::Target;
-use super::layout::{comment, fits, indented, joined};
+use super::layout::{Code, comment, fits, indented, joined};
 use super::program::{Block, Input, Join, Op, Program, Relation};
 use crate::plan::Named;
 use crate::table::Field;
@@ -22,7 +22,7 @@ struct Select {
     /// What `*` would give; `None` when it must not be used.
     star: Option<Vec<String>>,
     from: String,
-    conditions: Vec<String>,
+    conditions: Vec<Code>,
     /// `GROUP BY`, `ORDER BY` and `LIMIT`, after which only the choice of columns can change.
     closing: Vec<String>,
     grouped: bool,
@@ -101,9 +101,10 @@ impl Select {
         let items =
             (starred > 0).then(|| "*".to_owned()).into_iter().chain(self.items[starred..].iter().map(item));
         let mut lines = vec![list("SELECT", items), format!("FROM {}", self.from)];
-        lines.extend(
-            (!self.conditions.is_empty()).then(|| format!("WHERE {}", self.conditions.join("\n  AND "))),
-        );
+        let binding = if self.conditions.len() > 1 { spelling::AND } else { spelling::OR };
+        let conditions =
+            joined(self.conditions.iter().map(|condition| condition.within(binding)), "\n  AND ");
+        lines.extend((!conditions.is_empty()).then(|| format!("WHERE {conditions}")));
         lines.extend(self.closing.iter().cloned());
         let line = lines.join(" ");
         if fits(&line) { line } else { lines.join("\n") }
@@ -178,7 +179,7 @@ impl Query<'_> {
                 };
                 select.items = outputs.iter().map(carried).collect();
             }
-            Op::Filter(condition) => select.conditions.push(sql.expr(condition, &[]).within(spelling::AND)),
+            Op::Filter(condition) => select.conditions.push(sql.expr(condition, &[])),
             Op::Sort(order) => select.closing.push(format!("ORDER BY {}", sql.order(order))),
             Op::Head(rows) => select.closing.push(format!("LIMIT {rows}")),
             Op::Aggregate { by, order, outputs } => {

@@ -19,9 +19,8 @@ impl Dialect {
     pub fn order(self, order: &[SortKey]) -> String {
         let key = |key: &SortKey| {
             let column = self.collated(&self.row(&key.expr), &key.expr.ty);
-            // The columns that only number rows hold no nulls, or none that can change the order.
-            let numbers_rows =
-                key.expr.as_column().is_some_and(|name| name == "_row") && self.target != Spark;
+            // Rising, these two put nulls last unasked, and the row number is in most orders.
+            let numbers_rows = key.expr.as_column() == Some("_row") && self.target != Spark;
             let nulls = if key.nulls_first {
                 " NULLS FIRST"
             } else if numbers_rows && !key.descending {
@@ -82,8 +81,8 @@ impl Dialect {
                     self.row(&call.arguments[0].present())
                 )
             }
-            (Last, DuckDb) => format!("last({x}{}){known}{over}", ordered(order)),
-            (First | ArgMin | ArgMax, DuckDb) => format!("first({x}{}){known}{over}", ordered(&by_key)),
+            (Last, DuckDb) => format!("last({x}{}){known}", ordered(order)),
+            (First | ArgMin | ArgMax, DuckDb) => format!("first({x}{}){known}", ordered(&by_key)),
             (Last, _) => {
                 format!("(array_agg({x}{}){known})[1]", ordered(&crate::codegen::build::reversed(order)))
             }
@@ -212,6 +211,15 @@ impl Dialect {
                     span.rough_nanos().signum() as i64,
                     match size {
                         _ if in_days => size.days.to_string(),
+                        // Spark wants both ends of a frame in one unit.
+                        crate::time::Span { months: 0, .. } if self.target == Spark => {
+                            let seconds =
+                                Scalar::exact(Type::Decimal(6), size.rough_nanos() / 1000).to_string();
+                            format!(
+                                "INTERVAL '{}' SECOND",
+                                seconds.trim_end_matches('0').trim_end_matches('.')
+                            )
+                        }
                         crate::time::Span { months: months @ 1.., days, .. } if days != 0 => {
                             format!("INTERVAL '{months} months {days} days'")
                         }
