@@ -4,7 +4,7 @@ use super::Evaluator;
 use crate::error::Result;
 use crate::job::Job;
 use crate::kernel::{Arrangement, Axis};
-use crate::plan::{Expr, Extent, Fill, Offset, Ranking, WindowCall, WindowFunction};
+use crate::plan::{Decay, Expr, Extent, Fill, Offset, Ranking, WindowCall, WindowFunction};
 use crate::table::{Array, Table, Values};
 use crate::words::{count, count_with, excerpt};
 
@@ -32,6 +32,19 @@ fn goes_row_by_row(function: &WindowFunction) -> bool {
     }
 }
 
+/// Whether it takes rows by their distance along the order key.
+fn measures(function: &WindowFunction) -> bool {
+    match function {
+        WindowFunction::Framed { frame, .. } | WindowFunction::Pick { frame, .. } => {
+            matches!(&frame.extent, Extent::Range { start, end } if start.iter().chain(end).any(|bound| bound.distance.is_some()))
+        }
+        WindowFunction::Shift { offset, .. } => matches!(offset, Offset::Key(_)),
+        WindowFunction::Ewm { decay, .. } => matches!(decay, Decay::Halflife(_)),
+        WindowFunction::Fill { fill, .. } => *fill == Fill::Linear,
+        WindowFunction::Ranking(_) => false,
+    }
+}
+
 pub(super) fn row_window(call: &WindowCall, arrangement: &Arrangement, evaluator: &Evaluator) -> Result<()> {
     let job = &evaluator.context().job;
     let keys = || call.order.iter().map(|key| label(&key.expr)).collect::<Vec<_>>().join(", ");
@@ -54,12 +67,8 @@ pub(super) fn row_window(call: &WindowCall, arrangement: &Arrangement, evaluator
         _ => {}
     }
     for (key, column) in call.order.iter().zip(arrangement.order()) {
-        nulls(
-            &key.expr,
-            &column.array,
-            if key.nulls_first { "null sorts first" } else { "null sorts last" },
-            job,
-        );
+        let sorts = if key.nulls_first { "null sorts first" } else { "null sorts last" };
+nulls(&key.expr, &column.array, if measures(&call.function) { "no other row is at any distance from null" } else { sorts }, job);
     }
     for key in call.by.iter().filter(|key| key.as_column().is_some()) {
         nulls(key, &evaluator.array(key)?, "null is a partition of its own", job);

@@ -23,7 +23,8 @@ pub(super) trait Fold: Sync {
 
     const EMPTY: Self::State;
 
-    fn item(&self, row: usize) -> Self::Item;
+    /// Only loads: the less there is in a gather's loop, the more of its cache misses overlap.
+fn item(&self, row: usize) -> Self::Item;
 
     fn lift(&self, item: Self::Item) -> Self::State;
 

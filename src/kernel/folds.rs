@@ -175,21 +175,15 @@ pub(super) struct Extreme<'a, T> {
     pub flip: i64,
 }
 
-impl<T: Ranked> Fold for Extreme<'_, T> {
-    type Item = i64;
+impl<T: Ranked> Fold for Extreme<'_, T> { type Item = T;
     type State = i64;
     type Out = T;
     const EMPTY: i64 = i64::MAX;
 
     #[inline(always)]
-    fn item(&self, row: usize) -> i64 {
-        self.values[row].key() ^ self.flip
-    }
+    fn item(&self, row: usize) -> T { self.values[row] }
 
-    #[inline(always)]
-    fn lift(&self, item: i64) -> i64 {
-        item
-    }
+#[inline(always)] fn lift(&self, item: T) -> i64 { item.key() ^ self.flip }
 
     #[inline(always)]
     fn merge(&self, earlier: i64, later: i64) -> i64 {
@@ -239,7 +233,7 @@ impl<Key: Fn(usize) -> i64 + Sync, const LAST: bool> Fold for Choose<Key, LAST> 
 /// each row. Equal values give exactly zero.
 #[derive(Clone, Copy)]
 pub(super) struct Moments<const N: usize> {
-    count: u32,
+    count: f64,
     centre: [f64; N],
     sums: [f64; N],
     products: [[f64; N]; N],
@@ -249,7 +243,7 @@ impl<const N: usize> Moments<N> {
     #[inline(always)]
     fn about(mut self, centre: [f64; N]) -> Self {
         let (count, by) =
-            (f64::from(self.count), std::array::from_fn::<_, N, _>(|i| self.centre[i] - centre[i]));
+            (self.count, std::array::from_fn::<_, N, _>(|i| self.centre[i] - centre[i]));
         for i in 0..N {
             for j in 0..N {
                 self.products[i][j] += by[i] * self.sums[j] + by[j] * (self.sums[i] + count * by[i]);
@@ -260,13 +254,13 @@ impl<const N: usize> Moments<N> {
 
     #[inline(always)]
     fn recentred(self) -> Self {
-        self.about(std::array::from_fn(|i| self.centre[i] + self.sums[i] / f64::from(self.count)))
+        self.about(std::array::from_fn(|i| self.centre[i] + self.sums[i] / self.count))
     }
 
     /// The count times the sum of products of deviations from the mean.
     #[inline(always)]
     pub fn spread(&self, i: usize, j: usize) -> f64 {
-        let spread = f64::from(self.count) * self.products[i][j] - self.sums[i] * self.sums[j];
+        let spread = self.count * self.products[i][j] - self.sums[i] * self.sums[j];
         if i == j && spread < 0.0 { 0.0 } else { spread }
     }
 }
@@ -278,7 +272,7 @@ impl<const N: usize, Finish: Fn(&Moments<N>, f64) -> Option<f64> + Sync> Fold fo
     type Item = [f64; N];
     type State = Moments<N>;
     type Out = f64;
-    const EMPTY: Moments<N> = Moments { count: 0, centre: [0.0; N], sums: [0.0; N], products: [[0.0; N]; N] };
+    const EMPTY: Moments<N> = Moments { count: 0.0, centre: [0.0; N], sums: [0.0; N], products: [[0.0; N]; N] };
 
     #[inline(always)]
     fn item(&self, row: usize) -> [f64; N] {
@@ -291,8 +285,9 @@ impl<const N: usize, Finish: Fn(&Moments<N>, f64) -> Option<f64> + Sync> Fold fo
 
     #[inline(always)]
     fn append(&self, mut state: Moments<N>, item: [f64; N]) -> Moments<N> {
-        if state.count & state.count.wrapping_sub(1) == 0 {
-            state = if state.count == 0 { Moments { centre: item, ..state } } else { state.recentred() };
+        // At zero and at each power of two.
+        if state.count.to_bits() << 12 == 0 {
+            state = if state.count == 0.0 { Moments { centre: item, ..state } } else { state.recentred() };
         }
         let away: [f64; N] = std::array::from_fn(|i| item[i] - state.centre[i]);
         for i in 0..N {
@@ -301,7 +296,7 @@ impl<const N: usize, Finish: Fn(&Moments<N>, f64) -> Option<f64> + Sync> Fold fo
                 state.products[i][j] += away[i] * away[j];
             }
         }
-        Moments { count: state.count + 1, ..state }
+        Moments { count: state.count + 1.0, ..state }
     }
 
     #[inline(always)]
@@ -313,7 +308,7 @@ impl<const N: usize, Finish: Fn(&Moments<N>, f64) -> Option<f64> + Sync> Fold fo
     fn merge(&self, earlier: Moments<N>, later: Moments<N>) -> Moments<N> {
         let (mut major, minor) =
             if earlier.count >= later.count { (earlier, later) } else { (later, earlier) };
-        if minor.count > 0 {
+        if minor.count > 0.0 {
             let minor = minor.about(major.centre);
             major.count += minor.count;
             for i in 0..N {
@@ -327,8 +322,8 @@ impl<const N: usize, Finish: Fn(&Moments<N>, f64) -> Option<f64> + Sync> Fold fo
     }
 
     #[inline(always)]
-    fn finish(&self, state: Moments<N>, count: u32) -> Option<f64> {
-        self.1(&state, count.into())
+    fn finish(&self, state: Moments<N>, _: u32) -> Option<f64> {
+        self.1(&state, state.count)
     }
 }
 
@@ -349,20 +344,20 @@ pub(super) struct Weighted {
 }
 
 impl Fold for Ewm<'_> {
-    type Item = Weighted;
+    type Item = (f64, usize);
     type State = Weighted;
     type Out = f64;
     const EMPTY: Weighted = Weighted { mean: 0.0, weight: 0.0, decay: 1.0 };
 
     #[inline(always)]
-    fn item(&self, row: usize) -> Weighted {
-        let weight = if self.valid.is_none_or(|valid| valid.value(row)) { 1.0 } else { 0.0 };
-        Weighted { mean: self.values[row], weight, decay: self.decays[row.min(self.decays.len() - 1)] }
+    fn item(&self, row: usize) -> (f64, usize) {
+        (self.values[row], row)
     }
 
     #[inline(always)]
-    fn lift(&self, item: Weighted) -> Weighted {
-        item
+    fn lift(&self, (mean, row): (f64, usize)) -> Weighted {
+        let weight = if self.valid.is_none_or(|valid| valid.value(row)) { 1.0 } else { 0.0 };
+        Weighted { mean, weight, decay: if let [decay] = self.decays { *decay } else { self.decays[row] } }
     }
 
     #[inline(always)]

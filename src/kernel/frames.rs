@@ -128,16 +128,20 @@ pub(super) fn reduce<R: Reducer>(
     job: &Job,
 ) -> Result<Filled<R::Out>> {
     let batches = plan_batches(frames, job.grain().div_ceil(R::BATCHES_PER_GRAIN));
+    // Neighbouring batches may write to the same cache lines, so one worker takes a run of them.
+    let together = (batches.len() / 32).clamp(1, 4 * R::BATCHES_PER_GRAIN);
     Output::fill(frames.count(), |output| {
-        let reduced = batches.into_iter().par_with(
-            |(buffers, scratch, sink): &mut (Buffers, R::Scratch, Sink<R::Out>), batch| {
+        let reduce = |(buffers, scratch, sink): &mut (Buffers, R::Scratch, Sink<R::Out>), batches: &[Range<usize>]| {
+            for batch in batches {
                 job.check()?;
-                let (batch, targets) = buffers.load(frames, batch, valid, job);
+                let (batch, targets) = buffers.load(frames, batch.clone(), valid, job);
                 sink.start(targets.len());
-                reducer.reduce(&batch, scratch, sink).map(|()| sink.scatter(targets, output))
-            },
-        );
-        reduced.map(drop)
+                reducer.reduce(&batch, scratch, sink)?;
+                sink.scatter(targets, output);
+            }
+            Ok(())
+        };
+        batches.chunks(together).par_with(reduce).map(drop)
     })
 }
 

@@ -9,9 +9,10 @@ use crate::error::Result;
 struct Slider<'a, F: Fold> {
     fold: &'a F,
     items: &'a [F::Item],
-    /// The state of the `n` items before `middle`, at index `n`.
+    /// The state of the `n` items before `middle`, at index `n`, up to `stacked`.
     suffixes: &'a mut Vec<F::State>,
-    middle: usize,
+    stacked: usize,
+middle: usize,
     /// The state of `middle..end`.
     newer: F::State,
     end: usize,
@@ -19,15 +20,14 @@ struct Slider<'a, F: Fold> {
 
 impl<'a, F: Fold> Slider<'a, F> {
     fn new(fold: &'a F, items: &'a [F::Item], suffixes: &'a mut Vec<F::State>) -> Self {
-        suffixes.clear();
-        suffixes.push(F::EMPTY);
-        Self { fold, items, suffixes, middle: 0, newer: F::EMPTY, end: 0 }
+        suffixes.resize(suffixes.len().max(1), F::EMPTY);
+        Self { fold, items, suffixes, stacked: 0, middle: 0, newer: F::EMPTY, end: 0 }
     }
 
     #[inline(always)]
     fn state(&mut self, run: Run) -> F::State {
         let (start, end) = (run.start as usize, run.end as usize);
-        if self.middle.wrapping_sub(start) >= self.suffixes.len() || end < self.end {
+        if self.middle.wrapping_sub(start) > self.stacked || end < self.end {
             self.restack(start, end);
         }
         while self.end < end {
@@ -42,12 +42,15 @@ impl<'a, F: Fold> Slider<'a, F> {
         // A frame that shares no row with the last one, as when tumbling, needs no suffixes.
         self.middle = if start >= self.end { start } else { end };
         (self.newer, self.end) = (F::EMPTY, self.middle);
-        self.suffixes.truncate(1);
-        let (fold, mut state) = (self.fold, F::EMPTY);
-        self.suffixes.extend(self.items[start..self.middle].iter().rev().map(|item| {
-            state = fold.prepend(*item, state);
-            state
-        }));
+        self.stacked = self.middle - start;
+        if self.suffixes.len() <= self.stacked {
+            self.suffixes.resize(self.stacked + 1, F::EMPTY);
+        }
+        let mut state = F::EMPTY;
+        for (suffix, item) in self.suffixes[1..].iter_mut().zip(self.items[start..self.middle].iter().rev()) {
+            state = self.fold.prepend(*item, state);
+            *suffix = state;
+        }
     }
 }
 

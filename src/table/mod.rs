@@ -41,7 +41,7 @@ impl Table {
     }
 
     pub fn from_parts(columns: Vec<(Arc<str>, Column)>, row_ids: Column, next_row_id: i64) -> Self {
-        debug_assert!(columns.iter().all(|(_, column)| column.len() == row_ids.len()));
+        assert!(columns.iter().all(|(_, column)| column.len() == row_ids.len()), "columns differ in length");
         let fields =
             columns.iter().map(|(name, column)| Field { name: name.clone(), ty: column.ty().clone() });
         let schema = Schema::new(fields.collect());

@@ -131,7 +131,7 @@ fn fill_empty(
                 row_window::fill(&known, Fill::Linear, &windows.in_time_order(job)?, job)?
             }
             FillWindows::Value(value) if let Some(ty) = array.ty().common(&value.ty) => {
-                value.to_array().widened(&ty)?
+                Array::repeated(value, array.len()).widened(&ty)?
             }
             _ => continue,
         };
