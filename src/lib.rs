@@ -43,6 +43,7 @@ pub mod learn;
 pub mod lineage;
 pub mod parallel;
 pub mod plan;
+mod processor;
 pub mod render;
 pub mod repl;
 pub mod store;

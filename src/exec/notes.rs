@@ -68,7 +68,12 @@ pub(super) fn row_window(call: &WindowCall, arrangement: &Arrangement, evaluator
     }
     for (key, column) in call.order.iter().zip(arrangement.order()) {
         let sorts = if key.nulls_first { "null sorts first" } else { "null sorts last" };
-nulls(&key.expr, &column.array, if measures(&call.function) { "no other row is at any distance from null" } else { sorts }, job);
+        nulls(
+            &key.expr,
+            &column.array,
+            if measures(&call.function) { "no other row is at any distance from null" } else { sorts },
+            job,
+        );
     }
     for key in call.by.iter().filter(|key| key.as_column().is_some()) {
         nulls(key, &evaluator.array(key)?, "null is a partition of its own", job);

@@ -83,13 +83,10 @@ pub(super) fn unpivot(table: &Table, unpivot: &Unpivot, context: &Context) -> Re
     context.job.admit("`unpivot`", height as u128 * width as u128, 48)?;
     let arrays =
         unpivot.columns.iter().map(|name| table.column(name)?.array()).collect::<Result<Vec<_>>>()?;
-    let typed =
-        || arrays.iter().filter(|array| array.null_count() < height || height == 0).chain(&arrays[..1]);
-    let first = typed().next().unwrap_or(&arrays[0]).ty().clone();
-    let Some(ty) = typed()
-        .filter(|array| array.null_count() < height)
-        .try_fold(first, |ty, array| ty.common(array.ty()))
-    else {
+    // A column of nulls alone fits any type.
+    let mut types = arrays.iter().filter(|array| array.null_count() < height).map(Array::ty);
+    let first = types.next().or(arrays.first().map(Array::ty)).cloned();
+    let Some(ty) = first.and_then(|first| types.try_fold(first, |common, ty| common.common(ty))) else {
         fail!("these columns have no type in common; `cast` them first");
     };
     let stacked =

@@ -20,7 +20,6 @@ mod markdown;
 mod names;
 mod options;
 mod pipeline;
-mod processor;
 mod rows;
 pub mod samples;
 mod save;

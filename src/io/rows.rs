@@ -5,9 +5,9 @@ use std::io::Write;
 use arrow_buffer::NullBuffer;
 
 use super::pipeline;
-use super::processor::prefetch;
 use crate::error::Result;
 use crate::job::Job;
+use crate::processor::prefetch;
 use crate::table::{Array, Formatter, Table, Type, Values};
 
 /// How a format writes values.

@@ -24,7 +24,7 @@ pub(super) trait Fold: Sync {
     const EMPTY: Self::State;
 
     /// Only loads: the less there is in a gather's loop, the more of its cache misses overlap.
-fn item(&self, row: usize) -> Self::Item;
+    fn item(&self, row: usize) -> Self::Item;
 
     fn lift(&self, item: Self::Item) -> Self::State;
 

@@ -175,15 +175,21 @@ pub(super) struct Extreme<'a, T> {
     pub flip: i64,
 }
 
-impl<T: Ranked> Fold for Extreme<'_, T> { type Item = T;
+impl<T: Ranked> Fold for Extreme<'_, T> {
+    type Item = T;
     type State = i64;
     type Out = T;
     const EMPTY: i64 = i64::MAX;
 
     #[inline(always)]
-    fn item(&self, row: usize) -> T { self.values[row] }
+    fn item(&self, row: usize) -> T {
+        self.values[row]
+    }
 
-#[inline(always)] fn lift(&self, item: T) -> i64 { item.key() ^ self.flip }
+    #[inline(always)]
+    fn lift(&self, item: T) -> i64 {
+        item.key() ^ self.flip
+    }
 
     #[inline(always)]
     fn merge(&self, earlier: i64, later: i64) -> i64 {
@@ -242,8 +248,7 @@ pub(super) struct Moments<const N: usize> {
 impl<const N: usize> Moments<N> {
     #[inline(always)]
     fn about(mut self, centre: [f64; N]) -> Self {
-        let (count, by) =
-            (self.count, std::array::from_fn::<_, N, _>(|i| self.centre[i] - centre[i]));
+        let (count, by) = (self.count, std::array::from_fn::<_, N, _>(|i| self.centre[i] - centre[i]));
         for i in 0..N {
             for j in 0..N {
                 self.products[i][j] += by[i] * self.sums[j] + by[j] * (self.sums[i] + count * by[i]);
@@ -272,7 +277,8 @@ impl<const N: usize, Finish: Fn(&Moments<N>, f64) -> Option<f64> + Sync> Fold fo
     type Item = [f64; N];
     type State = Moments<N>;
     type Out = f64;
-    const EMPTY: Moments<N> = Moments { count: 0.0, centre: [0.0; N], sums: [0.0; N], products: [[0.0; N]; N] };
+    const EMPTY: Moments<N> =
+        Moments { count: 0.0, centre: [0.0; N], sums: [0.0; N], products: [[0.0; N]; N] };
 
     #[inline(always)]
     fn item(&self, row: usize) -> [f64; N] {

@@ -12,6 +12,7 @@ use super::output::{Filled, Output, Sink};
 use crate::error::Result;
 use crate::job::Job;
 use crate::parallel::Parallel;
+use crate::processor::at_best;
 
 /// A run of positions; `start <= end`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -131,7 +132,8 @@ pub(super) fn reduce<R: Reducer>(
     // Neighbouring batches may write to the same cache lines, so one worker takes a run of them.
     let together = (batches.len() / 32).clamp(1, 4 * R::BATCHES_PER_GRAIN);
     Output::fill(frames.count(), |output| {
-        let reduce = |(buffers, scratch, sink): &mut (Buffers, R::Scratch, Sink<R::Out>), batches: &[Range<usize>]| {
+        let reduce = |(buffers, scratch, sink): &mut (Buffers, R::Scratch, Sink<R::Out>),
+                      batches: &[Range<usize>]| {
             for batch in batches {
                 job.check()?;
                 let (batch, targets) = buffers.load(frames, batch.clone(), valid, job);
@@ -178,8 +180,11 @@ impl Buffers {
     ) -> (Batch<'a>, &'a [u32]) {
         self.runs.clear();
         frames.runs(batch.clone(), &mut self.runs);
-        let (low, high) =
-            self.runs.iter().fold((u32::MAX, 0), |(low, high), run| (low.min(run.start), high.max(run.end)));
+        let widen = |(low, high): (u32, u32), run: &Run| (low.min(run.start), high.max(run.end));
+        let (low, high) = at_best(
+            #[inline(always)]
+            || self.runs.iter().fold((u32::MAX, 0), widen),
+        );
         let mut rows = &frames.rows()[low as usize..high as usize];
         self.runs.iter_mut().for_each(|run| *run = Run { start: run.start - low, end: run.end - low });
         if let Some(valid) = valid {

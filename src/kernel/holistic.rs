@@ -24,6 +24,7 @@ pub(super) struct Ranks {
 
 impl Ranks {
     /// Gives equal keys different ranks.
+    #[inline(always)]
     pub fn sort(&mut self, keys: impl Iterator<Item = i64>) {
         self.keys.clear();
         self.keys.extend(keys);

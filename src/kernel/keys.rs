@@ -9,6 +9,7 @@ use std::sync::Arc;
 use arrow_buffer::{BooleanBuffer, NullBuffer, ScalarBuffer};
 
 use crate::parallel::{PIECE, Parallel};
+use crate::processor::at_best;
 use crate::table::{Array, Dictionary, Values};
 
 #[derive(Clone, Debug)]
@@ -125,7 +126,10 @@ impl Keys {
             Values::F64(values) => {
                 let widen = |a: (i64, i64), b: (i64, i64)| (a.0.min(b.0), a.1.max(b.1));
                 let range = |chunk: &[f64]| {
-                    chunk.iter().map(|value| (ordered(*value), ordered(*value))).reduce(widen)
+                    at_best(
+                        #[inline(always)]
+                        || chunk.iter().map(|value| (ordered(*value), ordered(*value))).reduce(widen),
+                    )
                 };
                 let (least, greatest) = values
                     .chunks(PIECE)
@@ -180,13 +184,17 @@ impl Keys {
             if from < to {
                 let flip = if lane.reversed { u64::MAX } else { 0 };
                 let (down, mask, up) = (start - to, low_bits(to - from), wanted.end - to);
-                lane.read(rows, out, |value| (((value ^ flip) >> down) & mask) << up);
+                at_best(
+                    #[inline(always)]
+                    || lane.read(rows, out, move |value| (((value ^ flip) >> down) & mask) << up),
+                );
             }
         }
     }
 }
 
 impl Lane {
+    #[inline(always)]
     fn read(&self, rows: &Selection, out: &mut [u64], place: impl Fn(u64) -> u64) {
         match &self.source {
             Source::Bits(bits) => self.each(rows, out, |row| place(bits.value(row).into())),

@@ -5,6 +5,7 @@ use super::holistic::{Members, Ranks};
 use super::keys::{ordered, unordered};
 use super::output::Sink;
 use crate::error::Result;
+use crate::processor::at_best;
 
 /// Ranks in one block of a [`RankSet`].
 const BLOCK: usize = 64 * 64;
@@ -142,21 +143,30 @@ impl Reducer for Quantile<'_> {
             });
             return Ok(());
         }
-        ranks.sort(keys);
+        batch.job.check()?;
+        at_best(
+            #[inline(always)]
+            || ranks.sort(keys),
+        );
         let mut set = RankSet::new(&ranks.ranks, bits);
         let value = |rank: u32| values[ranks.indices[rank as usize] as usize];
-        set.slide(
-            batch,
+        at_best(
             #[inline(always)]
-            |set, frame, count| {
-                let result = self.place(count).map(
+            || {
+                set.slide(
+                    batch,
                     #[inline(always)]
-                    |(nth, part)| {
-                        let low = value(set.select(nth));
-                        if part == 0.0 { low } else { between(low, value(set.after()), part) }
+                    |set, frame, count| {
+                        let result = self.place(count).map(
+                            #[inline(always)]
+                            |(nth, part)| {
+                                let low = value(set.select(nth));
+                                if part == 0.0 { low } else { between(low, value(set.after()), part) }
+                            },
+                        );
+                        sink.set(frame, result);
                     },
-                );
-                sink.set(frame, result);
+                )
             },
         )
     }

@@ -12,7 +12,7 @@ struct Slider<'a, F: Fold> {
     /// The state of the `n` items before `middle`, at index `n`, up to `stacked`.
     suffixes: &'a mut Vec<F::State>,
     stacked: usize,
-middle: usize,
+    middle: usize,
     /// The state of `middle..end`.
     newer: F::State,
     end: usize,

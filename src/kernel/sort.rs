@@ -11,6 +11,7 @@ use super::output::Slots;
 use crate::error::Result;
 use crate::job::Job;
 use crate::parallel::{Parallel, pieces, split};
+use crate::processor::at_best;
 
 /// How a sorted row differs from the one before it; 0 is a tie.
 pub(super) const NEW_KEY: u8 = 1;
@@ -151,6 +152,14 @@ impl Sorter<'_> {
 
 /// Sorts words that are all different, by dealing them into about as many buckets as there are words.
 pub(super) fn sort_words(words: &mut [u64], scratch: &mut Scratch) {
+    at_best(
+        #[inline(always)]
+        || deal_words(words, scratch),
+    );
+}
+
+#[inline(always)]
+fn deal_words(words: &mut [u64], scratch: &mut Scratch) {
     const MOST_BITS: u32 = 14;
     const SHARED: usize = 1 << 16;
     if words.len() <= SMALL {
@@ -195,7 +204,7 @@ pub(super) fn sort_words(words: &mut [u64], scratch: &mut Scratch) {
 }
 
 /// Most words are at most one place out, and that step is taken without a branch.
-#[inline]
+#[inline(always)]
 fn insertion_sort(words: &mut [u64]) {
     let [first, second, ..] = *words else { return };
     let (mut before, mut last) = (first.min(second), first.max(second));

@@ -11,6 +11,7 @@ use arrow_buffer::{BooleanBuffer, NullBuffer, ScalarBuffer};
 use super::{Dictionary, Formatter, MAX_DIGITS, MAX_EXACT, Scalar, Type, Value, pow10};
 use crate::error::{Result, fail};
 use crate::parallel::{self, PIECE, Parallel};
+use crate::processor::at_best;
 use crate::time::NANOS_PER_SECOND;
 
 #[derive(Clone, Debug)]
@@ -246,7 +247,10 @@ impl Array {
         ) -> Option<(i128, i128)> {
             let widen = |a: (T, T), b: (T, T)| (a.0.min(b.0), a.1.max(b.1));
             let of_chunk = |(index, chunk): (usize, &[T])| match array.nulls() {
-                None => chunk.iter().map(|value| (*value, *value)).reduce(widen),
+                None => at_best(
+                    #[inline(always)]
+                    || chunk.iter().map(|value| (*value, *value)).reduce(widen),
+                ),
                 Some(nulls) => {
                     let valid = nulls.inner().slice(index * PIECE, chunk.len());
                     valid.set_indices().map(|row| (chunk[row], chunk[row])).reduce(widen)

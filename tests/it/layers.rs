@@ -7,7 +7,7 @@ use regex::Regex;
 
 /// A module may use those in earlier rows. Within a row, it may use those before it.
 const LAYERS: [&[&str]; 6] = [
-    &["words", "error", "job", "parallel", "time"],
+    &["words", "error", "job", "processor", "parallel", "time"],
     &["table"],
     &["plan", "kernel", "io", "store"],
     &["lineage", "exec", "codegen", "lang", "insight"],

@@ -13,7 +13,7 @@ use arrow_buffer::OffsetBuffer;
 use foldhash::fast::RandomState;
 
 use crate::error::{Error, Result};
-use crate::io::processor::prefetch;
+use crate::processor::prefetch;
 use crate::table::Dictionary;
 
 /// A key is a short string itself under its length, or a long one's hash under [`LONG`]. The code

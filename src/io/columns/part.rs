@@ -14,7 +14,7 @@ use super::number::Evidence;
 use super::reading::{Reader, Reading, Seen, Value};
 use super::scaled::{DAYS, MICROS, Scaled, Ticks};
 use super::{Cells, quick};
-use crate::io::processor::at_best;
+use crate::processor::at_best;
 use crate::table::Type;
 use crate::time::iso;
 use crate::time::spelled::Shape;

@@ -12,7 +12,7 @@ type Masks = [u64; 4];
 pub fn split(cells: &mut Cells, separator: u8) -> bool {
     let wanted = [separator, b'\n', b'\r', b'"'];
     #[cfg(target_arch = "x86_64")]
-    if crate::io::processor::has_avx2() {
+    if crate::processor::has_avx2() {
         // SAFETY: the processor has the features that the function is compiled for.
         return unsafe { split_avx2(cells, wanted) };
     }
