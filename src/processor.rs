@@ -26,7 +26,8 @@ pub fn at_best<R>(work: impl FnOnce() -> R) -> R {
     work()
 }
 
-/// Starts fetching a value that will soon be needed. Lookups in a large table take half the time.
+/// Starts fetching a value that will soon be needed. Without it, waiting for a large table of
+/// strings takes a fifth of a load.
 #[inline(always)]
 pub fn prefetch<T>(value: &T) {
     #[cfg(target_arch = "x86_64")]

@@ -11,10 +11,9 @@ pub fn numbered(index: usize) -> String {
     format!("column_{}", index + 1)
 }
 
-/// Composes accents, and makes one space of any run of spaces and line breaks.
+/// Without spaces around it, and with its accents composed.
 pub fn tidied(name: &str) -> String {
-    let words = name.trim_start_matches('\u{feff}').split_whitespace();
-    words.collect::<Vec<_>>().join(" ").nfc().collect()
+    name.trim_start_matches('\u{feff}').trim().nfc().collect()
 }
 
 /// A blank name becomes `column_N`, and a repeated one gets `_2`. Names that are fine never change.

@@ -101,8 +101,8 @@ fn two(number: u32) -> [u8; 2] {
     PAIRS[number as usize % 128]
 }
 
-/// Neri and Schneider's arithmetic, on years that start in March. Through the calendar library,
-/// dates take a fifth of the time of writing a table.
+/// Neri and Schneider's arithmetic, on years that start in March. It is here, and not left to the
+/// calendar library, because it runs for every date written.
 #[inline(always)]
 pub fn write_date(out: &mut Vec<u8>, days: i64) {
     let quarter_days =

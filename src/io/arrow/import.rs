@@ -41,12 +41,10 @@ pub struct Columns {
     account: Account,
 }
 
-fn visit(
-    name: String,
-    array: &ArrayRef,
-    outer: Option<&NullBuffer>,
-    leaf: &mut dyn FnMut(String, &ArrayRef, Option<NullBuffer>) -> Result<()>,
-) -> Result<()> {
+/// Is given each column that is not a struct, with its dotted name and the nulls of all around it.
+type Visitor<'a> = &'a mut dyn FnMut(String, &ArrayRef, Option<NullBuffer>) -> Result<()>;
+
+fn visit(name: String, array: &ArrayRef, outer: Option<&NullBuffer>, leaf: Visitor) -> Result<()> {
     let nulls = NullBuffer::union(outer, array.logical_nulls().as_ref());
     let Some(members) = array.as_struct_opt() else { return leaf(name, array, nulls) };
     let mut members = members.fields().iter().zip(members.columns());

@@ -1,7 +1,6 @@
 //! Gives judged columns their final types, and says what was decided and why a column is text.
 
 use super::builder::Builder;
-use super::footer::says_total;
 use super::judge::{Column, Rows, misfit};
 use super::part::Data;
 use super::reading::{Look, Reader, Reading, Rules, Seen, Value, look};
@@ -48,13 +47,25 @@ pub fn finish(
         account.reasons.extend(reason.map(|reason| TextReason { column: column.name, reason }));
         arrays.push(array);
     }
-    if let Some(Values::Text(codes, dictionary)) =
-        arrays.first().filter(|first| first.len() > 2 && first.is_valid(0)).map(Array::values)
-        && says_total(dictionary.get(codes[0]).as_bytes()) == Some(true)
+    if let Some((row, label)) =
+        arrays.first().filter(|_| arrays.iter().any(|array| array.ty().is_number())).and_then(inner_total)
     {
-        account.warn(format!("the first row says `{}`, and is kept as data", dictionary.get(codes[0])));
+        account.warn(format!("row {} says `{label}`, and is kept as data", row + 1));
     }
     Ok(arrays)
+}
+
+/// The first row that is labelled as a total, other than the last, which has been judged as a footer.
+fn inner_total(labels: &Array) -> Option<(usize, &str)> {
+    let Values::Text(codes, dictionary) = labels.values() else { return None };
+    let is_total = |label: &str| {
+        ["total", "totals", "subtotal", "sub-total", "grand total"]
+            .iter()
+            .any(|word| word.eq_ignore_ascii_case(label))
+    };
+    let code = dictionary.iter().position(is_total)? as u32;
+    let row = (0..codes.len().saturating_sub(1)).find(|row| codes[*row] == code && labels.is_valid(*row))?;
+    Some((row, dictionary.get(code)))
 }
 
 fn exact_type(column: &mut Column, rules: &Rules, account: &mut Account) -> Result<Type> {

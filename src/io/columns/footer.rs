@@ -37,7 +37,7 @@ const TOTAL_WORDS: [&str; 22] = [
 ];
 
 /// Whether `text` has a word for a total, and if so whether it says little else.
-pub fn says_total(text: &[u8]) -> Option<bool> {
+fn says_total(text: &[u8]) -> Option<bool> {
     let text = str::from_utf8(text).ok().filter(|text| text.len() <= 60)?.to_lowercase();
     let words = || text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
     let is_filler = |word: &str| ["grand", "général", "general", "overall", "all"].contains(&word);

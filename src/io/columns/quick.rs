@@ -35,8 +35,8 @@ fn evidence(first: u8, whole: usize, places: usize) -> Option<Evidence> {
     // No short circuits: the lengths vary from row to row, so branches on them would be mispredicted.
     let is_code = (whole == 0) | (first == b'0') & (whole > 1);
     let is_open = (places == 3) & (whole <= 3) & (first != b'0');
-    let evidence =
-        [Evidence::None, Evidence::Settles, Evidence::Open][usize::from(places > 0) + usize::from(is_open)];
+    static BY_COUNT: [Evidence; 3] = [Evidence::None, Evidence::Settles, Evidence::Open];
+    let evidence = BY_COUNT[usize::from(places > 0) + usize::from(is_open)];
     (!is_code).then_some(evidence)
 }
 

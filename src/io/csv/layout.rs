@@ -19,6 +19,8 @@ pub struct Layout {
     pub header: Option<Vec<String>>,
     /// Rows of units or further names under the header, and the first one's text.
     pub subheadings: Option<(usize, String)>,
+    /// The header could as well be a row of data.
+    pub doubtful: bool,
     pub columns: usize,
     /// The cells in a usual row, which may end in more separators than the header.
     pub stride: usize,
@@ -122,6 +124,7 @@ pub fn find(text: &[u8], whole: bool, options: &LoadOptions, usual_separator: u8
         body: first.start,
         header: None,
         subheadings: None,
+        doubtful: false,
         columns: stride,
         stride,
     };
@@ -129,6 +132,7 @@ pub fn find(text: &[u8], whole: bool, options: &LoadOptions, usual_separator: u8
         let as_text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
         // Whoever says that there is a header means one row.
         let more = if options.header.is_some() { 0 } else { header::subheadings(under) };
+        layout.doubtful = options.header.is_none() && first.hangs_on_a_year(under);
         layout.header = Some(first.fields.iter().map(|field| as_text(&field.text)).collect());
         layout.subheadings =
             under[..more].first().map(|row| (more, as_text(text[row.start..row.end].trim_ascii())));

@@ -119,7 +119,14 @@ impl Row<'_> {
 
     fn is_quoted_alone(&self, column: usize, body: &[Row]) -> bool {
         let is_quoted = |row: &Row| row.fields.get(column).is_some_and(|field| field.quoted);
-        is_quoted(self) && !body.is_empty() && !body.iter().take(BODY_ROWS).any(is_quoted)
+        let needs_quotes = self.fields[column].text.contains(&b',');
+        is_quoted(self) && !needs_quotes && !body.is_empty() && !body.iter().take(BODY_ROWS).any(is_quoted)
+    }
+
+    /// Like `rent,2000`: a header only if that one number is a year.
+    pub fn hangs_on_a_year(&self, body: &[Row]) -> bool {
+        let is_bare_year = |column: usize| self.looks()[column] == Look::Year && !self.fields[column].quoted;
+        matches!(self.values()[..], [column] if is_bare_year(column)) && self.names_over(body) == 0
     }
 
     pub fn role(&self, body: &[Row]) -> Role {

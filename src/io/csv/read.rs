@@ -127,6 +127,9 @@ fn describe(layout: &Layout, head: &[u8], usual: u8, options: &mut LoadOptions, 
             words::excerpt(first)
         ));
     }
+    if layout.doubtful {
+        account.warn("the first row is taken for names, one of them a year; `header false` reads it as data");
+    }
     if layout.header.is_none() {
         options.header = Some(false);
         account.decide("no header");
