@@ -35,7 +35,7 @@ fn each_export_reads_as_its_writer_meant() {
             Err(error) => writeln!(report, "-- error{}", error.message.split_once(name).unwrap().1).unwrap(),
         }
     }
-    insta::assert_snapshot!(report);
+    insta::assert_snapshot!(report.replace('\r', "␍"));
 }
 
 #[test]
