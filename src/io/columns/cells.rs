@@ -127,7 +127,7 @@ pub fn span_of(bytes: &[u8], starts: &[u32], index: usize, dressed: bool) -> (Ra
 }
 
 /// The bytes of `text`, with each pair of quotes as one.
-pub fn undoubled(text: &[u8]) -> impl Iterator<Item = u8> {
+fn undoubled(text: &[u8]) -> impl Iterator<Item = u8> {
     let mut first_of_pair = false;
     text.iter().copied().filter(move |byte| {
         first_of_pair = *byte == b'"' && !first_of_pair;

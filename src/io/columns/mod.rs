@@ -19,7 +19,7 @@ mod settle;
 mod zones;
 
 pub use builder::{Builder, Known, is_blank};
-pub use cells::{Cell, Cells, undoubled};
+pub use cells::{Cell, Cells};
 pub use convert::{Conversion, convert};
 pub use footer::Tail;
 pub use intern::{Texts, UNKNOWN};

@@ -41,8 +41,7 @@ impl Row<'_> {
 /// The rows that hold something, up to any quote that is left open.
 pub fn rows(text: &[u8], start: usize, whole: bool, separator: u8) -> Vec<Row<'_>> {
     let (mut records, mut rows, mut fields, mut after_gap) =
-        (Records::new(text, separator), Vec::new(), Vec::new(), false);
-    records.at = start;
+        (Records::new(text, start, separator), Vec::new(), Vec::new(), false);
     let mut start = start;
     while rows.len() < MOST_ROWS && records.next(&mut fields, limits::COLUMNS + 1) == Ok(true) {
         let reach = fields.iter().rposition(|field| !field.is_blank()).map_or(0, |last| last + 1);

@@ -78,6 +78,11 @@ fn find_layout(input: &Input, options: &LoadOptions, usual: u8, job: &Job) -> Re
         let head = input.text_head(size)?;
         let (whole, last_try) = (head.len() < size, size >= limits::ROW_BYTES);
         if !whole && chunks::last_line_end(&head).is_none() {
+            if !head.contains(&b'"') {
+                limits::check_columns(
+                    memchr::memchr_iter(options.separator.unwrap_or(usual), &head).count(),
+                )?;
+            }
             if last_try {
                 fail!("line 1: a row is longer than the limit of {}", words::bytes(size as u128));
             }
@@ -90,7 +95,7 @@ fn find_layout(input: &Input, options: &LoadOptions, usual: u8, job: &Job) -> Re
             }
             None if whole || last_try => {
                 let (mut records, mut fields) =
-                    (Records::new(&head, options.separator.unwrap_or(usual)), Vec::new());
+                    (Records::new(&head, 0, options.separator.unwrap_or(usual)), Vec::new());
                 while records.next(&mut fields, 1).map_err(|OpenQuote(at)| open_quote(input, at as u64))? {}
                 match options.skip {
                     _ if !whole => fail!("it has no row within the limit of {}", words::bytes(size as u128)),
@@ -201,7 +206,7 @@ impl Delimited<'_> {
 
     fn split_records(&self, chunk: Chunk, text: &[u8], room: usize, cells: &mut Cells) -> Result<Tally> {
         let (columns, mut tally) = (self.layout.columns, Tally::default());
-        let (mut records, mut fields) = (Records::new(text, self.layout.separator), Vec::new());
+        let (mut records, mut fields) = (Records::new(text, 0, self.layout.separator), Vec::new());
         cells.restart(columns);
         loop {
             let start = records.at;

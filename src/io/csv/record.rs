@@ -1,12 +1,13 @@
-//! What delimited text means, one record at a time.
+//! The careful reader: the `csv` crate splits and unescapes each record.
 //!
-//! This is the `csv` crate's reading, which tests hold it to, with three changes: spaces may come
-//! before an opening quote and after a closing one; a quote left open is a fault; and so is one that
-//! runs over a line end only to close in the middle of a value, since it has swallowed rows.
+//! Around it, the raw bytes are followed for what it does not tell: empty lines, which values were
+//! quoted, a quote left open, and one that runs over a line end only to close in the middle of a
+//! value, having swallowed rows. It is not shown the spaces before an opening quote.
 
 use std::borrow::Cow;
+use std::io::{Chain, Cursor, Read};
 
-use memchr::{memchr, memchr2, memrchr};
+use memchr::{memchr, memchr2, memchr3, memrchr};
 
 use crate::io::chunks::last_line_end;
 
@@ -29,6 +30,8 @@ pub struct OpenQuote(pub usize);
 pub struct Records<'a> {
     bytes: &'a [u8],
     separator: u8,
+    reader: csv::Reader<Chain<&'static [u8], Cursor<Cow<'a, [u8]>>>>,
+    record: csv::ByteRecord,
     /// Where the next record starts.
     pub at: usize,
     /// It has met a quote that strict readers take differently.
@@ -46,72 +49,95 @@ fn closing(bytes: &[u8], mut at: usize) -> Option<usize> {
     }
 }
 
+/// Where the value starts that the quote at `quote` opens, if only spaces come before it there.
+fn opened_at(bytes: &[u8], quote: usize, separator: u8) -> Option<usize> {
+    let start =
+        bytes[..quote].iter().rposition(|byte| *byte != b' ' || separator == b' ').map_or(0, |at| at + 1);
+    bytes[..start].last().is_none_or(|byte| [separator, b'\n', b'\r'].contains(byte)).then_some(start)
+}
+
+fn without_spaces_before_quotes(bytes: &[u8], separator: u8) -> Cow<'_, [u8]> {
+    let (mut kept, mut copied, mut at) = (Vec::new(), 0, 0);
+    while let Some(quote) = memchr(b'"', &bytes[at..]).map(|length| at + length) {
+        at = quote + 1;
+        if let Some(start) = opened_at(bytes, quote, separator) {
+            if start < quote {
+                kept.extend_from_slice(&bytes[copied..start]);
+                copied = quote;
+            }
+            at = closing(bytes, at).unwrap_or(bytes.len());
+        }
+    }
+    if copied == 0 { bytes.into() } else { [&kept, &bytes[copied..]].concat().into() }
+}
+
 impl<'a> Records<'a> {
-    pub fn new(bytes: &'a [u8], separator: u8) -> Self {
-        Self { bytes, separator, at: 0, odd_quotes: false }
+    /// The records from `start` on.
+    pub fn new(bytes: &'a [u8], start: usize, separator: u8) -> Self {
+        // An empty line comes first, or the crate would drop a byte-order mark that starts a chunk.
+        let text = (&b"\n"[..]).chain(Cursor::new(without_spaces_before_quotes(&bytes[start..], separator)));
+        let reader = csv::ReaderBuilder::new()
+            .delimiter(separator)
+            .has_headers(false)
+            .flexible(true)
+            .from_reader(text);
+        Self { bytes, separator, reader, record: csv::ByteRecord::new(), at: start, odd_quotes: false }
     }
 
     /// Reads the next record into `fields`, keeping no more than `most`; `false` at the end.
     pub fn next(&mut self, fields: &mut Vec<Field<'a>>, most: usize) -> Result<bool, OpenQuote> {
         fields.clear();
-        if self.at == self.bytes.len() {
+        if matches!(self.bytes.get(self.at), Some(b'\n' | b'\r')) {
+            fields.push(Field { text: Cow::Borrowed(b""), quoted: false });
+            self.pass_ending();
+            return Ok(true);
+        }
+        // Reading bytes of any width from memory cannot fail.
+        if !self.reader.read_byte_record(&mut self.record).unwrap_or(false) {
             return Ok(false);
         }
-        loop {
-            let field = self.field()?;
+        for index in 0..self.record.len() {
+            let field = self.field(index)?;
             if fields.len() < most {
                 fields.push(field);
             } else if !field.is_blank() {
                 fields[most - 1] = field;
             }
-            let (ending, more) = match self.bytes[self.at..] {
-                [] => (0, false),
-                [b'\r', b'\n', ..] => (2, false),
-                [byte, ..] => (1, byte == self.separator),
-            };
-            self.at += ending;
-            if !more {
-                return Ok(true);
-            }
+            self.pass_ending();
         }
+        Ok(true)
     }
 
-    /// The text up to the next separator or line end.
-    #[inline]
-    fn unquoted(&mut self) -> &'a [u8] {
-        let (rest, separator) = (&self.bytes[self.at..], self.separator);
-        let length = rest
-            .iter()
-            .position(|byte| *byte == separator || matches!(byte, b'\n' | b'\r'))
-            .unwrap_or(rest.len());
-        self.at += length;
-        &rest[..length]
+    /// Moves past a separator or a line end.
+    fn pass_ending(&mut self) {
+        self.at += if self.bytes[self.at..].starts_with(b"\r\n") {
+            2
+        } else {
+            usize::from(self.at < self.bytes.len())
+        };
     }
 
+    /// Moves past the raw bytes of one of the record's values.
     #[inline]
-    fn field(&mut self) -> Result<Field<'a>, OpenQuote> {
-        let spaces =
-            self.bytes[self.at..].iter().take_while(|byte| **byte == b' ' && self.separator != b' ').count();
-        let open = self.at + spaces;
-        if self.bytes.get(open) != Some(&b'"') {
-            let text = self.unquoted();
-            self.odd_quotes |= text.contains(&b'"');
-            return Ok(Field { text: text.into(), quoted: false });
+    fn field(&mut self, index: usize) -> Result<Field<'a>, OpenQuote> {
+        let (bytes, start, value) = (self.bytes, self.at, &self.record[index]);
+        let open =
+            start + bytes[start..].iter().take_while(|byte| **byte == b' ' && self.separator != b' ').count();
+        if bytes.get(open) != Some(&b'"') {
+            self.at += value.len();
+            self.odd_quotes |= value.contains(&b'"');
+            return Ok(Field { text: bytes[start..self.at].into(), quoted: false });
         }
-        self.at = closing(self.bytes, open + 1).ok_or(OpenQuote(open))?;
-        let inside = &self.bytes[open + 1..self.at - 1];
-        let after = self.unquoted();
-        self.odd_quotes |= spaces + after.len() > 0;
-        let after = after.trim_ascii_end();
-        if after.is_empty() && !inside.contains(&b'"') {
-            return Ok(Field { text: inside.into(), quoted: true });
-        } else if !after.is_empty() && memchr2(b'\n', b'\r', inside).is_some() {
+        let close = closing(bytes, open + 1).ok_or(OpenQuote(open))?;
+        self.at = memchr3(self.separator, b'\n', b'\r', &bytes[close..])
+            .map_or(bytes.len(), |length| close + length);
+        let (inside, after) = (&bytes[open + 1..close - 1], &bytes[close..self.at]);
+        if !after.trim_ascii().is_empty() && memchr2(b'\n', b'\r', inside).is_some() {
             return Err(OpenQuote(open));
         }
-        Ok(Field {
-            text: crate::io::columns::undoubled(inside).chain(after.iter().copied()).collect(),
-            quoted: true,
-        })
+        self.odd_quotes |= start < open || !after.is_empty();
+        let value = &value[..value.len() - (after.len() - after.trim_ascii_end().len())];
+        Ok(Field { text: if value == inside { inside.into() } else { value.to_vec().into() }, quoted: true })
     }
 }
 
@@ -143,8 +169,7 @@ fn last_end_after(bytes: &[u8], mut at: usize, separator: u8) -> Option<usize> {
             return last_line_end(&bytes[at..]).map(|end| at + end).or(found);
         };
         found = last_line_end(&bytes[at..=quote]).map(|end| at + end).or(found);
-        let before = bytes[..quote].iter().rfind(|byte| **byte != b' ' || separator == b' ');
-        at = match before.is_none_or(|byte| [separator, b'\n', b'\r'].contains(byte)) {
+        at = match opened_at(bytes, quote, separator).is_some() {
             true => match closing(bytes, quote + 1) {
                 Some(end) => end,
                 None => return found,

@@ -8,7 +8,8 @@ use super::exports::exports;
 use super::{config, csv, load, load_path, load_with, written};
 
 #[rustfmt::skip]
-const PIECES: [&[u8]; 24] = [
+const PIECES: [&[u8]; 26] = [
+    b" \"", b"\xef\xbb\xbf",
     b"\"", b"\"\"", b",", b";", b"\t", b"\n", b"\r", b" ", b"-", b".", b":", b"0", b"99999999999999999999", b"e99", b"{", b"]",
     b"\\", b"\xff", b"\xc2\xa0", b"\0", b"#", b"Total", b"+01:00", b"/",
 ];
