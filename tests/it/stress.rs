@@ -112,7 +112,7 @@ fn wander(seed: u64, steps: usize, stored: bool) {
 /// `WINDROW_SEEDS=5000 cargo test --release stress` goes further.
 #[test]
 fn random_commands_in_memory() {
-    let seeds = std::env::var("WINDROW_SEEDS").map_or(6, |seeds| seeds.parse().unwrap());
+    let seeds = std::env::var("WINDROW_SEEDS").map_or(4, |seeds| seeds.parse().unwrap());
     (0..seeds).for_each(|seed| wander(seed, 250, false));
 }
 

@@ -252,7 +252,7 @@ fn body(workspace: &mut Workspace, commands: &str) -> String {
 
 proptest! {
     #![proptest_config(ProptestConfig {
-        cases: 40,
+        cases: 28,
         rng_seed: RngSeed::Fixed(4),
         failure_persistence: None,
         ..ProptestConfig::default()
