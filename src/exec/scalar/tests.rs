@@ -270,7 +270,8 @@ proptest! {
         let pairs = Vec::from_iter(pairs.iter().map(|(a, b)| (a.map(|a| i128::from(a >> shift)), b.map(i128::from))));
         let (left, right): (Vec<_>, Vec<_>) = pairs.iter().copied().unzip();
         let (rows, [a, b]) = Rows::of([exacts(Type::Int, &left), exacts(Type::Decimal(1), &right)]);
-        let twins: [(Function, Type, fn(i128, i128) -> Value); 5] = [
+        type Twin = fn(i128, i128) -> Value;
+        let twins: [(Function, Type, Twin); 5] = [
             (Subtract, Type::Decimal(1), |a, b| Value::Exact(a * 10 - b)),
             (Multiply, Type::Decimal(1), |a, b| Value::Exact(a * b)),
             (Remainder, Type::Decimal(1), |a, b| (a * 10).checked_rem(b).map_or(Value::Null, Value::Exact)),
