@@ -1,13 +1,15 @@
 //! Left, inner and as-of joins. Both tables' keys are grouped together, the other table's first.
 
+use std::ops::Range;
+
 use arrow_buffer::{BooleanBuffer, NullBuffer};
 
 use super::Context;
 use crate::error::{Result, fail};
 use crate::job::Job;
-use crate::kernel::{self, Arrangement, Axis, Groups, Nth, Ruler, Run, SortColumn};
-use crate::parallel::{self, Parallel, pieces};
-use crate::plan::{Asof, Frame, Join};
+use crate::kernel::{self, Arrangement, Groups, Ruler, Run, SortColumn};
+use crate::parallel;
+use crate::plan::{Asof, Join};
 use crate::table::{Array, NO_ROW, Rows, Table};
 use crate::words::count_with;
 
@@ -119,37 +121,14 @@ fn equal(
     Ok(Matches { own: Some(own), other })
 }
 
-/// In time order the other table's rows come first among equals, so a row's match is the last of
-/// them before it.
-fn latest(
-    groups: Groups,
-    times: Array,
-    keyed: Option<NullBuffer>,
-    theirs: usize,
-    asof: &Asof,
-    job: &Job,
-) -> Result<Matches> {
-    let usable = NullBuffer::union(keyed.as_ref(), times.nulls());
-    let is_usable = |row: usize| usable.as_ref().is_none_or(|usable| usable.is_valid(row));
-    let candidates = BooleanBuffer::collect_bool(times.len(), |row| row < theirs && is_usable(row));
-    let arrangement = Arrangement::new(groups, vec![SortColumn::ascending(times.clone())], job)?.into();
-    let mut other = kernel::pick(&arrangement, &Frame::RUNNING, Nth::FromEnd(0), Some(&candidates), job)?
-        .split_off(theirs);
-
-    // Backwards in time is forwards along the descending axis.
-    let within = asof.within.as_ref().map(|within| Ruler::new(times.ty(), within, true)).transpose()?;
-    let axis = within.as_ref().map(|_| Axis::new(&times, true));
-    pieces(other.len(), job.grain()).zip(other.chunks_mut(job.grain())).par_each(|(rows, found)| {
-        let mut within = within.clone();
-        for (row, found) in rows.map(|row| theirs + row).zip(found).filter(|(_, found)| **found != NO_ROW) {
-            let too_old = |(within, axis): (&mut Ruler, &Axis)| {
-                axis.get(*found as usize) >= within.target(axis.get(row), true)
-            };
-            if !is_usable(row) || within.as_mut().zip(axis.as_ref()).is_some_and(too_old) {
-                *found = NO_ROW;
-            }
-        }
-        job.check()
-    })?;
+fn latest(groups: Groups, times: Array, keyed: Option<NullBuffer>, theirs: usize, asof: &Asof, job: &Job) -> Result<Matches> {
+    // A row with a null key is given no time, so that it matches nothing.
+    let times = times.masked(keyed.as_ref());
+    let arrange = |rows: Range<usize>| {
+        let groups = Groups { ids: groups.ids.slice(rows.start, rows.len()), count: groups.count };
+        Arrangement::new(groups, vec![SortColumn::ascending(times.slice(rows))], job)
+    };
+    let back = asof.within.as_ref().map(|within| Ruler::new(times.ty(), &-within, false)).transpose()?;
+    let other = kernel::latest_before(&arrange(theirs..times.len())?, &arrange(0..theirs)?, back, job)?;
     Ok(Matches { own: None, other })
 }

@@ -6,6 +6,7 @@
 
 pub mod aggregate;
 mod arrangement;
+mod asof;
 mod axis;
 mod bounds;
 mod fold;
@@ -27,6 +28,7 @@ mod windows;
 
 pub use aggregate::{Over, Request};
 pub use arrangement::{Arrangement, Layout};
+pub use asof::latest_before;
 pub use axis::{Axis, Ruler};
 pub use bounds::RowFrames;
 pub use frames::{Frames, Ranges, Run};
