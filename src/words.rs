@@ -45,7 +45,7 @@ pub fn excerpt(text: &str) -> String {
 /// The candidate that `typed` is most likely a slip for.
 pub fn closest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let typed = excerpt(typed).to_lowercase();
-    let allowed = (typed.chars().count() + 2) / 3;
+    let allowed = typed.chars().count().div_ceil(3);
     candidates
         .into_iter()
         .map(|name| (strsim::osa_distance(&typed, &excerpt(name).to_lowercase()), name))

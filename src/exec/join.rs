@@ -128,7 +128,7 @@ fn latest(groups: Groups, times: Array, keyed: Option<NullBuffer>, theirs: usize
         let groups = Groups { ids: groups.ids.slice(rows.start, rows.len()), count: groups.count };
         Arrangement::new(groups, vec![SortColumn::ascending(times.slice(rows))], job)
     };
-    let back = asof.within.as_ref().map(|within| Ruler::new(times.ty(), &-within, false)).transpose()?;
+    let back = asof.within.as_ref().map(|within| Ruler::new(times.ty(), &within.reversed(), false)).transpose()?;
     let other = kernel::latest_before(&arrange(theirs..times.len())?, &arrange(0..theirs)?, back, job)?;
     Ok(Matches { own: None, other })
 }

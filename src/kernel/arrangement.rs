@@ -220,7 +220,6 @@ fn deal<T: bytemuck::Pod>(
     let mut dealt = bytemuck::zeroed_vec(len);
     let slots = Slots::new(&mut dealt);
     pieces(len, size).zip(places).par_each(|(part, mut places)| {
-        let slots = slots;
         for (id, row) in groups.ids[part.clone()].iter().zip(part) {
             let place = &mut places[*id as usize];
             *place += 1;

@@ -33,22 +33,6 @@ pub fn trimmed(mut value: i128, mut places: u8) -> Scalar {
     Scalar::exact(Type::exact(places), value)
 }
 
-pub fn negated(number: &Scalar) -> Scalar {
-    let value = match &number.value {
-        Value::Exact(value) => Value::Exact(-value),
-        Value::Float(value) => Value::Float(-value),
-        other => other.clone(),
-    };
-    Scalar { ty: number.ty.clone(), value }
-}
-
-pub fn reversed(distance: &Distance) -> Distance {
-    match distance {
-        Distance::Time(span) => Distance::Time(-*span),
-        Distance::Number(number) => Distance::Number(negated(number)),
-    }
-}
-
 /// Near enough to compare by: nanoseconds for a duration.
 pub fn magnitude(distance: &Distance) -> f64 {
     match distance {
@@ -68,7 +52,7 @@ pub fn distance(text: &str) -> Result<Distance> {
                 Value::Float(float) => self::number(&float.to_string()).unwrap_or(number),
                 _ => number,
             };
-            Ok(Distance::Number(if negative { negated(&number) } else { number }))
+            Ok(Distance::Number(if negative { number.negated() } else { number }))
         }
         None => duration(text).map(Distance::Time),
     }

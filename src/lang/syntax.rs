@@ -187,7 +187,7 @@ impl Node {
             (NodeKind::Numeric(text) | NodeKind::Text(text) | NodeKind::Column(Name { text, .. }), _) => {
                 amount::distance(text)
             }
-            (NodeKind::Operator(Function::Negate), [size]) => Ok(amount::reversed(&size.to_size()?.distance)),
+            (NodeKind::Operator(Function::Negate), [size]) => Ok(size.to_size()?.distance.reversed()),
             _ => Err(Error::new("a plain number or duration must stand here")),
         };
         Ok(Size {

@@ -153,6 +153,13 @@ impl WindowFunction {
 }
 
 impl Distance {
+    pub fn reversed(&self) -> Self {
+        match self {
+            Self::Time(span) => Self::Time(-*span),
+            Self::Number(number) => Self::Number(number.negated()),
+        }
+    }
+
     pub fn is_negative(&self) -> bool {
         match self {
             Self::Time(span) => span.rough_nanos() < 0,

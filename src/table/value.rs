@@ -60,6 +60,15 @@ impl Scalar {
         }
     }
 
+    pub fn negated(&self) -> Self {
+        let value = match &self.value {
+            Value::Exact(value) => Value::Exact(-value),
+            Value::Float(value) => Value::Float(-value),
+            other => other.clone(),
+        };
+        Self { ty: self.ty.clone(), value }
+    }
+
     pub fn to_array(&self) -> Array {
         Array::from_values(self.ty.clone(), std::slice::from_ref(&self.value))
     }

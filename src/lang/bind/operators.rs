@@ -151,7 +151,7 @@ impl Binder<'_> {
 
 fn negated(value: Expr) -> Expr {
     match &value.kind {
-        ExprKind::Literal(literal) => Expr::literal(amount::negated(literal)),
+        ExprKind::Literal(literal) => Expr::literal(literal.negated()),
         _ => Expr { ty: value.ty.clone(), kind: ExprKind::Call(Function::Negate, vec![value]) },
     }
 }

@@ -4,7 +4,7 @@ use super::aggregates::nested;
 use super::functions::{Builtin, Invocation, builtin};
 use super::{Binder, Within};
 use crate::error::{Error, Result};
-use crate::lang::amount::{self, magnitude};
+use crate::lang::amount::magnitude;
 use crate::lang::quote_name;
 use crate::lang::syntax::{Bound, FrameSyntax, FrameUnit, Name, Node, OrderKey, Size, Window, shown};
 use crate::plan::{
@@ -94,7 +94,7 @@ impl Binder<'_> {
         let offset = match size {
             Some(size @ Size { distance: Distance::Time(_), .. }) => {
                 let distance = self.along_order(size, framing)?;
-                Offset::Key(if back { amount::reversed(&distance) } else { distance })
+                Offset::Key(if back { distance.reversed() } else { distance })
             }
             _ => {
                 let rows = size.map_or(Ok(1), |size| size.whole("an offset in rows", i64::MIN))?;
@@ -176,7 +176,7 @@ impl Binder<'_> {
             }
             let distance = self.along_order(&size, framing)?;
             let distance =
-                if matches!(bound, Bound::Preceding(_)) { amount::reversed(&distance) } else { distance };
+                if matches!(bound, Bound::Preceding(_)) { distance.reversed() } else { distance };
             Ok(Some(RangeBound { distance: Some(distance), inclusive: true }))
         };
         let extent = match frame.unit {
