@@ -121,14 +121,22 @@ fn equal(
     Ok(Matches { own: Some(own), other })
 }
 
-fn latest(groups: Groups, times: Array, keyed: Option<NullBuffer>, theirs: usize, asof: &Asof, job: &Job) -> Result<Matches> {
+fn latest(
+    groups: Groups,
+    times: Array,
+    keyed: Option<NullBuffer>,
+    theirs: usize,
+    asof: &Asof,
+    job: &Job,
+) -> Result<Matches> {
     // A row with a null key is given no time, so that it matches nothing.
     let times = times.masked(keyed.as_ref());
     let arrange = |rows: Range<usize>| {
         let groups = Groups { ids: groups.ids.slice(rows.start, rows.len()), count: groups.count };
         Arrangement::new(groups, vec![SortColumn::ascending(times.slice(rows))], job)
     };
-    let back = asof.within.as_ref().map(|within| Ruler::new(times.ty(), &within.reversed(), false)).transpose()?;
+    let back =
+        asof.within.as_ref().map(|within| Ruler::new(times.ty(), &within.reversed(), false)).transpose()?;
     let other = kernel::latest_before(&arrange(theirs..times.len())?, &arrange(0..theirs)?, back, job)?;
     Ok(Matches { own: None, other })
 }

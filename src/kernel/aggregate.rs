@@ -12,7 +12,7 @@ use super::frames::{self, Frames, Ranges, Run};
 use super::groups::Groups;
 use super::holistic::{Distinct, Mode};
 use super::output::Filled;
-use super::quantile::Quantile;
+use super::quantile::{DistinctQuantile, Quantile};
 use crate::error::{Result, fail};
 use crate::job::Job;
 use crate::plan::{Aggregate, AggregateFunction, Frame};
@@ -95,13 +95,18 @@ impl Request {
                 };
                 floats(task.fold_values(Spread([&centred(value), &centred(&self.arguments[1])], finish))?)
             }
-            AggregateFunction::Quantile(_) if self.distinct => {
-                fail!("a median or a quantile cannot be `distinct`")
-            }
             AggregateFunction::Quantile(fraction) => {
                 let quantile =
                     self::Quantile { values: &value.to_f64(), fraction, min_values: self.min_values };
-                floats(task.with_frames(|frames| frames::reduce(&quantile, frames, task.valid(), job))?)
+                floats(if self.distinct {
+                    let once = DistinctQuantile {
+                        quantile,
+                        ids: &Groups::sorted(&self.arguments, value.len(), job)?.ids,
+                    };
+                    task.with_frames(|frames| frames::reduce(&once, frames, task.valid(), job))?
+                } else {
+                    task.with_frames(|frames| frames::reduce(&quantile, frames, task.valid(), job))?
+                })
             }
             AggregateFunction::Mode => {
                 let ids = Groups::sorted(&self.arguments, value.len(), job)?.ids;

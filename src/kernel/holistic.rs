@@ -53,7 +53,7 @@ impl Ranks {
     }
 
     /// Gives equal ids one rank, and leaves one index for each. Returns the number of ranks.
-    fn sort_dense(&mut self, ids: &[u32], rows: &[u32]) -> usize {
+    pub fn sort_dense(&mut self, ids: &[u32], rows: &[u32]) -> usize {
         self.sort(rows.iter().map(|row| ids[*row as usize].into()));
         let mut count = 0;
         for at in 0..self.indices.len() {

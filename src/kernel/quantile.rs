@@ -107,8 +107,16 @@ impl Quantile<'_> {
     /// Among `count` values in order: the one at or before the quantile, and how far before.
     #[inline(always)]
     fn place(&self, count: u32) -> Option<(u32, f64)> {
-        let place = f64::from(count.checked_sub(1).filter(|_| count >= self.min_values)?) * self.fraction;
+        let place = f64::from(count.checked_sub(1)?) * self.fraction;
         Some((place as u32, place - f64::from(place as u32)))
+    }
+
+    /// The quantile of a set of `count` ranks.
+    #[inline(always)]
+    fn among(&self, set: &mut RankSet, count: u32, value: impl Fn(u32) -> f64) -> Option<f64> {
+        let (nth, part) = self.place(count)?;
+        let low = value(set.select(nth));
+        Some(if part == 0.0 { low } else { between(low, value(set.after()), part) })
     }
 }
 
@@ -136,7 +144,8 @@ impl Reducer for Quantile<'_> {
             ranks.keys.clear();
             ranks.keys.extend(keys);
             sink.set_all(|frame| {
-                let (nth, part) = self.place(batch.runs[frame].size())?;
+                let count = batch.runs[frame].size();
+                let (nth, part) = self.place(count).filter(|_| count >= self.min_values)?;
                 let (_, low, above) = ranks.keys[batch.runs[frame].range()].select_nth_unstable(nth as usize);
                 let high = above.iter().filter(|_| part > 0.0).min();
                 Some(high.map_or(unordered(*low), |high| between(unordered(*low), unordered(*high), part)))
@@ -157,16 +166,55 @@ impl Reducer for Quantile<'_> {
                     batch,
                     #[inline(always)]
                     |set, frame, count| {
-                        let result = self.place(count).map(
-                            #[inline(always)]
-                            |(nth, part)| {
-                                let low = value(set.select(nth));
-                                if part == 0.0 { low } else { between(low, value(set.after()), part) }
-                            },
-                        );
-                        sink.set(frame, result);
+                        sink.set(frame, self.among(set, count, value).filter(|_| count >= self.min_values));
                     },
                 )
+            },
+        )
+    }
+}
+
+/// A quantile of each different value once. `ids` rise with the values.
+pub(super) struct DistinctQuantile<'a> {
+    pub quantile: Quantile<'a>,
+    pub ids: &'a [u32],
+}
+
+/// A [`RankSet`] in which equal values share a rank.
+struct Once<'a> {
+    set: RankSet<'a>,
+    counts: Vec<u32>,
+    different: u32,
+}
+
+impl Members for Once<'_> {
+    fn change(&mut self, index: usize, enters: bool) {
+        let count = &mut self.counts[self.set.ranks[index] as usize];
+        *count = if enters { *count + 1 } else { *count - 1 };
+        if *count == u32::from(enters) {
+            self.set.change(index, enters);
+            self.different = if enters { self.different + 1 } else { self.different - 1 };
+        }
+    }
+}
+
+impl Reducer for DistinctQuantile<'_> {
+    type Out = f64;
+    type Scratch = (Ranks, (Vec<u64>, Vec<u32>));
+
+    fn reduce(&self, batch: &Batch, (ranks, bits): &mut Self::Scratch, sink: &mut Sink<f64>) -> Result<()> {
+        let counts = vec![0; ranks.sort_dense(self.ids, batch.rows)];
+        let value =
+            |rank: u32| self.quantile.values[batch.rows[ranks.indices[rank as usize] as usize] as usize];
+        Once { set: RankSet::new(&ranks.ranks, bits), counts, different: 0 }.slide(
+            batch,
+            |once, frame, count| {
+                sink.set(
+                    frame,
+                    self.quantile
+                        .among(&mut once.set, once.different, value)
+                        .filter(|_| count >= self.quantile.min_values),
+                );
             },
         )
     }

@@ -137,7 +137,7 @@ pub fn simpler(target: Target, call: &Aggregate, ty: &Type) -> Option<Expr> {
     let numeric =
         matches!(call.function, Avg | Quantile(_) | Stddev { .. } | Variance { .. } | Product | Corr | Covar);
     Some(match (call.function, &call.arguments[..]) {
-        (Min | Max | Any | All | First | Last, _) if call.distinct => {
+        (Min | Max | Any | All | First | Last | ArgMin | ArgMax, _) if call.distinct => {
             Aggregate { distinct: false, ..call.clone() }.typed(ty.clone())
         }
         (Any, [x]) => like(Max, vec![x.clone()]),

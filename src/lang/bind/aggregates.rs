@@ -64,9 +64,6 @@ impl Invocation<'_> {
         if let Within::Inner(outer) = self.within {
             return Err(nested(&name.shown(), outer));
         }
-        if distinct && (nodes.len() > 1 || matches!(function, Quantile(_))) {
-            return Err(Error::new(format!("{} does not take `distinct`", name.shown())));
-        }
         let arguments = nodes.iter().map(|node| binder.node(node, inner)).collect::<Result<_>>()?;
         let filter = self
             .filter

@@ -175,8 +175,7 @@ impl Binder<'_> {
                 return Err(size.error("a frame's distance cannot be negative"));
             }
             let distance = self.along_order(&size, framing)?;
-            let distance =
-                if matches!(bound, Bound::Preceding(_)) { distance.reversed() } else { distance };
+            let distance = if matches!(bound, Bound::Preceding(_)) { distance.reversed() } else { distance };
             Ok(Some(RangeBound { distance: Some(distance), inclusive: true }))
         };
         let extent = match frame.unit {

@@ -38,7 +38,7 @@ pub fn choices() -> impl Strategy<Value = Choice> {
     ];
     (calls, prop::bool::weighted(0.2), prop::bool::weighted(0.2)).prop_map(
         |((function, arguments), filtered, distinct)| {
-            let distinct = distinct && arguments.len() == 1 && !matches!(function, Quantile(_) | Last);
+            let distinct = distinct && !arguments.is_empty() && function != Last;
             Choice { function, arguments, filtered, distinct }
         },
     )
@@ -75,7 +75,8 @@ pub fn aggregate(aggregate: &Aggregate, data: &Data, rows: &[usize], min_values:
         .map(|row| aggregate.arguments.iter().map(|expr| data.get(expr, *row)).collect::<Vec<_>>());
     let all: Vec<Vec<Scalar>> = tuples.filter(|tuple| !tuple.iter().any(Scalar::is_null)).collect();
     let first_of_its_kind = |(at, tuple): &(usize, &Vec<Scalar>)| {
-        !aggregate.distinct || all[..*at].iter().all(|other| compare(&other[0], &tuple[0]).is_ne())
+        !aggregate.distinct
+            || all[..*at].iter().all(|other| other.iter().zip(*tuple).any(|(a, b)| compare(a, b).is_ne()))
     };
     let tuples: Vec<&Vec<Scalar>> =
         all.iter().enumerate().filter(first_of_its_kind).map(|(_, tuple)| tuple).collect();
