@@ -63,12 +63,12 @@ pub fn describe(table: &Table, context: &Context) -> Result<Table> {
         let row = [
             Value::Exact(array.null_count() as i128),
             Value::Exact(counts.iter().filter(|count| **count > 0.0).count() as i128),
-            Value::Text(sparkline(&heights(&array, &counts)).trim_end().into()),
             text(AggregateFunction::Min)?,
             text(AggregateFunction::Max)?,
             number(AggregateFunction::Avg)?,
             number(AggregateFunction::Quantile(0.5))?,
             number(AggregateFunction::Stddev { population: false })?,
+            Value::Text(sparkline(&heights(&array, &counts)).into()),
         ];
         cells.iter_mut().zip(row).for_each(|(cells, value)| cells.push(value));
         job.advance(1);
@@ -77,12 +77,12 @@ pub fn describe(table: &Table, context: &Context) -> Result<Table> {
     let heads = [
         ("nulls", &int),
         ("distinct", &int),
-        ("shape", &text),
         ("min", &text),
         ("max", &text),
         ("mean", &float),
         ("median", &float),
         ("stddev", &float),
+        ("shape", &text),
     ];
     let made = heads
         .into_iter()

@@ -12,6 +12,7 @@ use parquet::arrow::arrow_writer::{ArrowColumnWriter, compute_leaves};
 use parquet::arrow::{ArrowWriter, ProjectionMask};
 use parquet::basic::{Compression, Encoding, Type as Physical, ZstdLevel};
 use parquet::errors::ParquetError;
+use parquet::file::metadata::ColumnChunkMetaData;
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use parquet::file::reader::{ChunkReader, Length};
 
@@ -47,27 +48,31 @@ impl ChunkReader for Input {
     }
 }
 
-/// Asks for text as the file stores it, so that each string of a dictionary is looked at once, and
-/// for Spark's old timestamps in microseconds, since nanoseconds would overflow after 2262.
-fn with_best_types(metadata: &ArrowReaderMetadata, interval: IntervalUnit) -> ArrowReaderMetadata {
+/// Whether every page of a column chunk holds codes into its dictionary.
+fn is_coded(chunk: &ColumnChunkMetaData) -> bool {
+    match chunk.page_encoding_stats_mask() {
+        Some(used) => used.is_only(Encoding::RLE_DICTIONARY) || used.is_only(Encoding::PLAIN_DICTIONARY),
+        None => chunk
+            .encodings()
+            .any(|used| matches!(used, Encoding::RLE_DICTIONARY | Encoding::PLAIN_DICTIONARY)),
+    }
+}
+
+/// Asks for Spark's old timestamps in microseconds, since nanoseconds would overflow after 2262, and
+/// with `coded` for text as a dictionary, so that each of its strings is looked at once.
+fn with_best_types(
+    metadata: &ArrowReaderMetadata,
+    interval: IntervalUnit,
+    coded: bool,
+) -> ArrowReaderMetadata {
     let (file, mut fields) = (
         metadata.metadata(),
         Vec::from_iter(metadata.schema().fields().iter().map(|field| Field::clone(field))),
     );
     for (leaf, column) in metadata.parquet_schema().columns().iter().enumerate() {
         let field = &mut fields[metadata.parquet_schema().get_column_root_idx(leaf)];
-        let is_coded = file.row_groups().iter().map(|group| group.column(leaf)).all(|chunk| {
-            match chunk.page_encoding_stats_mask() {
-                Some(used) => {
-                    used.is_only(Encoding::RLE_DICTIONARY) || used.is_only(Encoding::PLAIN_DICTIONARY)
-                }
-                None => chunk
-                    .encodings()
-                    .any(|used| matches!(used, Encoding::RLE_DICTIONARY | Encoding::PLAIN_DICTIONARY)),
-            }
-        });
         field.set_data_type(match field.data_type() {
-            text if text.is_string() && is_coded => {
+            text if text.is_string() && coded => {
                 DataType::Dictionary(DataType::Int32.into(), DataType::LargeUtf8.into())
             }
             text if text.is_string() => DataType::LargeUtf8,
@@ -85,7 +90,11 @@ fn with_best_types(metadata: &ArrowReaderMetadata, interval: IntervalUnit) -> Ar
 pub fn read(input: &Input, options: &LoadOptions, job: &Job) -> Result<Draft> {
     let input = input.whole(job)?;
     let stored = ArrowReaderMetadata::load(&input, ArrowReaderOptions::new()).map_err(damaged)?;
-    let metadata = with_best_types(&stored, IntervalUnit::DayTime);
+    let metadata = with_best_types(&stored, IntervalUnit::DayTime, false);
+    let coded = with_best_types(&stored, IntervalUnit::DayTime, true);
+    let leaves = metadata.parquet_schema();
+    let mut leaf_of = vec![0; metadata.schema().fields().len()];
+    (0..leaves.num_columns()).for_each(|leaf| leaf_of[leaves.get_column_root_idx(leaf)] = leaf);
     // The library gives an interval's months or the rest of it, never both, so it is read twice.
     let (mut sources, mut schema, mut months) = (Vec::new(), Vec::new(), Vec::new());
     for (root, field) in metadata.schema().fields().iter().enumerate() {
@@ -93,7 +102,7 @@ pub fn read(input: &Input, options: &LoadOptions, job: &Job) -> Result<Draft> {
         schema.push(Field::clone(field));
         if let DataType::Interval(_) = field.data_type() {
             months.push(format!("{}.months", field.name()));
-            sources.push((with_best_types(&stored, IntervalUnit::YearMonth), root));
+            sources.push((with_best_types(&stored, IntervalUnit::YearMonth, false), root));
             schema.push(Field::new(
                 &months[months.len() - 1],
                 DataType::Interval(IntervalUnit::YearMonth),
@@ -112,11 +121,22 @@ pub fn read(input: &Input, options: &LoadOptions, job: &Job) -> Result<Draft> {
     limits::check_memory(total as u64, importer.row_bytes().saturating_mul(total as u64), job)?;
     let work = |(group, field, rows): (usize, usize, usize)| {
         let (metadata, root) = &sources[field];
+        // A writer decides for each row group whether a dictionary pays.
+        let is_text = metadata.schema().field(*root).data_type().is_string();
+        let metadata = if is_text && is_coded(metadata.metadata().row_group(group).column(leaf_of[*root])) {
+            &coded
+        } else {
+            metadata
+        };
         let reader = ParquetRecordBatchReaderBuilder::new_with_metadata(input.clone(), metadata.clone())
             .with_projection(ProjectionMask::roots(metadata.parquet_schema(), [*root]))
             .with_row_groups(vec![group]);
-        let is_coded = matches!(metadata.schema().field(*root).data_type(), DataType::Dictionary(..));
-        let reader = reader.with_batch_size(rows.min(job.grain() * if is_coded { 16 } else { 1 }));
+        let has_dictionary = matches!(metadata.schema().field(*root).data_type(), DataType::Dictionary(..));
+        let reader = reader.with_batch_size(rows.min(if has_dictionary {
+            job.grain() * 16
+        } else {
+            job.grain().div_ceil(4)
+        }));
         let (mut parts, mut left) = (Vec::new(), rows);
         for batch in reader.build().map_err(damaged)? {
             job.check()?;
