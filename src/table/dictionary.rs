@@ -55,11 +55,6 @@ impl Dictionary {
         &self.strings
     }
 
-    /// Whether the strings are known to be all different, without finding out.
-    pub fn known_distinct(&self) -> bool {
-        matches!(self.first_codes.get(), Some(None))
-    }
-
     /// For each code, the first code of the same string; `None` when no string repeats.
     pub fn first_codes(&self) -> Option<&[u32]> {
         let find = || {

@@ -27,10 +27,12 @@ impl Field<'_> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct OpenQuote(pub usize);
 
+type Text<'a> = Chain<&'static [u8], Cursor<Cow<'a, [u8]>>>;
+
 pub struct Records<'a> {
     bytes: &'a [u8],
     separator: u8,
-    reader: csv::Reader<Chain<&'static [u8], Cursor<Cow<'a, [u8]>>>>,
+    reader: csv::Reader<Text<'a>>,
     record: csv::ByteRecord,
     /// Where the next record starts.
     pub at: usize,
