@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use crate::io::TextReason;
 use crate::table::{Column, Table};
+use crate::time::Zone;
 
 /// A place in [`Catalog::versions`]. A version refers only to earlier places.
 pub type VersionId = usize;
@@ -69,7 +70,7 @@ pub struct Reading {
 #[derive(Clone, Debug)]
 pub struct Setting {
     pub now: i128,
-    pub zone: String,
+    pub zone: Zone,
     /// The absolute folder that relative paths started from.
     pub folder: PathBuf,
     pub definitions: Vec<(String, String)>,

@@ -79,7 +79,7 @@ pub fn write_version(version: &Version, id_of: impl Fn(&Column) -> Option<u64>) 
         "row_ids": id_of(table.row_ids()),
         "next_row_id": table.next_row_id(),
         "now": setting.now.to_string(),
-        "zone": setting.zone,
+        "zone": setting.zone.name(),
         "folder": setting.folder.to_string_lossy(),
         "definitions": setting.definitions,
     })
@@ -113,7 +113,8 @@ pub fn read_version(json: &Json, column: impl Fn(&Json) -> Option<Column>) -> Op
         table: Table::from_parts(columns, column(&json["row_ids"])?, json["next_row_id"].as_i64()?),
         setting: Setting {
             now: json["now"].as_str()?.parse().ok()?,
-            zone: text(&json["zone"])?,
+            // A zone that this machine does not know must not keep the workspace from opening.
+            zone: Zone::named(json["zone"].as_str()?).unwrap_or_else(|_| Zone::system()),
             folder: json["folder"].as_str()?.into(),
             definitions: list(&json["definitions"], pair)?,
         },

@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use jiff::Timestamp;
 use jiff::tz::{AmbiguousOffset, Offset, TimeZone};
@@ -13,8 +13,13 @@ use crate::words;
 
 /// A named zone or a fixed offset. Two zones are equal when their names are.
 #[derive(Clone)]
-pub struct Zone {
-    name: Arc<str>,
+pub struct Zone(
+    /// Empty for the machine's zone until it is needed, since finding it is a fifth of starting up.
+    Arc<OnceLock<Definition>>,
+);
+
+struct Definition {
+    name: String,
     rules: TimeZone,
 }
 
@@ -39,21 +44,31 @@ impl LocalTime {
     }
 }
 
-impl Zone {
-    pub fn utc() -> Self {
-        Self { name: "UTC".into(), rules: TimeZone::UTC }
+impl Definition {
+    fn named(rules: TimeZone) -> Option<Self> {
+        Some(Self { name: rules.iana_name()?.into(), rules })
     }
 
-    /// A zone that is always `seconds` east of UTC, named like `+01:00`.
-    pub fn fixed(seconds: i32) -> Self {
+    fn fixed(seconds: i32) -> Self {
         match Offset::from_seconds(seconds) {
             Ok(offset) if seconds != 0 => {
                 let mut name = Vec::new();
                 iso::write_offset(&mut name, seconds);
                 Self { name: String::from_utf8_lossy(&name).into(), rules: offset.to_time_zone() }
             }
-            _ => Self::utc(),
+            _ => Self { name: "UTC".into(), rules: TimeZone::UTC },
         }
+    }
+}
+
+impl Zone {
+    pub fn utc() -> Self {
+        Self::fixed(0)
+    }
+
+    /// A zone that is always `seconds` east of UTC, named like `+01:00`.
+    pub fn fixed(seconds: i32) -> Self {
+        Self(Arc::new(Definition::fixed(seconds).into()))
     }
 
     /// An IANA name, in any case, or an offset such as `+05:30`.
@@ -61,7 +76,8 @@ impl Zone {
         if let Some(seconds) = iso::parse_offset(name.as_bytes()) {
             return Ok(Self::fixed(seconds));
         }
-        let found = TimeZone::get(name).ok().and_then(Self::from_rules);
+        let found =
+            TimeZone::get(name).ok().and_then(Definition::named).map(|found| Self(Arc::new(found.into())));
         found.ok_or_else(|| {
             let names = Self::names();
             let by_city = names
@@ -78,9 +94,7 @@ impl Zone {
 
     /// The machine's zone. One without an IANA name counts as its present offset.
     pub fn system() -> Self {
-        let rules = TimeZone::system();
-        let offset = rules.to_offset(Timestamp::now()).seconds();
-        Self::from_rules(rules).unwrap_or_else(|| Self::fixed(offset))
+        Self(Arc::default())
     }
 
     /// Every IANA name, sorted.
@@ -90,23 +104,27 @@ impl Zone {
         names
     }
 
-    fn from_rules(rules: TimeZone) -> Option<Self> {
-        Some(Self { name: rules.iana_name()?.into(), rules })
+    fn definition(&self) -> &Definition {
+        self.0.get_or_init(|| {
+            let rules = TimeZone::system();
+            let offset = rules.to_offset(Timestamp::now()).seconds();
+            Definition::named(rules).unwrap_or_else(|| Definition::fixed(offset))
+        })
     }
 
     pub fn name(&self) -> &str {
-        &self.name
+        &self.definition().name
     }
 
     /// Seconds east of UTC at `instant`.
     pub fn offset_at(&self, instant: i64) -> i32 {
-        self.rules.to_offset(timestamp(instant)).seconds()
+        self.definition().rules.to_offset(timestamp(instant)).seconds()
     }
 
     /// The instants around `instant` between two of the zone's transitions.
     pub fn period_at(&self, instant: i64) -> Range<i64> {
-        let start = self.rules.preceding(timestamp(instant.saturating_add(1))).next();
-        let end = self.rules.following(timestamp(instant)).next();
+        let start = self.definition().rules.preceding(timestamp(instant.saturating_add(1))).next();
+        let end = self.definition().rules.following(timestamp(instant)).next();
         start.map_or(i64::MIN, |change| change.timestamp().as_second())
             ..end.map_or(i64::MAX, |change| change.timestamp().as_second())
     }
@@ -114,7 +132,7 @@ impl Zone {
     pub fn resolve(&self, local: i64) -> LocalTime {
         let reading = Offset::UTC.to_datetime(timestamp(local));
         let at = |offset: Offset| local.saturating_sub(offset.seconds().into());
-        match self.rules.to_ambiguous_timestamp(reading).offset() {
+        match self.definition().rules.to_ambiguous_timestamp(reading).offset() {
             AmbiguousOffset::Unambiguous { offset } => LocalTime::Once(at(offset)),
             AmbiguousOffset::Fold { before, after } => LocalTime::Twice(at(before), at(after)),
             AmbiguousOffset::Gap { before, .. } => {
@@ -196,7 +214,7 @@ impl Offsets {
 
 impl PartialEq for Zone {
     fn eq(&self, other: &Self) -> bool {
-        self.name == other.name
+        self.name() == other.name()
     }
 }
 
@@ -204,6 +222,6 @@ impl Eq for Zone {}
 
 impl fmt::Debug for Zone {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.name)
+        f.write_str(self.name())
     }
 }

@@ -138,8 +138,7 @@ impl Scope for Viewpoint<'_> {
     }
 
     fn local_zone(&self) -> Zone {
-        let then = self.past.and_then(|(setting, _)| Zone::named(&setting.zone).ok());
-        then.unwrap_or_else(|| self.workspace.environment.zone.clone())
+        self.past.map_or(&self.workspace.environment.zone, |(setting, _)| &setting.zone).clone()
     }
 
     fn now(&self) -> i128 {

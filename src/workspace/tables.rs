@@ -61,7 +61,7 @@ impl Workspace {
         let folder = &self.environment.folder;
         Setting {
             now: self.now,
-            zone: self.environment.zone.name().into(),
+            zone: self.environment.zone.clone(),
             folder: std::path::absolute(folder.join(".")).unwrap_or_else(|_| folder.clone()),
             definitions: self.catalog.definitions.clone(),
         }
