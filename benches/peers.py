@@ -58,6 +58,10 @@ table.with_columns(x=pl.col("amount").cum_sum().over("region", order_by="time"))
 """
 
 
+def peak_gib(command: list[object]) -> float:
+    return int(subprocess.check_output([sys.executable, "-c", PEAK_MEMORY, *map(str, command)])) / 2**20
+
+
 class WindrowFailed(Exception):
     pass
 
@@ -119,10 +123,10 @@ class Bench:
     def sql(self, statement: str) -> float:
         return self.best(lambda: self.db.execute(statement).fetchall())
 
-    def call(self, path: Path, commands: str) -> tuple[list[float], str]:
+    def call(self, path: Path, commands: str, form: str = "csv") -> tuple[list[float], str]:
         """Returns each statement's seconds, the load first, and the last line of output."""
         done = subprocess.run(
-            [str(self.windrow), str(path), "--timing", "--format", "csv", "-c", commands],
+            [str(self.windrow), str(path), "--timing", "--format", form, "-c", commands],
             capture_output=True,
             text=True,
         )
@@ -239,7 +243,7 @@ class Bench:
             out = self.folder / "out.csv"
             job = f"cumsum amount by region order time; save '{out}' overwrite"
             ours, eager = (
-                int(subprocess.check_output([sys.executable, "-c", PEAK_MEMORY, *map(str, command)])) / 2**20
+                peak_gib(command)
                 for command in ([self.windrow, path, "-c", job], [sys.executable, "-c", EAGER_JOB, path, out])
             )
             yield Result("memory", "peak GiB, CSV to cumsum to CSV", ours, {"polars": eager})
@@ -285,7 +289,7 @@ def report(results: Iterator[Result]) -> bool:
     for result in results:
         times = [result.ours, *map(result.peers.get, COLUMNS)]
         others = "".join(f" ({peer}: {t:.3f})" for peer, t in result.peers.items() if peer not in COLUMNS)
-        cells = " | ".join("" if t is None else f"{t:.3f}" for t in times)
+        cells = " | ".join("" if t is None else f"{t:.{3 if t >= 0.01 else 5}f}" for t in times)
         ratio = result.ratio
         print(f"| {result.name}{others} | {cells} | {f'{ratio:.1f}' if ratio else ''} |", flush=True)
         if ratio is None or ratio < TARGETS[result.kind]:

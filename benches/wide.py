@@ -12,6 +12,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 from peers import Bench, Result, main
+from terminal import SEATS
 from workloads import STEPS, Step, amount, over, reading, window_sql
 
 qty, time = pl.col("qty"), pl.col("time")
@@ -262,9 +263,10 @@ def looks(bench: Bench, table: pl.DataFrame) -> Iterator[Result]:
     path, ids = bench.share(table), table.with_row_index()
     edited = ids.with_columns(amount=pl.when(qty == 7).then(amount + 1).otherwise(amount))
 
-    def changes() -> pl.DataFrame:
+    def changes() -> str:
         differ = ids["amount"] != edited["amount"]
-        return pl.concat([ids.filter(differ), edited.filter(differ)]).sort("index", maintain_order=True)
+        both = pl.concat([ids.filter(differ), edited.filter(differ)])
+        return both.sort("index", maintain_order=True).write_csv()
 
     def extremes() -> pl.DataFrame:
         return table.group_by(time.dt.truncate("2d")).agg(low=reading.min(), high=reading.max())
@@ -292,10 +294,22 @@ def looks(bench: Bench, table: pl.DataFrame) -> Iterator[Result]:
                 if polars
                 else {"duckdb": bench.sql(f"select sum(x) from ({sql})")}
             )
-            last = -1 if polars else -2
-            yield Result(
-                "wide", name, bench.ours(lambda c=commands, at=last: bench.call(path, c)[0][at]), peers
-            )
+            # As CSV, a plot is every one of its points.
+            at, form = -1 if polars else -2, "grid" if name == "plot" else "csv"
+            ours = bench.ours(lambda c=commands, at=at, form=form: bench.call(path, c, form)[0][at])
+            yield Result("wide", name, ours, peers)
+
+
+def typed(bench: Bench, table: pl.DataFrame) -> Iterator[Result]:
+    """From Enter until the answer is drawn, against Polars computing the same and printing it."""
+    for name, rows in (("", table), (", 1,000 rows", table.head(1000))):
+        for seat in SEATS:
+            if bench.only in f"wide typed {seat.name}{name}":
+                path, step = bench.share(rows), STEPS[0]
+                coded = rows.with_columns(pl.col(pl.String).cast(pl.Categorical))
+                polars = bench.best(lambda t=coded, s=step: str(s.polars(t, False)))
+                ours = bench.ours(lambda at=seat, f=path, s=step: at.time(bench.windrow, f, s.windrow))
+                yield Result("wide", f"cumsum {seat.name}{name}", ours, {"polars": polars})
 
 
 def formats(bench: Bench, table: pl.DataFrame) -> Iterator[Result]:
@@ -337,6 +351,7 @@ def run(bench: Bench, table: pl.DataFrame) -> Iterator[Result]:
             path = bench.share(rows)
             yield from (bench.step(step, rows, path, shape == "in order", shape) for step in steps)
     yield from looks(bench, shuffled)
+    yield from typed(bench, shuffled)
     yield from formats(bench, shuffled)
 
 

@@ -3,12 +3,16 @@
 //! Workers take the pieces in order from one queue. All callers share one entry into rayon, because
 //! a parallel iterator for each of the kernels' closures would double the size of the program.
 
+use std::cmp::Ordering;
 use std::mem::MaybeUninit;
-use std::ops::Range;
+use std::ops::{Deref, Range};
 use std::sync::Mutex;
+
+use rayon::slice::ParallelSliceMut;
 
 use crate::error::Result;
 use crate::job::locked;
+use crate::processor::at_best;
 
 /// Rows in a piece of simple work. A multiple of 64, so that pieces make whole words of bits.
 pub const PIECE: usize = 1 << 15;
@@ -23,13 +27,18 @@ pub fn split<T>(mut whole: &mut [T], lengths: impl IntoIterator<Item = usize>) -
     lengths.into_iter().filter_map(|len| whole.split_off_mut(..len)).collect()
 }
 
+/// The first call starts them.
+pub fn threads() -> usize {
+    rayon::current_num_threads()
+}
+
 /// Runs `worker` on this thread and on others, `most` in all.
 fn on_workers(most: usize, worker: &(dyn Fn() + Sync)) {
     if most <= 1 {
         return worker();
     }
     rayon::in_place_scope(|scope| {
-        (1..most.min(rayon::current_num_threads())).for_each(|_| scope.spawn(|_| worker()));
+        (1..most.min(threads())).for_each(|_| scope.spawn(|_| worker()));
         worker();
     });
 }
@@ -78,31 +87,82 @@ pub trait Parallel: Iterator + Send + Sized {
 
 impl<I: Iterator + Send> Parallel for I {}
 
-type Writer<'a, U> = &'a (dyn Fn(Range<usize>, &mut [MaybeUninit<U>]) -> usize + Sync);
+/// The part of a new vector that one piece of work fills, from its start.
+pub struct Room<'a, U>(&'a mut [MaybeUninit<U>]);
 
-/// `len` values, of which `piece(range)` gives those at `range`. The memory is not cleared first,
-/// which would take a third of the time of simple arithmetic.
+impl<U: Copy> Room<'_, U> {
+    /// Takes values until the room is full.
+    #[inline(always)]
+    pub fn extend(&mut self, values: impl Iterator<Item = U>) {
+        let written = self.0.iter_mut().zip(values).fold(0, |written, (slot, value)| {
+            slot.write(value);
+            written + 1
+        });
+        self.0 = &mut std::mem::take(&mut self.0)[written..];
+    }
+
+    pub fn copy(&mut self, values: &[U]) {
+        self.0[..values.len()].write_copy_of_slice(values);
+        self.0 = &mut std::mem::take(&mut self.0)[values.len()..];
+    }
+}
+
+type Filler<'a, U, R> = &'a (dyn Fn(Range<usize>, &mut Room<U>) -> Result<R> + Sync);
+
+/// `len` values, written by `fill` for each piece of `size`, and what else each piece gave. The
+/// memory is not cleared first, which would take a third of the time of simple arithmetic.
+pub fn assemble<U: Send, R: Send>(len: usize, size: usize, fill: Filler<U, R>) -> Result<(Vec<U>, Vec<R>)> {
+    // Workers keep far apart, or the system would clear each fresh huge page once for every one of them.
+    let stretch = if len > 16 * size { size * (len / size).div_ceil(4 * threads()) } else { size };
+    let mut values = Vec::with_capacity(len);
+    let stretches = values.spare_capacity_mut()[..len].chunks_mut(stretch).enumerate();
+    let results = stretches.par_try(|(index, slots)| {
+        let piece = |(slots, start): (&mut [MaybeUninit<U>], usize)| {
+            let (rows, mut room) = (start..start + slots.len(), Room(slots));
+            fill(rows, &mut room).inspect(|_| assert!(room.0.is_empty(), "a piece gave too few values"))
+        };
+        slots.chunks_mut(size).zip((index * stretch..).step_by(size)).map(piece).collect::<Result<Vec<R>>>()
+    })?;
+    // SAFETY: a room shrinks only by the slots that it has written, and every room was left empty.
+    unsafe { values.set_len(len) };
+    Ok((values, results.into_iter().flatten().collect()))
+}
+
+/// `len` values, of which `piece(range)` gives those at `range`.
 pub fn collect<U: Copy + Send, I: Iterator<Item = U>>(
     len: usize,
     size: usize,
     piece: impl Fn(Range<usize>) -> I + Sync,
 ) -> Vec<U> {
-    fn fill<U: Send>(len: usize, size: usize, write: Writer<U>) -> Vec<U> {
-        let mut values = Vec::with_capacity(len);
-        let written = pieces(len, size)
-            .zip(values.spare_capacity_mut()[..len].chunks_mut(size))
-            .par_map(|(range, slots)| write(range, slots));
-        assert_eq!(written.iter().sum::<usize>(), len, "a piece gave too few values");
-        // SAFETY: each piece counts the slots that it wrote, and together they wrote all `len`.
-        unsafe { values.set_len(len) };
-        values
-    }
-    fill(len, size, &|range, slots| {
-        slots.iter_mut().zip(piece(range)).fold(0, |written, (slot, value)| {
-            slot.write(value);
-            written + 1
-        })
-    })
+    let fill = |range: Range<usize>, room: &mut Room<U>| {
+        at_best(
+            #[inline(always)]
+            || room.extend(piece(range)),
+        );
+        Ok(())
+    };
+    assemble(len, size, &fill).unwrap_or_default().0
+}
+
+/// The parts, end to end.
+pub fn concat<T: Copy + Send + Sync>(parts: &[impl Deref<Target = [T]> + Sync]) -> Vec<T> {
+    let mut starts = vec![0];
+    parts.iter().for_each(|part| starts.push(starts[starts.len() - 1] + part.len()));
+    let copy = |range: Range<usize>, room: &mut Room<T>| {
+        let first = starts.partition_point(|start| *start <= range.start) - 1;
+        for (part, start) in
+            parts[first..].iter().zip(&starts[first..]).take_while(|(_, start)| **start < range.end)
+        {
+            room.copy(&part[range.start.saturating_sub(*start)..part.len().min(range.end - start)]);
+        }
+        Ok(())
+    };
+    assemble(starts[parts.len()], PIECE, &copy).unwrap_or_default().0
+}
+
+/// An unstable sort, which starts no thread for a short list.
+pub fn sort_by<T: Send>(items: &mut [T], compare: impl Fn(&T, &T) -> Ordering + Sync) {
+    if items.len() > PIECE { items.par_sort_unstable_by(compare) } else { items.sort_unstable_by(compare) }
 }
 
 pub fn map<T: Copy + Sync, U: Copy + Send>(values: &[T], map: impl Fn(T) -> U + Sync) -> Vec<U> {

@@ -29,13 +29,11 @@ pub fn at_best<R>(work: impl FnOnce() -> R) -> R {
 /// Starts fetching a value that will soon be needed. Without it, waiting for a large table of
 /// strings takes a fifth of a load.
 #[inline(always)]
-pub fn prefetch<T>(value: &T) {
+pub fn prefetch<T>(value: *const T) {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: every x86-64 has this instruction, and it is only a hint.
     unsafe {
-        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(
-            std::ptr::from_ref(value).cast(),
-        );
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(value.cast());
     }
     #[cfg(not(target_arch = "x86_64"))]
     let _ = value;

@@ -8,8 +8,8 @@ use std::sync::Mutex;
 
 use arrow_buffer::{BooleanBuffer, NullBuffer};
 
-use super::Context;
 use super::scalar::{self, Site};
+use super::{Context, blocks};
 use crate::error::{Result, fail};
 use crate::job::locked;
 use crate::plan::{Aggregate, Expr, ExprKind, Function, WindowCall};
@@ -53,23 +53,23 @@ impl<'a> Evaluator<'a> {
 
     fn spread(&self, expr: &Expr, live: Option<NullBuffer>) -> Result<Array> {
         let rows = self.table.rows();
-        let array = self.value(expr, &Site { context: self.context, rows, live })?;
-        Ok(if array.len() == rows { array } else { array.take(&vec![0; rows]) })
+        Ok(self.value(expr, &Site { context: self.context, rows, live, block: None })?.spread(rows))
     }
 
     fn value(&self, expr: &Expr, site: &Site) -> Result<Array> {
         self.context.job.check()?;
         let operand = |expr: &Expr| Ok(site.confine(self.value(expr, site)?));
         match &expr.kind {
-            ExprKind::Column(name) => self.table.column(name)?.array(),
+            ExprKind::Column(name) => Ok(site.part(self.table.column(name)?.array()?)),
             ExprKind::Literal(scalar) => Ok(scalar.to_array()),
             ExprKind::Aggregate(wanted) => match self.aggregates.iter().find(|(known, _)| known == &**wanted)
             {
-                Some((_, array)) => Ok(array.clone()),
+                Some((_, array)) => Ok(site.part(array.clone())),
                 None => fail!("an aggregate cannot be used here"),
             },
-            ExprKind::Window(call) => self.window(call),
+            ExprKind::Window(call) => Ok(site.part(self.window(call)?)),
             _ if site.live_rows() == 0 => Ok(Scalar::null(expr.ty.clone()).to_array()),
+            _ if let Some(array) = self.in_blocks(expr, site) => Ok(array),
             ExprKind::Cast(value, how) => scalar::cast(&operand(value)?, &expr.ty, how, site),
             ExprKind::Case(arms, otherwise) => self.case(arms, otherwise, &expr.ty, site),
             ExprKind::Call(Function::Coalesce, options) => self.coalesce(options, &expr.ty, site),
@@ -81,6 +81,15 @@ impl<'a> Evaluator<'a> {
                 scalar::call(function, &arguments, &expr.ty, site)
             }
         }
+    }
+
+    fn in_blocks(&self, expr: &Expr, site: &Site) -> Option<Array> {
+        // Each input is computed here, once, and remembered for the blocks.
+        blocks::inputs(expr, site)?
+            .into_iter()
+            .try_for_each(|input| self.value(input, site).map(drop))
+            .ok()?;
+        blocks::run(&expr.ty, site, |block| self.value(expr, block))
     }
 
     fn window(&self, call: &WindowCall) -> Result<Array> {
@@ -111,7 +120,7 @@ impl<'a> Evaluator<'a> {
     fn coalesce(&self, options: &[Expr], ty: &Type, site: &Site) -> Result<Array> {
         let mut found = Scalar::null(ty.clone()).to_array();
         for option in options {
-            let missing = site.each_row(!&scalar::validity(&found));
+            let missing = site.each_row(!&found.validity());
             found = scalar::choose(&missing, &self.branch(option, ty, &site.within(&missing))?, &found);
         }
         Ok(found)
@@ -123,7 +132,7 @@ impl<'a> Evaluator<'a> {
             (BooleanBuffer::new_unset(site.rows), BooleanBuffer::new_set(site.rows));
         for term in terms {
             let value = self.value(term, &site.within(&!&decided))?;
-            let (truths, valid) = (value.truths(), scalar::validity(&value));
+            let (truths, valid) = (value.truths(), value.validity());
             decided = &decided | &site.each_row(if decisive { truths } else { &valid ^ &truths });
             if value.nulls().is_some() {
                 known = &known & &site.each_row(valid);

@@ -98,20 +98,11 @@ fn heights(array: &Array, counts: &[f64]) -> Vec<f64> {
         counts.truncate(BINS);
         return counts;
     }
-    let floats = array.to_f64();
-    let finite = || {
-        floats
-            .iter()
-            .enumerate()
-            .filter(|(row, value)| value.is_finite() && array.is_valid(*row))
-            .map(|(_, value)| value / 2.0)
-    };
-    let (least, greatest) = finite()
-        .fold((f64::MAX, f64::MIN), |(least, greatest), value| (least.min(value), greatest.max(value)));
-    let (mut bins, per_unit) =
-        (vec![0u32; if least < greatest { BINS } else { 1 }], BINS as f64 / (greatest - least));
-    finite().for_each(|value| bins[(((value - least) * per_unit) as usize).min(BINS - 1)] += 1);
-    bins.into_iter().map(f64::from).collect()
+    // Halved, so that the difference of two huge floats is not infinite.
+    let [least, greatest] = array.finite_range().unwrap_or_default().map(|place| place / 2.0);
+    let (bins, per_unit) = (if least < greatest { BINS } else { 1 }, BINS as f64 / (greatest - least));
+    let counts = array.histogram(bins, |place| ((place / 2.0 - least) * per_unit) as usize);
+    counts.into_iter().map(|count| count as f64).collect()
 }
 
 fn sparkline(heights: &[f64]) -> String {

@@ -1,6 +1,7 @@
 //! Runs steps on tables, with the kernels.
 
 mod aggregate;
+mod blocks;
 mod context;
 pub mod edit;
 mod expr;

@@ -8,12 +8,15 @@ use super::spelling;
 use super::timeline::count_of_rows;
 use crate::error::{Error, Result, fail};
 use crate::exec::{self, Context, Evaluator};
+use crate::job::Job;
+use crate::parallel::{Parallel, pieces};
 use crate::plan::{Aggregate, AggregateFunction, Expr, ExprKind, Named, SortKey, Step};
 use crate::table::{Array, Column, Schema, Table, Type};
 use crate::words;
 
 /// Several to each dot of the widest terminal.
 const SLIVERS: usize = 2048;
+const BLOCK: usize = 4096;
 const MOST_SERIES: usize = 8;
 const USUAL_BINS: usize = 36;
 const MOST_BINS: usize = 10_000;
@@ -53,18 +56,17 @@ pub struct Bars {
     pub table: Table,
 }
 
-/// An array's places on an axis, with NaN for a null.
-fn places(name: &str, array: &Array) -> Result<Vec<f64>> {
+fn refuse_text(name: &str, array: &Array) -> Result<()> {
     if *array.ty() == Type::Text {
         let hint = "`plot bar` counts the values of a text column";
         return Err(Error::new(format!("`{name}` is text, which has no place on an axis")).with_hint(hint));
     }
-    let values = array.to_f64();
-    Ok(values
-        .iter()
-        .enumerate()
-        .map(|(row, value)| if array.is_valid(row) { *value } else { f64::NAN })
-        .collect())
+    Ok(())
+}
+
+fn axis_of(name: &str, array: &Array, ty: &Type) -> Result<Axis> {
+    refuse_text(name, array)?;
+    Axis::spanning(ty, array.finite_range().into_iter().flatten()).ok_or_else(nothing_to_plot)
 }
 
 fn nothing_to_plot() -> Error {
@@ -103,9 +105,8 @@ pub fn lines(
         (None, None) => ("row".into(), Column::sequence(1, table.rows()).array()?),
     };
     let (ys, key) = (y.iter().map(evaluate).collect::<Result<Vec<_>>>()?, by.map(evaluate).transpose()?);
-    let xs = places(&x.0, &x.1)?;
-    let x_axis = Axis::spanning(x.1.ty(), xs.iter().copied()).ok_or_else(nothing_to_plot)?;
-    let Groups { of_row, names } = groups(key.as_ref(), (MOST_SERIES / ys.len().max(1)).max(1), context)?;
+    let x_axis = axis_of(&x.0, &x.1, x.1.ty())?;
+    let groups = groups(key.as_ref(), (MOST_SERIES / ys.len().max(1)).max(1), context)?;
     let y_type = ys.iter().try_fold(None::<Type>, |common, (name, array)| match common {
         None => Ok(Some(array.ty().clone())),
         Some(ty) if ty.tick_nanos() == array.ty().tick_nanos() => {
@@ -118,28 +119,16 @@ pub fn lines(
 
     let (mut series, mut left_out) = (Vec::new(), 0);
     for (name, array) in &ys {
-        let mut slivers = vec![None::<[(f64, f64); 4]>; names.len() * SLIVERS];
-        for (row, point) in xs.iter().copied().zip(places(name, array)?).enumerate() {
-            if row % context.job.grain() == 0 {
-                context.job.check()?;
-            }
-            let group = of_row.as_ref().map_or(0, |groups| usize::from(groups[row]));
-            if !(point.0.is_finite() && point.1.is_finite()) {
-                left_out += 1;
-            } else if group < names.len() {
-                let sliver = ((x_axis.share(point.0) * SLIVERS as f64) as usize).min(SLIVERS - 1);
-                let [first, lowest, highest, last] =
-                    slivers[group * SLIVERS + sliver].get_or_insert([point; 4]);
-                let beaten = [point.0 < first.0, point.1 < lowest.1, point.1 > highest.1, point.0 >= last.0];
-                for (kept, _) in
-                    [first, lowest, highest, last].into_iter().zip(beaten).filter(|(_, beaten)| *beaten)
-                {
-                    *kept = point;
-                }
-            }
-        }
-        for (group, slivers) in names.iter().zip(slivers.chunks(SLIVERS)) {
-            let mut points: Vec<_> = slivers.iter().flatten().flatten().copied().collect();
+        refuse_text(name, array)?;
+        let (slivers, missing) = slivers(&x_axis, [&x.1, array], &groups, &context.job)?;
+        left_out += missing;
+        for (group, slivers) in groups.names.iter().zip(slivers.chunks(SLIVERS)) {
+            let mut points: Vec<_> = slivers
+                .iter()
+                .flatten()
+                .copied()
+                .filter(|point| point.0.is_finite() && point.1.is_finite())
+                .collect();
             points.sort_by(|a, b| a.0.total_cmp(&b.0));
             points.dedup();
             let name = match (&key, ys.len()) {
@@ -158,6 +147,47 @@ pub fn lines(
         format!("{names} over {}{}", x.0, key.iter().map(|key| format!(" by {}", key.0)).collect::<String>());
     let table = table_of(key.into_iter().chain([x]).chain(ys).map(|(name, array)| (name, array.into())));
     Ok(Lines { title, x: x_axis, y: y_axis, series, table })
+}
+
+/// The first, lowest, highest and last of some points.
+type Sliver = [(f64, f64); 4];
+const NO_POINTS: Sliver =
+    [(f64::INFINITY, 0.0), (0.0, f64::INFINITY), (0.0, f64::NEG_INFINITY), (f64::NEG_INFINITY, 0.0)];
+
+#[inline(always)]
+fn absorb(kept: &mut Sliver, later: Sliver) {
+    let beaten =
+        [later[0].0 < kept[0].0, later[1].1 < kept[1].1, later[2].1 > kept[2].1, later[3].0 >= kept[3].0];
+    for index in (0..4).filter(|index| beaten[*index]) {
+        kept[index] = later[index];
+    }
+}
+
+/// Each group's slivers, and the number of points that cannot be drawn.
+fn slivers(axis: &Axis, [x, y]: [&Array; 2], groups: &Groups, job: &Job) -> Result<(Vec<Sliver>, usize)> {
+    let none = || (vec![NO_POINTS; groups.names.len() * SLIVERS], 0);
+    let part = |part: std::ops::Range<usize>| {
+        let (mut slivers, mut left_out) = none();
+        for rows in part.clone().step_by(BLOCK).map(|start| start..part.end.min(start + BLOCK)) {
+            job.check()?;
+            for (point, row) in x.places(rows.clone()).into_iter().zip(y.places(rows.clone())).zip(rows) {
+                let group = groups.of_row.as_ref().map_or(0, |groups| usize::from(groups[row]));
+                if !(point.0.is_finite() && point.1.is_finite()) {
+                    left_out += 1;
+                } else if group < groups.names.len() {
+                    let sliver = ((axis.share(point.0) * SLIVERS as f64) as u32 as usize).min(SLIVERS - 1);
+                    absorb(&mut slivers[group * SLIVERS + sliver], [point; 4]);
+                }
+            }
+        }
+        Ok((slivers, left_out))
+    };
+    let (mut all, mut left_out) = none();
+    for (slivers, missing) in pieces(x.len(), job.grain().max(x.len().div_ceil(16))).par_try(part)? {
+        all.iter_mut().zip(slivers).for_each(|(kept, later)| absorb(kept, later));
+        left_out += missing;
+    }
+    Ok((all, left_out))
 }
 
 struct Groups {
@@ -193,24 +223,21 @@ pub fn histogram(table: &Table, x: &Named, bins: Option<usize>, context: &Contex
         fail!("a histogram has from 1 to {}", words::count(MOST_BINS, "bin"));
     }
     let array = Evaluator::new(table, context).array(&x.expr)?;
-    let values = places(&x.name, &array)?;
+
     let ty = if *array.ty() == Type::Bool { &Type::Int } else { array.ty() };
-    let mut axis = Axis::spanning(ty, values.iter().copied()).ok_or_else(nothing_to_plot)?;
+    let mut axis = axis_of(&x.name, &array, ty)?;
     let over = |bins: usize| axis.high / bins as f64 - axis.low / bins as f64;
     let (width, first, bins) = match bins {
         Some(bins) => (over(bins), axis.low / over(bins), bins),
         None => {
-            let width = axis.step(over((values.len().isqrt() * 2).clamp(6, USUAL_BINS)));
+            let width = axis.step(over((array.len().isqrt() * 2).clamp(6, USUAL_BINS)));
             let first = bin_of(axis.low / width);
             (width, first, ((bin_of(axis.high / width) - first) as usize).min(USUAL_BINS) + 1)
         }
     };
-    let mut counts = vec![0; bins];
-    for value in values.iter().filter(|value| value.is_finite()) {
-        counts[(bin_of(value / width - first) as usize).min(bins - 1)] += 1;
-    }
+    let counts = array.histogram(bins, |value| bin_of(value / width - first) as usize);
     let drawn = counts.iter().sum::<i64>() as usize;
-    note_left_out(values.len() - drawn, context);
+    note_left_out(array.len() - drawn, context);
     // Through text, so that three steps of 0.1 end at 0.3.
     let edge = |bin: usize| {
         let edge = ((first + bin as f64) * width).clamp(f64::MIN, f64::MAX);

@@ -119,6 +119,15 @@ impl Input {
         Raw { store: self.store.clone(), position: Arc::new(AtomicU64::new(offset)) }
     }
 
+    /// Exactly these stored bytes. A damaged file may ask for any length, so that is checked first.
+    pub fn bytes_at(&self, start: u64, length: usize) -> io::Result<Vec<u8>> {
+        if self.size().is_none_or(|size| start.saturating_add(length as u64) > size) {
+            return Err(io::Error::other("a part of it lies past its end"));
+        }
+        let mut bytes = vec![0; length];
+        self.raw(start).read_exact(&mut bytes).map(|()| bytes)
+    }
+
     fn unpacked(&self, raw: Raw) -> Result<Box<dyn Read + Send>> {
         let position = raw.position.clone();
         let inner: Box<dyn Read + Send> = match self.compression {

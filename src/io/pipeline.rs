@@ -30,7 +30,7 @@ impl<R> Drop for StopOnDrop<'_, R> {
 
 /// The threads worth using for this many pieces.
 pub fn threads_for(pieces: usize) -> usize {
-    if pieces <= 1 { 1 } else { rayon::current_num_threads().min(pieces) }
+    if pieces <= 1 { 1 } else { crate::parallel::threads().min(pieces) }
 }
 
 /// Each thread has one scratch value `S`, which it passes to `next` and then to `work`.

@@ -1,6 +1,7 @@
 //! Writes a table's rows as text, block by block on every core, for each of the text formats.
 
 use std::io::Write;
+use std::ops::ControlFlow;
 
 use arrow_buffer::NullBuffer;
 
@@ -26,6 +27,8 @@ pub trait Spelling: Sync {
 /// A short string as it is written, and in the last byte its length.
 type Short = [u8; 16];
 const NOT_SHORT: u8 = u8::MAX;
+/// Past this many columns, as many lines are written together, so that each column is read in runs.
+const WIDE: usize = 64;
 
 #[derive(Clone)]
 struct Writer<'a> {
@@ -129,20 +132,34 @@ pub fn write_rows<S: Spelling>(
             bare,
         });
     }
-    let (rows, block) = (table.rows(), (job.grain() / 2 / arrays.len().max(1)).max(1));
-    let format = |start: usize| {
-        let (mut writers, end) = (writers.clone(), rows.min(start + block));
+    let together = if arrays.len() > WIDE { job.grain().min(WIDE) } else { 1 };
+    let (rows, block) = (table.rows(), (job.grain() / 2 / arrays.len().max(1)).max(together));
+    let format = |start: usize, (own, lines): &mut (Vec<_>, Vec<Vec<u8>>)| {
+        Vec::<Writer>::extend_from_slice(own, &writers[own.len()..]);
+        lines.resize(together, Vec::new());
+        let end = rows.min(start + block);
         let mut text = Vec::with_capacity((end - start) * writers.len() * 16);
-        for row in start..end {
-            writers.iter_mut().for_each(|writer| writer.write(row, spelling, &mut text));
-            match endings[usize::from(row + 1 == rows)] {
-                [byte] => text.push(*byte),
-                bytes => text.extend_from_slice(bytes),
+        for first in (start..end).step_by(together) {
+            let lines = &mut lines[..together.min(end - first)];
+            for writer in own.iter_mut().take_while(|_| together > 1) {
+                lines.iter_mut().zip(first..).for_each(|(line, row)| writer.write(row, spelling, line));
+            }
+            for (line, row) in lines.iter_mut().zip(first..) {
+                match together {
+                    1 => own.iter_mut().for_each(|writer| writer.write(row, spelling, &mut text)),
+                    _ => text.append(line),
+                }
+                match endings[usize::from(row + 1 == rows)] {
+                    [byte] => text.push(*byte),
+                    bytes => text.extend_from_slice(bytes),
+                }
             }
         }
         job.advance((end - start) as u64);
         Ok(text)
     };
     job.begin("writing", rows as u64);
-    pipeline::map((0..rows).step_by(block), job, format, |text| Ok(out.write_all(&text)?))
+    let mut starts = (0..rows).step_by(block);
+    let write = |text: Vec<u8>| Ok(out.write_all(&text).map(ControlFlow::Continue)?);
+    pipeline::run(pipeline::threads_for(starts.len()), job, |_| Ok(starts.next()), format, write)
 }

@@ -114,7 +114,7 @@ impl Request {
                 chosen(value, task.with_frames(|frames| frames::reduce(&mode, frames, task.valid(), job))?)
             }
             List => {
-                let ids = task.distinct_ids()?;
+                let ids = task.distinct_values()?.map(|values| values.ids);
                 task.with_frames(|frames| {
                     super::list::list(value, ids.as_deref(), frames, task.valid(), self.min_values, job)
                 })?
@@ -175,15 +175,20 @@ impl Task<'_> {
     }
 
     fn fold_values<F: Fold>(&self, fold: F) -> Result<Filled<F::Out>> {
-        let Some(ids) = self.distinct_ids()? else { return self.fold(fold) };
-        let distinct = Distinct { folding: self.folding(fold), ids: &ids };
+        let Some(values) = self.distinct_values()? else { return self.fold(fold) };
+        if let (Over::Groups(groups), 0) = (self.over, self.request.min_values)
+            && let Some(first) = groups.first_of_each(&values, self.valid(), self.job)?
+        {
+            return Folding { fold, valid: Some(&first), min_values: 0 }.by_group(groups, self.job);
+        }
+        let distinct = Distinct { folding: self.folding(fold), ids: &values.ids };
         self.with_frames(|frames| frames::reduce(&distinct, frames, self.valid(), self.job))
     }
 
-    fn distinct_ids(&self) -> Result<Option<ScalarBuffer<u32>>> {
+    fn distinct_values(&self) -> Result<Option<Groups>> {
         let arguments = &self.request.arguments;
         let first = arguments.first().filter(|_| self.request.distinct);
-        first.map(|first| Ok(Groups::new(arguments, first.len(), self.job)?.ids)).transpose()
+        first.map(|first| Groups::new(arguments, first.len(), self.job)).transpose()
     }
 
     /// Spells out the sets of rows as frames, for aggregates that need the values themselves.

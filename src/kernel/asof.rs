@@ -1,9 +1,12 @@
 //! As-of matching: for each row, the latest row of another table at or before it in time.
 
+use std::ops::Range;
+
 use super::arrangement::Arrangement;
 use super::axis::{Axis, Ruler};
 use super::bounds::non_null;
-use super::output::Slots;
+use super::output::{Output, Sink};
+use super::sort::blocks;
 use crate::error::Result;
 use crate::job::Job;
 use crate::parallel::{Parallel, pieces};
@@ -26,25 +29,36 @@ pub fn latest_before(
     }
     let (axis, their_axis, ids) = (Axis::new(times, false), Axis::new(their_times, false), &own.groups().ids);
     // Taken in time order, each row's match is close to the last one in its group.
-    let in_order = if own.in_row_order() { None } else { Some(&own.layout(job)?.rows) };
-    let mut matches = vec![NO_ROW; ids.len()];
-    let slots = Slots::new(&mut matches);
-    pieces(ids.len(), job.grain()).par_with(|near: &mut Vec<u32>, piece| {
+    let layout = if own.in_row_order() { None } else { Some(own.layout(job)?) };
+    let search = |(near, queries, sink): &mut (Vec<u32>, Vec<(u32, i128)>, Sink<u32>),
+                  block: Range<usize>,
+                  output: &Output<u32>| {
+        let unmoved = Vec::from_iter(block.clone().filter(|_| layout.is_none()).map(|row| row as u32));
+        let rows = layout.map_or(&unmoved[..], |layout| &layout.rows[block]);
+        queries.clear();
+        queries.extend(rows.iter().map(|row| (ids[*row as usize], axis.get(*row as usize))));
         near.resize(runs.len(), 0);
         let mut back = back.clone();
-        for row in
-            piece.map(|at| in_order.map_or(at, |rows| rows[at] as usize)).filter(|row| times.is_valid(*row))
-        {
-            let (group, time) = (ids[row] as usize, axis.get(row));
+        sink.start(rows.len());
+        sink.set_all(|at| {
+            let (group, time) = (queries[at].0 as usize, queries[at].1);
+            if !times.is_valid(rows[at] as usize) {
+                return Some(NO_ROW);
+            }
             let after = their_axis.seek(runs[group].clone(), near[group] as usize, time + 1);
             near[group] = after as u32;
-            if after > runs[group].start
-                && back.as_mut().is_none_or(|back| their_axis.get(after - 1) >= back.target(time, false))
-            {
-                slots.set(row, theirs.rows[after - 1]);
-            }
-        }
-        job.check()
-    })?;
-    Ok(matches)
+            let matches = after > runs[group].start
+                && back.as_mut().is_none_or(|back| their_axis.get(after - 1) >= back.target(time, false));
+            Some(if matches { theirs.rows[after - 1] } else { NO_ROW })
+        });
+        sink.scatter(rows, output);
+    };
+    let matches = Output::fill(ids.len(), |output| {
+        let piece = |scratch: &mut _, piece| {
+            blocks(piece).for_each(|block| search(scratch, block, output));
+            job.check()
+        };
+        pieces(ids.len(), job.grain()).par_with(piece).map(drop)
+    });
+    Ok(matches?.0)
 }

@@ -1,6 +1,6 @@
 //! A small integer for each row, equal exactly where the rows' keys are. Null is a key.
 
-use arrow_buffer::ScalarBuffer;
+use arrow_buffer::{BooleanBuffer, BooleanBufferBuilder, ScalarBuffer};
 
 use super::keys::{Keys, Selection, SortColumn};
 use super::output::Slots;
@@ -89,6 +89,33 @@ impl Groups {
             }
         }
         first
+    }
+
+    /// The valid rows that are the first in their group to have their value. `None` if a bit for every
+    /// pair of a group and a value would take more room than the rows' ids.
+    pub(super) fn first_of_each(
+        &self,
+        values: &Self,
+        valid: Option<&BooleanBuffer>,
+        job: &Job,
+    ) -> Result<Option<BooleanBuffer>> {
+        let (len, pairs) = (self.ids.len(), self.count.saturating_mul(values.count));
+        if pairs / 32 > len {
+            return Ok(None);
+        }
+        let (mut seen, mut first) = (vec![0u64; pairs.div_ceil(64)], BooleanBufferBuilder::new(len));
+        for rows in pieces(len, job.grain()) {
+            job.check()?;
+            let (ids, own) = (&self.ids[rows.clone()], &values.ids[rows.clone()]);
+            first.append_buffer(&BooleanBuffer::collect_bool(rows.len(), |at| {
+                let pair = ids[at] as usize * values.count + own[at] as usize;
+                let bit = u64::from(valid.is_none_or(|valid| valid.value(rows.start + at))) << (pair % 64);
+                let word = seen[pair / 64];
+                seen[pair / 64] = word | bit;
+                !word & bit != 0
+            }));
+        }
+        Ok(Some(first.finish()))
     }
 
     /// The ids that have rows, in the order of these keys, and the first row of each.

@@ -4,6 +4,7 @@
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::arrangement::Layout;
+use super::divisor::Divisor;
 use super::groups::Groups;
 use crate::error::Result;
 use crate::job::Job;
@@ -49,12 +50,9 @@ impl Panes {
         let untimed = per_group * group_rows.len() as u32;
 
         let occupied: Vec<AtomicBool> = (0..=untimed).map(|_| AtomicBool::new(false)).collect();
-        let (reciprocal, marks, places, nulls) = (u64::MAX / size, &occupied[..], &places[..], ticks.nulls());
+        let (divisor, marks, places, nulls) = (Divisor::new(size), &occupied[..], &places[..], ticks.nulls());
         let cell = move |((time, id), row): ((&i64, &u32), usize)| {
-            // A product with the reciprocal is the quotient or one short of it.
-            let since = time.wrapping_sub(first) as u64;
-            let pane = ((u128::from(since) * u128::from(reciprocal)) >> 64) as u64;
-            let pane = pane + u64::from(since - pane * size >= size);
+            let pane = divisor.quotient(time.wrapping_sub(first) as u64);
             let cell = if nulls.is_none_or(|nulls| nulls.is_valid(row)) {
                 places[*id as usize] * per_group + pane as u32
             } else {

@@ -25,6 +25,9 @@ pub fn top_candidates(groups: &Groups, keys: &Keys, count: usize, job: &Job) -> 
         for rows in blocks(part) {
             job.check()?;
             keys.read(&Selection::Range(rows.clone()), head.clone(), &mut block);
+            if groups.count == 1 && !block.iter().fold(false, |any, key| any | (*key as u32 <= heaps[0])) {
+                continue;
+            }
             // Sifting the block first, without a branch, lets its cache misses overlap.
             let (from, mut kept) = (entered.len(), entered.len());
             entered.resize(from + rows.len(), (0, 0));

@@ -12,7 +12,7 @@ use super::frames::Run;
 use super::output::Slots;
 use crate::error::Result;
 use crate::job::Job;
-use crate::parallel::{Parallel, pieces};
+use crate::parallel::{self, Parallel, pieces};
 use crate::table::{Array, NO_ROW, Type};
 use crate::time::Grid;
 
@@ -76,9 +76,7 @@ impl Finder {
             runs.push(part.runs);
         }
         let joined = |parts: &[Array]| Array::concat(&Type::Int, parts);
-        let (starts, (ends, runs)) =
-            rayon::join(|| joined(&starts), || rayon::join(|| joined(&ends), || runs.concat()));
-        Found { starts, ends, runs }
+        Found { starts: joined(&starts), ends: joined(&ends), runs: parallel::concat(&runs) }
     }
 }
 

@@ -142,7 +142,7 @@ impl Array {
 
     /// `rows` copies of one value.
     pub fn repeated(scalar: &Scalar, rows: usize) -> Self {
-        scalar.to_array().take(&vec![0; rows])
+        scalar.to_array().spread(rows)
     }
 
     pub fn ty(&self) -> &Type {
@@ -230,6 +230,11 @@ impl Array {
         }
     }
 
+    /// The rows that are not null.
+    pub fn validity(&self) -> BooleanBuffer {
+        self.nulls().map_or_else(|| BooleanBuffer::new_set(self.len()), |nulls| nulls.inner().clone())
+    }
+
     /// The rows of a bool array that are true, not null.
     pub fn truths(&self) -> BooleanBuffer {
         match (self.values(), self.nulls()) {
@@ -280,15 +285,17 @@ impl Array {
     pub fn to_f64(&self) -> ScalarBuffer<f64> {
         let scale = self.ty().scale().unwrap_or(0);
         let divisor = pow10(scale) as f64;
+        let is_short = |(least, greatest): (i128, i128)| least > -1 << 51 && greatest < 1 << 51;
         match self.values() {
             Values::F64(values) => values.clone(),
-            Values::I64(values) => {
-                parallel::map(values, |value| match value.unsigned_abs() < 1 << 53 && scale <= 22 {
-                    true => value as f64 / divisor,
-                    false => scaled_to_f64(value.into(), scale),
-                })
-                .into()
+            Values::I64(values) if scale == 0 => parallel::map(values, |value| value as f64).into(),
+            Values::I64(values) if scale <= 22 && self.exact_range().is_none_or(is_short) => {
+                // Adding to the bits of this float converts four values at once, which a cast does not.
+                const BIAS: f64 = (3u64 << 51) as f64;
+                let float = |value: i64| f64::from_bits(BIAS.to_bits().wrapping_add_signed(value)) - BIAS;
+                parallel::map(values, move |value| float(value) / divisor).into()
             }
+            Values::I64(values) => parallel::map(values, |value| scaled_to_f64(value.into(), scale)).into(),
             Values::I128(values) => parallel::map(values, |value| scaled_to_f64(value, scale)).into(),
             Values::Bool(values) => values.iter().map(f64::from).collect(),
             Values::Text(..) => vec![f64::NAN; self.len()].into(),

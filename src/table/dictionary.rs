@@ -8,7 +8,8 @@ use std::sync::{Arc, OnceLock};
 
 use arrow_array::{Array as _, LargeStringArray};
 use hashbrown::HashTable;
-use rayon::prelude::*;
+
+use crate::parallel::{self, PIECE};
 
 #[derive(Debug)]
 pub struct Dictionary {
@@ -90,9 +91,9 @@ impl Dictionary {
         }
         let hasher = foldhash::fast::RandomState::default();
         let folded = |code: u32| (hasher.hash_one(self.get(code).to_lowercase()), code);
-        let mut hashes: Vec<(u64, u32)> =
-            (0..self.len() as u32).into_par_iter().with_min_len(1024).map(folded).collect();
-        hashes.par_sort_unstable();
+        let mut hashes =
+            parallel::collect(self.len(), PIECE / 8, |codes| codes.map(|code| folded(code as u32)));
+        parallel::sort_by(&mut hashes, Ord::cmp);
         let differ =
             |run: &&[(u64, u32)]| run[1..].iter().any(|(_, code)| self.get(*code) != self.get(run[0].1));
         hashes
@@ -114,8 +115,8 @@ impl Dictionary {
             (u64::from_be_bytes(head), code)
         };
         let compare = |a: &(u64, u32), b: &(u64, u32)| a.0.cmp(&b.0).then_with(|| bytes(a.1).cmp(bytes(b.1)));
-        let mut sorted: Vec<(u64, u32)> = (0..self.len() as u32).into_par_iter().map(head).collect();
-        sorted.par_sort_unstable_by(compare);
+        let mut sorted = parallel::by_row(self.len(), |code| head(code as u32));
+        parallel::sort_by(&mut sorted, compare);
         let (mut ranks, mut rank) = (vec![0; self.len()], 0);
         for pair in sorted.windows(2) {
             rank += u32::from(compare(&pair[0], &pair[1]).is_ne());

@@ -2,9 +2,12 @@
 
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use arrow_array::builder::LargeStringBuilder;
-use arrow_buffer::{BooleanBuffer, BooleanBufferBuilder, NullBuffer, NullBufferBuilder, ScalarBuffer};
+use arrow_buffer::{
+    ArrowNativeType, BooleanBuffer, BooleanBufferBuilder, NullBuffer, NullBufferBuilder, ScalarBuffer,
+};
 
 use super::{Array, Dictionary, Type, Values};
 use crate::parallel::{self, PIECE};
@@ -15,8 +18,15 @@ pub type Rows = ScalarBuffer<u32>;
 /// In a row map, a row that has no source and is null.
 pub const NO_ROW: u32 = u32::MAX;
 
-fn gather<T: Copy + Default + Send + Sync>(values: &[T], rows: &[u32]) -> Vec<T> {
-    parallel::map(rows, |row| values.get(row as usize).copied().unwrap_or_default())
+/// Sets `missed` if some row has no source.
+fn gather<T: ArrowNativeType>(values: &[T], rows: &[u32], missed: &AtomicBool) -> ScalarBuffer<T> {
+    let none = || {
+        if !missed.load(Relaxed) {
+            missed.store(true, Relaxed);
+        }
+        T::default()
+    };
+    parallel::map(rows, move |row| values.get(row as usize).copied().unwrap_or_else(none)).into()
 }
 
 fn gather_bits(rows: &[u32], bit: impl Fn(usize) -> bool + Sync) -> BooleanBuffer {
@@ -32,19 +42,24 @@ fn gather_bits(rows: &[u32], bit: impl Fn(usize) -> bool + Sync) -> BooleanBuffe
 impl Array {
     /// The values at `rows`; null at [`NO_ROW`].
     pub fn take(&self, rows: &[u32]) -> Self {
-        let len = self.len();
+        let (len, missed) = (self.len(), &AtomicBool::new(*self.ty() == Type::Bool));
         let values = match self.values() {
             Values::Bool(bits) => Values::Bool(gather_bits(rows, |row| row < len && bits.value(row))),
-            Values::I64(values) => Values::I64(gather(values, rows).into()),
-            Values::I128(values) => Values::I128(gather(values, rows).into()),
-            Values::F64(values) => Values::F64(gather(values, rows).into()),
-            Values::Text(codes, dictionary) => Values::Text(gather(codes, rows).into(), dictionary.clone()),
+            Values::I64(values) => Values::I64(gather(values, rows, missed)),
+            Values::I128(values) => Values::I128(gather(values, rows, missed)),
+            Values::F64(values) => Values::F64(gather(values, rows, missed)),
+            Values::Text(codes, dictionary) => Values::Text(gather(codes, rows, missed), dictionary.clone()),
         };
         let nulls = match self.nulls() {
             Some(nulls) => Some(gather_bits(rows, |row| row < len && nulls.is_valid(row))),
-            None => rows.contains(&NO_ROW).then(|| gather_bits(rows, |row| row < len)),
+            None => missed.load(Relaxed).then(|| gather_bits(rows, |row| row < len)),
         };
         Self::new(self.ty().clone(), values, nulls.map(NullBuffer::new))
+    }
+
+    /// This array if it has `rows` values, or else its one value for each row.
+    pub fn spread(self, rows: usize) -> Self {
+        if self.len() == rows { self } else { self.take(&vec![0; rows]) }
     }
 
     /// Shares this array's buffers.
@@ -64,30 +79,23 @@ impl Array {
     /// Joins arrays of type `ty` end to end.
     pub fn concat(ty: &Type, parts: &[Self]) -> Self {
         let len = parts.iter().map(Self::len).sum();
-        fn joined<T: arrow_buffer::ArrowNativeType>(
-            len: usize,
-            parts: impl Iterator<Item = ScalarBuffer<T>>,
-        ) -> ScalarBuffer<T> {
-            let mut all = Vec::with_capacity(len);
-            parts.for_each(|part| all.extend_from_slice(&part));
-            all.into()
-        }
+
         let narrow =
             |part: &Self| if let Values::I64(values) = part.values() { Some(values.clone()) } else { None };
         let values = match (ty, parts) {
             (_, []) => return Self::from_values(ty.clone(), &[]),
             (_, [only]) => return only.clone(),
             (Type::Text, _) => concat_text(len, parts),
-            (Type::Float, _) => Values::F64(joined(len, parts.iter().map(Self::to_f64))),
+            (Type::Float, _) => Values::F64(joined(parts.iter().map(Self::to_f64))),
             (Type::Bool, _) => {
                 let mut bits = BooleanBufferBuilder::new(len);
                 parts.iter().for_each(|part| bits.append_buffer(&part.truths()));
                 Values::Bool(bits.finish())
             }
             _ if parts.iter().all(|part| narrow(part).is_some()) => {
-                Values::I64(joined(len, parts.iter().filter_map(narrow)))
+                Values::I64(joined(parts.iter().filter_map(narrow)))
             }
-            _ => Values::I128(joined(len, parts.iter().map(Self::to_i128))),
+            _ => Values::I128(joined(parts.iter().map(Self::to_i128))),
         };
         let mut nulls = NullBufferBuilder::new(len);
         for part in parts {
@@ -110,6 +118,10 @@ impl Array {
     }
 }
 
+fn joined<T: ArrowNativeType>(parts: impl Iterator<Item = ScalarBuffer<T>>) -> ScalarBuffer<T> {
+    parallel::concat(&Vec::from_iter(parts)).into()
+}
+
 /// Each dictionary is copied once, however many parts share it, and not at all if all parts do.
 fn concat_text(len: usize, parts: &[Array]) -> Values {
     let texts = || {
@@ -120,11 +132,10 @@ fn concat_text(len: usize, parts: &[Array]) -> Values {
     };
     let mut uses = hashbrown::HashMap::new();
     texts().for_each(|(codes, dictionary)| *uses.entry(Arc::as_ptr(dictionary)).or_insert(0) += codes.len());
-    let mut all = Vec::with_capacity(len);
     if let (1, Some((_, shared))) = (uses.len(), texts().next()) {
-        texts().for_each(|(codes, _)| all.extend_from_slice(codes));
-        return Values::Text(all.into(), shared.clone());
+        return Values::Text(joined(texts().map(|(codes, _)| codes.clone())), shared.clone());
     }
+    let mut all = Vec::with_capacity(len);
     let (mut strings, mut entries, mut starts) = (LargeStringBuilder::new(), 0, hashbrown::HashMap::new());
     for (codes, dictionary) in texts() {
         let mut append = |text: &str| {

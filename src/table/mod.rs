@@ -8,6 +8,7 @@ mod column;
 mod dictionary;
 mod format;
 mod gather;
+mod places;
 mod schema;
 mod types;
 mod value;

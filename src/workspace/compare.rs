@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use arrow_buffer::BooleanBuffer;
-use rayon::prelude::*;
+use arrow_buffer::{BooleanBuffer, BooleanBufferBuilder};
 
 use crate::error::Result;
 use crate::job::Job;
+use crate::parallel::{self, PIECE, Parallel};
 use crate::table::{Array, Column, Recipe, Table, Values, map_address};
 
 /// Past this many runs, looking for shared pieces costs more than comparing the values.
@@ -37,7 +37,7 @@ pub fn runs_by_id(table: &Table) -> Result<Vec<Run>> {
             ids.iter().for_each(|id| push(*id, 1));
         }
     }
-    runs.par_sort_unstable_by_key(|run| run.id);
+    parallel::sort_by(&mut runs, |a, b| a.id.cmp(&b.id));
     Ok(runs)
 }
 
@@ -67,13 +67,19 @@ pub fn differences(old: &Table, new: &Table, job: &Job) -> Result<Vec<Difference
         return Ok(Vec::new());
     }
     let (shared, mut found) = align(runs_by_id(old)?, runs_by_id(new)?);
-    let mut updated = vec![false; if columns.is_empty() { 0 } else { old.rows() }];
+    let mut updated = Vec::new();
     for (before, after) in columns {
         job.check()?;
-        let (mut old_rows, mut new_rows) = (Vec::new(), Vec::new());
-        let mut suspect = |Shared { run, new }: &Shared, part: Range<u32>| {
-            old_rows.extend(run.row + part.start..run.row + part.end);
-            new_rows.extend(new + part.start..new + part.end);
+        // Long runs are compared where they lie, and short ones are gathered first.
+        let (mut long, mut old_rows, mut new_rows, mut ids) =
+            (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        let mut suspect = |rows: &Shared, part: Range<u32>| match part.len() {
+            PIECE.. => long.push((rows.run, rows.new, part)),
+            _ => {
+                old_rows.extend(rows.run.row + part.start..rows.run.row + part.end);
+                new_rows.extend(rows.new + part.start..rows.new + part.end);
+                ids.extend(part.map(|at| rows.run.id + i64::from(at)));
+            }
         };
         for rows in &shared {
             match shared.len() {
@@ -83,14 +89,20 @@ pub fn differences(old: &Table, new: &Table, job: &Job) -> Result<Vec<Difference
                 _ => suspect(rows, 0..rows.run.len),
             }
         }
-        let (before, after) = comparable(before.take(&old_rows)?, after.take(&new_rows)?)?;
-        differing(&before, &after).set_indices().for_each(|at| updated[old_rows[at] as usize] = true);
+        let compare = |before: Array, after: Array| comparable(before, after).map(|(a, b)| differing(&a, &b));
+        let update = |id: i64, old: u32, new: u32| Difference { id, old: Some(old), new: Some(new) };
+        let differs = compare(before.take(&old_rows)?, after.take(&new_rows)?)?;
+        updated.extend(differs.set_indices().map(|at| update(ids[at], old_rows[at], new_rows[at])));
+        for (run, new, part) in long {
+            let from = |row: u32| (row + part.start) as usize..(row + part.end) as usize;
+            let differs = compare(before.read(from(run.row))?, after.read(from(new))?)?;
+            let places = differs.set_indices_u32().map(|at| at + part.start);
+            updated.extend(places.map(|at| update(run.id + i64::from(at), run.row + at, new + at)));
+        }
+        updated.sort_by_key(|difference| difference.id);
+        updated.dedup_by_key(|difference| difference.id);
     }
-    for Shared { run, new } in shared.iter().filter(|_| !updated.is_empty()) {
-        let update =
-            |at: u32| Difference { id: run.id + i64::from(at), old: Some(run.row + at), new: Some(new + at) };
-        found.extend((0..run.len).filter(|at| updated[(run.row + at) as usize]).map(update));
-    }
+    found.append(&mut updated);
     found.sort_by_key(|difference| difference.id);
     Ok(found)
 }
@@ -178,24 +190,28 @@ fn as_text(array: &Array) -> Array {
 
 /// Where two arrays of one type and length differ. Null equals null, and NaN equals NaN.
 pub fn differing(a: &Array, b: &Array) -> BooleanBuffer {
+    fn bits(len: usize, differs: impl Fn(usize) -> bool + Sync) -> BooleanBuffer {
+        let piece =
+            |rows: Range<usize>| BooleanBuffer::collect_bool(rows.len(), |at| differs(rows.start + at));
+        let mut bits = BooleanBufferBuilder::new(len);
+        parallel::pieces(len, PIECE).par_map(piece).iter().for_each(|piece| bits.append_buffer(piece));
+        bits.finish()
+    }
     let len = a.len();
     let values = match (a.values(), b.values()) {
         (Values::Bool(a), Values::Bool(b)) => a ^ b,
-        (Values::I64(a), Values::I64(b)) => BooleanBuffer::collect_bool(len, |row| a[row] != b[row]),
-        (Values::F64(a), Values::F64(b)) => BooleanBuffer::collect_bool(len, |row| {
-            a[row].to_bits() != b[row].to_bits() && !(a[row].is_nan() && b[row].is_nan())
-        }),
+        (Values::I64(a), Values::I64(b)) => bits(len, |row| a[row] != b[row]),
+        (Values::F64(a), Values::F64(b)) => {
+            bits(len, |row| a[row].to_bits() != b[row].to_bits() && !(a[row].is_nan() && b[row].is_nan()))
+        }
         (Values::Text(a, first), Values::Text(b, second)) => {
-            BooleanBuffer::collect_bool(len, |row| first.get(a[row]) != second.get(b[row]))
+            bits(len, |row| first.get(a[row]) != second.get(b[row]))
         }
         _ => {
             let (a, b) = (a.to_i128(), b.to_i128());
-            BooleanBuffer::collect_bool(len, |row| a[row] != b[row])
+            bits(len, |row| a[row] != b[row])
         }
     };
-    let valid = |array: &Array| {
-        array.nulls().map_or_else(|| BooleanBuffer::new_set(len), |nulls| nulls.inner().clone())
-    };
-    let (a, b) = (valid(a), valid(b));
+    let (a, b) = (a.validity(), b.validity());
     &(&a ^ &b) | &(&values & &a)
 }

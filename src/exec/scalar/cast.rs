@@ -7,7 +7,7 @@ use std::fmt::Write;
 
 use arrow_buffer::NullBuffer;
 
-use super::lanes::{self, validity};
+use super::lanes::{self};
 use super::rounding::Rounding;
 use super::{Site, calendar, text};
 use crate::error::{Result, fail};
@@ -69,7 +69,7 @@ pub(in crate::exec) fn cast(x: &Array, ty: &Type, how: &Cast, site: &Site) -> Re
 
 /// Each conversion gives null for a value that does not fit; this turns those into an error or a note.
 fn refuse_misfits(x: &Array, result: Array, how: &Cast, site: &Site) -> Result<Array> {
-    let misfits = &validity(x) & &!&validity(&result);
+    let misfits = &x.validity() & &!&result.validity();
     let Some(row) = misfits.set_indices().next() else { return Ok(result) };
     let (ty, rows) = (result.ty(), site.rows_behind(misfits.count_set_bits(), x.len()));
     if how.or_null {

@@ -3,7 +3,7 @@
 
 use arrow_buffer::{BooleanBuffer, NullBuffer};
 
-use super::lanes::{self, choose, len_of, nulls_of, spread, validity, zip_bits};
+use super::lanes::{self, choose, len_of, nulls_of, spread, zip_bits};
 use super::{Site, calendar, text};
 use crate::error::{Result, fail};
 use crate::table::{Array, Scalar, Type, Value, Values, pow10};
@@ -84,7 +84,7 @@ fn compare_numbers<const LESS: bool>(a: &Array, b: &Array, scale: u8) -> Boolean
 /// `in`: true on a match, else null if anything was null, else false.
 pub(super) fn among(x: &Array, options: &[Array], site: &Site) -> Result<Array> {
     let len = len_of(std::iter::once(x).chain(options));
-    let (mut found, mut known) = (BooleanBuffer::new_unset(len), spread(validity(x), len));
+    let (mut found, mut known) = (BooleanBuffer::new_unset(len), spread(x.validity(), len));
     // Constants of the value's own type are looked up in one pass, however many there are.
     let (mut counts, mut texts) = (Vec::new(), hashbrown::HashSet::new());
     for option in options {
@@ -95,7 +95,7 @@ pub(super) fn among(x: &Array, options: &[Array], site: &Site) -> Result<Array> 
             _ => {
                 let same = equal(x, option, site)?;
                 found = &found | &spread(same.truths(), len);
-                known = &known & &spread(validity(&same), len);
+                known = &known & &spread(same.validity(), len);
             }
         }
     }
@@ -105,7 +105,7 @@ pub(super) fn among(x: &Array, options: &[Array], site: &Site) -> Result<Array> 
         Values::Text(codes, words) => lanes::bits(codes, |code| texts.contains(words.get(code))),
         _ => BooleanBuffer::new_unset(x.len()),
     };
-    let found = &found | &spread(&listed & &validity(x), len);
+    let found = &found | &spread(&listed & &x.validity(), len);
     Ok(Array::bools(found.clone(), Some(NullBuffer::new(&known | &found))))
 }
 
@@ -122,7 +122,7 @@ pub(super) fn extreme(options: &[Array], ty: &Type, greatest: bool, site: &Site)
     options.iter().try_fold(Scalar::null(ty.clone()).to_array(), |best, option| {
         let option = option.widened(ty)?;
         let better = if greatest { less(&best, &option, site)? } else { less(&option, &best, site)? };
-        Ok(choose(&(&better.truths() | &spread(!&validity(&best), better.len())), &option, &best))
+        Ok(choose(&(&better.truths() | &spread(!&best.validity(), better.len())), &option, &best))
     })
 }
 

@@ -22,10 +22,6 @@ pub(super) fn nulls_of(operands: &[&Array]) -> Option<NullBuffer> {
     each.map(|nulls| spread(nulls.inner().clone(), len)).reduce(|a, b| &a & &b).map(NullBuffer::new)
 }
 
-pub(in crate::exec) fn validity(array: &Array) -> BooleanBuffer {
-    array.nulls().map_or_else(|| BooleanBuffer::new_set(array.len()), |nulls| nulls.inner().clone())
-}
-
 pub(super) fn spread(bits: BooleanBuffer, len: usize) -> BooleanBuffer {
     match bits.len() == len {
         true => bits,
@@ -112,7 +108,11 @@ pub(super) fn slow_bits<F: Fn(usize) -> bool>(
 /// The answer for each row's dictionary entry.
 pub(super) fn look_up(answers: &Array, codes: &[u32]) -> Array {
     match answers.values() {
-        _ if answers.len() == 1 => answers.take(&vec![0; codes.len()]),
+        _ if answers.len() == 1 => answers.clone().spread(codes.len()),
+        Values::Bool(truths) if answers.nulls().is_none() && truths.len() <= 32 => {
+            let mask = truths.set_indices().fold(0u32, |mask, code| mask | 1 << code);
+            Array::bools(bits(codes, move |code| mask.wrapping_shr(code) & 1 == 1), None)
+        }
         Values::Bool(truths) if answers.nulls().is_none() => {
             let truths: Vec<bool> = truths.iter().collect();
             Array::bools(bits(codes, |code| truths[code as usize]), None)
@@ -201,6 +201,6 @@ pub(in crate::exec) fn choose(first: &BooleanBuffer, a: &Array, b: &Array) -> Ar
             _ => Values::I128(pick(first, &a.to_i128(), &b.to_i128()).into()),
         },
     };
-    let nulls = a.nulls().or(b.nulls()).map(|_| NullBuffer::new(pick_bits(validity(a), validity(b))));
+    let nulls = a.nulls().or(b.nulls()).map(|_| NullBuffer::new(pick_bits(a.validity(), b.validity())));
     Array::new(a.ty().clone(), values, nulls)
 }

@@ -15,7 +15,7 @@ mod tests;
 mod text;
 
 pub(super) use cast::cast;
-pub(super) use lanes::{choose, validity};
+pub(super) use lanes::choose;
 pub(super) use site::Site;
 
 use crate::error::{Result, fail};
@@ -76,7 +76,7 @@ fn apply(function: &Function, arguments: &[Array], ty: &Type, site: &Site) -> Re
         (Greater, [a, b]) => compare::less(b, a, site)?,
         (GreaterOrEqual, [a, b]) => compare::at_most(b, a, site)?,
         (Not, [x]) => compare::not(x),
-        (IsNull, [x]) => Array::bools(!&validity(x), None),
+        (IsNull, [x]) => Array::bools(!&x.validity(), None),
         (In, [x, options @ ..]) => compare::among(x, options, site)?,
         (NullIf, [a, b]) => compare::null_if(a, b, site)?,
         (Least | Greatest, _) => compare::extreme(arguments, ty, *function == Greatest, site)?,

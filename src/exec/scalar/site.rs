@@ -13,6 +13,8 @@ pub(in crate::exec) struct Site<'a> {
     pub rows: usize,
     /// The rows that take the branch being evaluated; `None` for all.
     pub live: Option<NullBuffer>,
+    /// The rows of the table that these are, if not all of them.
+    pub block: Option<std::ops::Range<usize>>,
 }
 
 impl Site<'_> {
@@ -23,7 +25,15 @@ impl Site<'_> {
     /// The site of a branch that only `rows` take.
     pub fn within(&self, rows: &BooleanBuffer) -> Self {
         let live = NullBuffer::union(self.live.as_ref(), Some(&NullBuffer::new(rows.clone())));
-        Self { live: live.filter(|live| live.null_count() > 0), ..*self }
+        Self { live: live.filter(|live| live.null_count() > 0), block: self.block.clone(), ..*self }
+    }
+
+    /// The site's own rows of a whole column.
+    pub fn part(&self, column: Array) -> Array {
+        match &self.block {
+            Some(rows) => column.slice(rows.clone()),
+            None => column,
+        }
     }
 
     /// Makes null the rows that do not take this branch.

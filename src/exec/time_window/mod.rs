@@ -13,7 +13,7 @@ pub(super) use search::Windows;
 use super::{Context, Evaluator, aggregate, keys, row_window, scalar};
 use crate::error::Result;
 use crate::kernel::aggregate::combine_in_any_order;
-use crate::kernel::{Over, Ranges, Request};
+use crate::kernel::{self, Over, Ranges, Request};
 use crate::parallel;
 use crate::plan::{
     AggregateFunction, Align, Distance, Fill, FillWindows, Grid, Named, TimeWindow, WindowOutput, WindowShape,
@@ -88,12 +88,19 @@ fn label_evenly(window: &TimeWindow, evaluator: &Evaluator) -> Result<Option<(Ar
     else {
         return Ok(None);
     };
-    let start = |time: i64| time.wrapping_sub((time.abs_diff(first) % size as u64) as i64);
-    let starts: Vec<i64> = parallel::map(values, start);
-    let ends: Vec<i64> = parallel::map(&starts, |start| start.wrapping_add(size));
+    scale.check_bounds(
+        first.into(),
+        i128::from(first) + ((greatest - i128::from(first)) / i128::from(size) + 1) * i128::from(size),
+    )?;
     notes::left_out(window, times.null_count(), 0, job);
-    let bounds = |ticks: Vec<i64>| scale.bounds(&Array::exact(Type::Int, ticks, times.nulls().cloned()));
-    Ok(Some((bounds(starts)?, bounds(ends)?)))
+    let divisor = kernel::Divisor::new(size as u64);
+    let bounds = |from: i64| {
+        let bound = move |time: i64| {
+            from.wrapping_add((divisor.quotient(time.abs_diff(first)) as i64).wrapping_mul(size))
+        };
+        scale.values(&Array::exact(Type::Int, parallel::map(values, bound), times.nulls().cloned()))
+    };
+    Ok(Some((bounds(first)?, bounds(first + size)?)))
 }
 
 /// The start of the tumbling window that holds each time, as type `ty`.

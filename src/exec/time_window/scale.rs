@@ -191,28 +191,38 @@ impl Scale {
         Ok(edge(&window.from, -10 * MAX_TICKS)?..edge(&window.to, 10 * MAX_TICKS)?)
     }
 
-    /// Ticks as values of the bounds' type.
-    pub fn bounds(&self, ticks: &Array) -> Result<Array> {
-        let Some(exact) = &self.exact else {
-            return Ok(Array::floats(
-                ticks.to_i128().iter().map(|key| unordered(*key as i64)).collect(),
-                ticks.nulls().cloned(),
-            ));
+    /// Fails unless windows that lie between these ticks can be shown.
+    pub fn check_bounds(&self, least: i128, greatest: i128) -> Result<()> {
+        let (true, Some(day), Some(tick)) = (self.bounds.is_time(), self.day(), self.tick_nanos) else {
+            return Ok(());
         };
-        if let (true, Some(day), Some(tick), Some((least, greatest))) =
-            (self.bounds.is_time(), self.day(), self.tick_nanos, ticks.exact_range())
-        {
-            let local = |ticks: i128| {
-                self.bounds.zone().map_or(ticks, |zone| zone.local_nanos(ticks.saturating_mul(tick)) / tick)
-            };
-            if local(least) < i128::from(*calendar::DAYS.start()) * day {
-                fail!("a window would start before the year 1");
-            }
-            if local(greatest) >= i128::from(calendar::DAYS.end() + 1) * day {
-                return Err(Error::new("a window would end after the year 9999")
-                    .with_hint("filter out the far-off times first"));
-            }
+        let local = |ticks: i128| {
+            self.bounds.zone().map_or(ticks, |zone| zone.local_nanos(ticks.saturating_mul(tick)) / tick)
+        };
+        if local(least) < i128::from(*calendar::DAYS.start()) * day {
+            fail!("a window would start before the year 1");
         }
-        ticks.retyped(exact.clone()).widened(&self.bounds)
+        if local(greatest) >= i128::from(calendar::DAYS.end() + 1) * day {
+            return Err(Error::new("a window would end after the year 9999")
+                .with_hint("filter out the far-off times first"));
+        }
+        Ok(())
+    }
+
+    /// Ticks as values of the bounds' type.
+    pub fn values(&self, ticks: &Array) -> Result<Array> {
+        match &self.exact {
+            Some(exact) => ticks.retyped(exact.clone()).widened(&self.bounds),
+            None => Ok(Array::floats(
+                parallel::map(&ticks.to_i128(), |key| unordered(key as i64)),
+                ticks.nulls().cloned(),
+            )),
+        }
+    }
+
+    /// [`Self::values`], checked.
+    pub fn bounds(&self, ticks: &Array) -> Result<Array> {
+        ticks.exact_range().map_or(Ok(()), |(least, greatest)| self.check_bounds(least, greatest))?;
+        self.values(ticks)
     }
 }

@@ -6,7 +6,8 @@ use std::sync::Arc;
 use arrow_array::{ArrayRef, BooleanArray, Decimal128Array, Float64Array, Int64Array, UInt32Array};
 use arrow_schema::{DataType, Field, Schema, SchemaRef, TimeUnit};
 
-use crate::error::{Error, Result, fail};
+use super::failed;
+use crate::error::{Result, fail};
 use crate::job::Job;
 use crate::table::{Array, MAX_DIGITS, Table, Type, Values, pow10};
 use crate::time::Precision;
@@ -14,10 +15,6 @@ use crate::time::Precision;
 pub struct Export {
     pub schema: SchemaRef,
     pub arrays: Vec<Array>,
-}
-
-pub fn failed(cause: impl ToString) -> Error {
-    Error::new(cause.to_string())
 }
 
 fn foreign_type(name: &str, array: &Array) -> Result<DataType> {

@@ -1,21 +1,19 @@
 //! Any Arrow column as windrow columns. Structs give dotted names, numbers and times widen without
 //! changing value, and whatever has no type of its own here becomes text.
 
-use std::sync::Arc;
-
 use arrow_array::cast::AsArray;
 use arrow_array::types::{
-    Decimal128Type, Float64Type, Int32Type, Int64Type, IntervalDayTimeType, IntervalYearMonthType,
+    Decimal128Type, Float64Type, Int64Type, IntervalDayTimeType, IntervalYearMonthType,
 };
-use arrow_array::{Array as _, ArrayRef, LargeStringArray, new_empty_array};
+use arrow_array::{Array as _, ArrayRef, new_empty_array};
 use arrow_buffer::NullBuffer;
-use arrow_cast::display::{ArrayFormatter, FormatOptions};
-use arrow_cast::{CastOptions, cast_with_options};
-use arrow_schema::{ArrowError, DataType, Field, FieldRef, IntervalUnit, Schema, TimeUnit};
+use arrow_schema::{DataType, IntervalUnit, Schema, TimeUnit};
 
+use super::cast;
+use super::text::texts;
 use crate::error::{Error, Result, fail};
 use crate::io::account::{Account, Draft};
-use crate::io::columns::{Builder, Data, Known, Part, Scaled, Texts, UNKNOWN};
+use crate::io::columns::{Builder, Data, Known, Part, Scaled};
 use crate::io::{LoadOptions, limits, names};
 use crate::job::Job;
 use crate::table::{Array, MAX_DIGITS, Type, Values};
@@ -25,6 +23,7 @@ use crate::time::{NANOS_PER_DAY, Precision, Zone, calendar};
 struct Leaf {
     name: String,
     ty: Type,
+    declared_text: bool,
     known: Known,
 }
 
@@ -101,8 +100,10 @@ pub fn start(schema: &Schema) -> Result<(Importer, Columns)> {
         }
         visit(field.name().clone(), &new_empty_array(field.data_type()), None, &mut |name, array, _| {
             let ty = own_type(array.data_type(), &mut account);
-            let builder = Builder::new(data(array, &ty, None, &Known::default())?);
-            leaves.push(Leaf { name, ty, known: builder.known.clone() });
+            let leaf =
+                Leaf { name, ty, declared_text: array.data_type().is_string(), known: Known::default() };
+            let builder = Builder::new(data(array, &leaf, None)?);
+            leaves.push(Leaf { known: builder.known.clone(), ..leaf });
             builders.push(builder);
             limits::check_columns(leaves.len())
         })?;
@@ -124,9 +125,9 @@ impl Importer {
         let mut parts = Vec::new();
         visit(String::new(), array, None, &mut |_, array, nulls| {
             let index = self.firsts[field] + parts.len();
-            let Leaf { name, ty, known } = &self.leaves[index];
-            let data = data(array, ty, nulls.as_ref(), known)
-                .map_err(|error| error.within(format!("column `{name}`")))?;
+            let leaf = &self.leaves[index];
+            let data = data(array, leaf, nulls.as_ref())
+                .map_err(|error| error.within(format!("column `{}`", leaf.name)))?;
             parts.push((index, Part::with_nulls(array.len(), data, nulls.as_ref())));
             Ok(())
         })?;
@@ -135,8 +136,8 @@ impl Importer {
 }
 
 impl Columns {
-    /// `total` is the number of rows to come in all, if that is known.
-    pub fn append(&mut self, parts: Vec<(usize, Part)>, total: Option<usize>, job: &Job) -> Result<()> {
+    /// `total` is the number of rows expected in all.
+    pub fn append(&mut self, parts: Vec<(usize, Part)>, total: usize, job: &Job) -> Result<()> {
         let mut has_text = false;
         for (index, part) in parts {
             let builder = &mut self.builders[index];
@@ -144,7 +145,7 @@ impl Columns {
             builder
                 .append(part)
                 .ok_or_else(|| Error::new(format!("a number has more than {MAX_DIGITS} digits")))?;
-            builder.expect(total.map_or(1.0, |total| total as f64 / builder.rows.max(1) as f64));
+            builder.expect(total as f64 / builder.rows.max(1) as f64);
         }
         let bytes = || self.builders.iter().map(|builder| builder.expected_bytes(1.0)).sum::<f64>();
         if has_text {
@@ -188,21 +189,13 @@ fn coarsest(array: Array) -> Array {
     }
 }
 
-fn failed(cause: ArrowError) -> Error {
-    Error::new(cause.to_string())
-}
-
-/// Arrow's default would make a null of a value that does not fit.
-fn cast(array: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
-    cast_with_options(array, to, &CastOptions { safe: false, ..CastOptions::default() }).map_err(failed)
-}
-
-fn data(array: &ArrayRef, ty: &Type, nulls: Option<&NullBuffer>, known: &Known) -> Result<Data> {
+fn data(array: &ArrayRef, leaf: &Leaf, nulls: Option<&NullBuffer>) -> Result<Data> {
+    let ty = &leaf.ty;
     let narrow = |ticks: Vec<i64>| Data::Exact(Scaled::narrow(ticks, 0));
     Ok(match (ty, array.data_type()) {
-        (Type::Text, _) => Data::Text(texts(array, nulls, known)?),
-        (_, DataType::Dictionary(_, values)) => data(&cast(array, values)?, ty, nulls, known)?,
-        (_, DataType::RunEndEncoded(_, values)) => data(&cast(array, values.data_type())?, ty, nulls, known)?,
+        (Type::Text, _) => Data::Text(texts(array, leaf.declared_text, nulls, &leaf.known)?),
+        (_, DataType::Dictionary(_, values)) => data(&cast(array, values)?, leaf, nulls)?,
+        (_, DataType::RunEndEncoded(_, values)) => data(&cast(array, values.data_type())?, leaf, nulls)?,
         (Type::Bool, _) => Data::Bool(array.as_boolean().values().iter().collect()),
         (Type::Float, _) => {
             Data::Float(cast(array, &DataType::Float64)?.as_primitive::<Float64Type>().values().to_vec())
@@ -280,69 +273,4 @@ fn times(mut ticks: Vec<i64>, foreign: &DataType, ty: &Type, nulls: Option<&Null
         ticks.iter_mut().for_each(|tick| *tick *= factor);
     }
     Ok(ticks)
-}
-
-fn texts(array: &ArrayRef, nulls: Option<&NullBuffer>, known: &Known) -> Result<Texts> {
-    if let Some(coded) = array.as_any_dictionary_opt() {
-        if coded.values().len() > array.len() || coded.values().is_empty() {
-            return texts(&cast(array, coded.values().data_type())?, nulls, known);
-        }
-        let mut entries = texts(coded.values(), coded.values().logical_nulls().as_ref(), known)?;
-        let keys = cast(&arrow_array::make_array(coded.keys().to_data()), &DataType::Int32)?;
-        entries.picks =
-            Some(keys.as_primitive::<Int32Type>().values().iter().map(|key| *key as u32).collect());
-        return Ok(entries);
-    }
-    let mut texts = Texts::with_capacity(array.len());
-    let strings =
-        if array.data_type().is_string() { cast(array, &DataType::LargeUtf8)? } else { shown(array)? };
-    let (offsets, bytes) =
-        (strings.as_string::<i64>().value_offsets(), strings.as_string::<i64>().value_data());
-    let span = |row: usize| offsets[row] as usize..offsets[row + 1] as usize;
-    // The lock is let go now and then, so that finished parts can be added meanwhile.
-    for start in (0..array.len()).step_by(4096) {
-        known.read().find_all(bytes, start..array.len().min(start + 4096), span, &mut texts.codes);
-    }
-    for row in 0..array.len() {
-        if nulls.is_some_and(|nulls| nulls.is_null(row)) {
-            texts.codes[row] = 0;
-        } else if texts.codes[row] == UNKNOWN {
-            texts.set_new(row, &bytes[span(row)]);
-        }
-    }
-    Ok(texts)
-}
-
-/// Any array as text. Some writers do not mark their text as text; other bytes are in hexadecimal.
-fn shown(array: &ArrayRef) -> Result<ArrayRef> {
-    let array = cast(array, &without_zone_names(array.data_type()))?;
-    let formatter =
-        ArrayFormatter::try_new(&array, &FormatOptions::new().with_null("null")).map_err(failed)?;
-    let is_bytes =
-        matches!(array.data_type(), DataType::Binary | DataType::LargeBinary | DataType::BinaryView);
-    let bytes = is_bytes.then(|| cast(&array, &DataType::LargeBinary)).transpose()?;
-    let text = |row: usize| match bytes
-        .as_ref()
-        .and_then(|bytes| str::from_utf8(bytes.as_binary::<i64>().value(row)).ok())
-    {
-        Some(text) => Ok(Some(text.to_owned())),
-        None => formatter.value(row).try_to_string().map(Some).map_err(failed),
-    };
-    Ok(Arc::new((0..array.len()).map(text).collect::<Result<LargeStringArray>>()?))
-}
-
-/// Arrow can show a time inside a list only at a fixed offset.
-fn without_zone_names(foreign: &DataType) -> DataType {
-    let inner = |field: &FieldRef| {
-        Arc::new(Field::clone(field).with_data_type(without_zone_names(field.data_type())))
-    };
-    match foreign {
-        DataType::Timestamp(unit, Some(_)) => DataType::Timestamp(*unit, Some("+00:00".into())),
-        DataType::List(item) => DataType::List(inner(item)),
-        DataType::LargeList(item) => DataType::LargeList(inner(item)),
-        DataType::FixedSizeList(item, size) => DataType::FixedSizeList(inner(item), *size),
-        DataType::Map(entry, sorted) => DataType::Map(inner(entry), *sorted),
-        DataType::Struct(fields) => DataType::Struct(fields.iter().map(inner).collect()),
-        other => other.clone(),
-    }
 }

@@ -1,6 +1,6 @@
 //! Parquet, read and written one column of one row group at a time, on every core.
 
-use std::io::{BufReader, Read, Write};
+use std::io::{BufReader, Write};
 use std::sync::Arc;
 
 use arrow_schema::{DataType, Field, IntervalUnit, Schema, TimeUnit};
@@ -16,8 +16,8 @@ use parquet::file::metadata::ColumnChunkMetaData;
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use parquet::file::reader::{ChunkReader, Length};
 
-use super::export::{Export, failed};
-use super::{damaged, import};
+use super::export::Export;
+use super::{damaged, failed, import};
 use crate::error::Result;
 use crate::io::account::Draft;
 use crate::io::input::{Input, Raw};
@@ -39,12 +39,7 @@ impl ChunkReader for Input {
     }
 
     fn get_bytes(&self, start: u64, length: usize) -> Result<Bytes, ParquetError> {
-        if start.saturating_add(length as u64) > self.len() {
-            return Err(ParquetError::EOF("a page lies past the end".into()));
-        }
-        let mut bytes = vec![0; length];
-        self.raw(start).read_exact(&mut bytes)?;
-        Ok(bytes.into())
+        Ok(self.bytes_at(start, length)?.into())
     }
 }
 
@@ -75,7 +70,7 @@ fn with_best_types(
             text if text.is_string() && coded => {
                 DataType::Dictionary(DataType::Int32.into(), DataType::LargeUtf8.into())
             }
-            text if text.is_string() => DataType::LargeUtf8,
+            text if text.is_string() => DataType::Utf8View,
             DataType::Timestamp(_, zone) if column.physical_type() == Physical::INT96 => {
                 DataType::Timestamp(TimeUnit::Microsecond, zone.clone())
             }
@@ -152,7 +147,7 @@ pub fn read(input: &Input, options: &LoadOptions, job: &Job) -> Result<Draft> {
         Err(damaged("a column has too few rows"))
     };
     job.begin("loading", pieces.len() as u64);
-    pipeline::map(pieces.into_iter(), job, work, |parts| columns.append(parts, Some(total), job))?;
+    pipeline::map(pieces.into_iter(), job, work, |parts| columns.append(parts, total, job))?;
     let mut draft = columns.finish(importer, cut, options)?;
     for name in months {
         let Some(index) = draft.names.iter().position(|own| *own == name) else { continue };

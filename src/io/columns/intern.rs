@@ -161,13 +161,12 @@ impl Interner {
         self.code_at(self.probe(self.home(key), key, text))
     }
 
-    /// Appends the code, or [`UNKNOWN`], of each of these strings in `buffer`.
+    /// Appends the code, or [`UNKNOWN`], of each row's string: a span of a buffer that may go on past it.
     #[inline(always)]
-    pub fn find_all(
+    pub fn find_all<'a>(
         &self,
-        buffer: &[u8],
         rows: Range<usize>,
-        span: impl Fn(usize) -> Range<usize>,
+        string: impl Fn(usize) -> (&'a [u8], Range<usize>),
         codes: &mut Vec<u32>,
     ) {
         let first = codes.len();
@@ -180,7 +179,8 @@ impl Interner {
         for (codes, start) in codes[first..].chunks_mut(BATCH).zip(rows.step_by(BATCH)) {
             let count = codes.len().min(BATCH);
             for index in 0..count {
-                let key = self.key(buffer, span(start + index));
+                let (buffer, span) = string(start + index);
+                let key = self.key(buffer, span);
                 let home = hasher.hash_one(key) as usize & (slots.len() - 1);
                 prefetch(&slots[home]);
                 (keys[index], homes[index]) = (key, home);
@@ -194,10 +194,20 @@ impl Interner {
             }
             let marked = std::iter::successors(Some(away), |rest| Some(rest & rest.wrapping_sub(1)));
             let away = marked.take_while(|rest| *rest != 0).map(|rest| rest.trailing_zeros() as usize);
-            away.clone().for_each(|index| prefetch(&slots[(homes[index] + 2) & (slots.len() - 1)]));
+            // A long string is compared whole, which takes two more reads, each waiting on the last.
+            for index in away.clone() {
+                match keys[index] {
+                    ..LONG => prefetch(&slots[(homes[index] + 2) & (slots.len() - 1)]),
+                    _ => prefetch(&self.strings.offsets[codes[index] as usize]),
+                }
+            }
+            for index in away.clone().filter(|index| keys[*index] >= LONG) {
+                let known = self.strings.bytes[self.strings.span(codes[index] as usize)].as_ptr_range();
+                [known.start, known.end].into_iter().for_each(prefetch);
+            }
             for index in away {
-                codes[index] =
-                    self.code_at(self.probe(homes[index], keys[index], &buffer[span(start + index)]));
+                let (buffer, span) = string(start + index);
+                codes[index] = self.code_at(self.probe(homes[index], keys[index], &buffer[span]));
             }
         }
     }

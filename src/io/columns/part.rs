@@ -143,10 +143,16 @@ impl Part {
     fn shortcut(&mut self, strip: Strip, first: usize, reader: &Reader) -> usize {
         let Self { data, seen, offsets, nulls, .. } = self;
         let (bytes, native, nulls_before) = (&strip.cells.bytes[..], strip.cells.native, nulls.len());
-        let run = Run { strip, first, nulls, knows_open: seen.open.is_some(), settled: &mut seen.settled };
+        let run = Run { strip, nulls, knows_open: seen.open.is_some(), settled: &mut seen.settled };
         let mark_of = move |mark: u8, quoted: bool| if native && !quoted { b'.' } else { mark };
         let is_iso = |shape| matches!(shape, None | Some(Shape::YearFirst)) && reader.rules.format.is_none();
         let end = match (reader.reading, data) {
+            (Reading::Number { .. }, Data::Exact(Scaled { ticks: Ticks::Narrow(ticks), scale: 0 })) => run
+                .fill(
+                    ticks,
+                    #[inline(always)]
+                    move |span, _| Some((quick::exact(bytes, span, b'.', 0)?.0, Evidence::None)),
+                ),
             (
                 Reading::Number { mark },
                 &mut Data::Exact(Scaled { ticks: Ticks::Narrow(ref mut ticks), scale: scale @ ..=9 }),
@@ -209,10 +215,11 @@ impl Part {
         let (Data::Text(texts), cells) = (&mut self.data, strip.cells) else { return };
         let (bytes, starts, stride, dressed) =
             (&cells.bytes[..], &cells.starts[..], cells.stride, cells.dressed);
-        let span = move |row: usize| span_of(bytes, starts, row * stride + strip.column, dressed).0;
+        let string =
+            move |row: usize| (bytes, span_of(bytes, starts, row * stride + strip.column, dressed).0);
         at_best(
             #[inline(always)]
-            || known.find_all(bytes, 0..strip.rows, span, &mut texts.codes),
+            || known.find_all(0..strip.rows, string, &mut texts.codes),
         );
         let awkward = known.has_awkward();
         if !awkward && !texts.codes.contains(&UNKNOWN) {
@@ -248,7 +255,6 @@ impl Part {
 /// A run of cells for a shortcut to read.
 struct Run<'a> {
     strip: Strip<'a>,
-    first: usize,
     nulls: &'a mut Vec<u32>,
     /// The column's first open value has been remembered, which a shortcut does not do.
     knows_open: bool,
@@ -259,41 +265,51 @@ impl Run<'_> {
     /// Pushes values until `read` declines a cell that is not empty, and gives its row.
     #[inline(never)]
     fn fill<T: Default>(
-        self,
+        mut self,
         values: &mut Vec<T>,
-        read: impl FnMut(Range<usize>, bool) -> Option<(T, Evidence)>,
+        mut read: impl FnMut(Range<usize>, bool) -> Option<(T, Evidence)>,
     ) -> usize {
         // Most blocks have no quotes, and a loop that knows so keeps more in registers.
-        match self.strip.cells.dressed || self.strip.cells.native {
+        let bare = !self.strip.cells.dressed && !self.strip.cells.native;
+
+        let weighed = match bare {
+            true if *self.settled => values.len(),
             true => at_best(
                 #[inline(always)]
-                move || self.fill_as::<T, false>(values, read),
+                || self.fill_as::<T, true, true>(values, &mut read),
             ),
             false => at_best(
                 #[inline(always)]
-                move || self.fill_as::<T, true>(values, read),
+                || self.fill_as::<T, false, true>(values, &mut read),
             ),
+        };
+        // Evidence takes a quarter of the time, and means nothing once the question is settled.
+        match bare && *self.settled {
+            true => at_best(
+                #[inline(always)]
+                || self.fill_as::<T, true, false>(values, &mut read),
+            ),
+            false => weighed,
         }
     }
 
     #[inline(always)]
-    fn fill_as<T: Default, const BARE: bool>(
-        self,
+    fn fill_as<T: Default, const BARE: bool, const WEIGHS: bool>(
+        &mut self,
         values: &mut Vec<T>,
         mut read: impl FnMut(Range<usize>, bool) -> Option<(T, Evidence)>,
     ) -> usize {
-        let Self { strip: Strip { cells, column, rows }, first, nulls, knows_open, settled } = self;
-        let (bytes, dressed, native) = (&cells.bytes[..], !BARE && cells.dressed, !BARE && cells.native);
-        let (mut starts, stride) =
-            (&cells.starts[first * cells.stride + column..=rows * cells.stride], cells.stride);
         // A column has a value for each row so far, so its length is the number of the row in hand.
-        let (mut settles, mut own) = (false, std::mem::take(values));
-        while starts.len() >= 2 {
+        let (Strip { cells, column, rows }, mut own) = (self.strip, std::mem::take(values));
+        let (bytes, dressed, native) = (&cells.bytes[..], !BARE && cells.dressed, !BARE && cells.native);
+        let (stride, knows_open, mut settles) = (cells.stride, self.knows_open, false);
+        let mut starts = cells.starts.get(own.len() * stride + column..=rows * stride).unwrap_or_default();
+        while starts.len() >= 2 && !(BARE && settles) {
             let (span, quoted) = span_of(bytes, starts, 0, dressed);
             // A program's own numbers are no evidence.
-            let counts = quoted || !native;
+            let counts = WEIGHS && (quoted || !native);
             if span.is_empty() {
-                nulls.push(own.len() as u32);
+                self.nulls.push(own.len() as u32);
                 own.push(T::default());
             } else if let Some((value, evidence)) = read(span, quoted)
                 && (evidence != Evidence::Open) | knows_open | !counts
@@ -305,7 +321,7 @@ impl Run<'_> {
             }
             starts = starts.get(stride..).unwrap_or_default();
         }
-        (*values, *settled) = (own, *settled || settles);
+        (*values, *self.settled) = (own, *self.settled || settles);
         values.len()
     }
 }

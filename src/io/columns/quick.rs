@@ -109,13 +109,16 @@ fn nearest(digits: u64, places: usize) -> Option<f64> {
         .then(|| f64::from_bits((exponent << 52) + (top >> 11) + (top >> 10 & 1)))
 }
 
-/// The last `count` of these bytes, up to all, as a number.
-#[inline(always)]
-fn last_digits(bytes: &[u8; 8], count: usize) -> (u64, u64) {
-    let kept = !u64::MAX.checked_shr(8 * count.min(8) as u32).unwrap_or(0);
-    let values = (u64::from_le_bytes(*bytes) ^ ZEROS) & kept;
-    (eight_digits(values), over_nine(values))
-}
+/// For each count of places, the last that many of 24 bytes.
+const LAST_BYTES: [[u64; 3]; 20] = {
+    let (mut masks, mut count) = ([[0; 3]; 20], 1);
+    while count < 20 {
+        masks[count] = masks[count - 1];
+        masks[count][(24 - count) / 8] |= 0xff << (8 * ((24 - count) % 8));
+        count += 1;
+    }
+    masks
+};
 
 /// A float with no groups. The span is not empty.
 #[inline(always)]
@@ -140,8 +143,11 @@ fn plain_float(buffer: &[u8], span: Range<usize>, mark: u8) -> Option<(f64, Evid
         return None;
     }
     let evidence = evidence(head[0], whole, places)?;
-    let (low, middle) = (last_digits(&tail[2], places), last_digits(&tail[1], places.saturating_sub(8)));
-    let high = if places > 16 { last_digits(&tail[0], places - 16) } else { (0, 0) };
+    let digits = |word: usize| {
+        let values = (u64::from_le_bytes(tail[word]) ^ ZEROS) & LAST_BYTES[places][word];
+        (eight_digits(values), over_nine(values))
+    };
+    let (low, middle, high) = (digits(2), digits(1), if places > 16 { digits(0) } else { (0, 0) });
     if low.1 | middle.1 | high.1 != 0 {
         return None;
     }
