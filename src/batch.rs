@@ -84,6 +84,8 @@ impl Batch<'_> {
             self.piped_data = false;
             if !std::io::stdin().lock().fill_buf().map_err(Error::from)?.is_empty() {
                 self.open(&[Source::Stdin])?;
+            } else if self.workspace.current().is_none() {
+                self.note("standard input is empty");
             }
         }
         let (job, started) = (self.workspace.job(), Instant::now());

@@ -4,9 +4,12 @@
 //! a parallel iterator for each of the kernels' closures would double the size of the program.
 
 use std::cmp::Ordering;
+use std::convert::Infallible;
 use std::mem::MaybeUninit;
 use std::ops::{Deref, Range};
-use std::sync::Mutex;
+use std::sync::{Mutex, OnceLock};
+
+use arrow_buffer::BooleanBuffer;
 
 use rayon::slice::ParallelSliceMut;
 
@@ -142,6 +145,39 @@ pub fn collect<U: Copy + Send, I: Iterator<Item = U>>(
         Ok(())
     };
     assemble(len, size, &fill).unwrap_or_default().0
+}
+
+/// Packs up to 64 answers into a word. Bytes first, since that loop vectorises and shifts do not.
+#[inline(always)]
+pub fn word(answers: impl Iterator<Item = bool>) -> u64 {
+    let mut bytes = [0; 64];
+    bytes.iter_mut().zip(answers).for_each(|(byte, answer)| *byte = u8::from(answer));
+    let eight = |bytes: &[u8; 8]| u64::from_le_bytes(*bytes).wrapping_mul(0x0102_0408_1020_4080) >> 56;
+    bytes.as_chunks().0.iter().rfold(0, |word, bytes| word << 8 | eight(bytes))
+}
+
+/// `len` bits, of which `answers(range)` gives those at `range`, at most 64.
+pub fn bits<I: Iterator<Item = bool>>(
+    len: usize,
+    answers: impl Fn(Range<usize>) -> I + Sync,
+) -> BooleanBuffer {
+    let word = |index: usize| word(answers(index * 64..len.min(index * 64 + 64))).to_le();
+    BooleanBuffer::new(collect(len.div_ceil(64), PIECE / 64, |words| words.map(&word)).into(), 0, len)
+}
+
+pub fn bits_by_row(len: usize, answer: impl Fn(usize) -> bool + Sync) -> BooleanBuffer {
+    bits(len, |rows| rows.map(&answer))
+}
+
+/// `get_or_init` that holds no lock while it computes: a worker that waited on one could deadlock.
+pub fn remembered<T, E>(cell: &OnceLock<T>, compute: impl FnOnce() -> Result<T, E>) -> Result<&T, E> {
+    cell.get().map_or_else(|| compute().map(|value| cell.get_or_init(|| value)), Ok)
+}
+
+/// [`remembered`], for work that cannot fail.
+pub fn memoized<T>(cell: &OnceLock<T>, compute: impl FnOnce() -> T) -> &T {
+    let Ok(value) = remembered(cell, || Ok::<T, Infallible>(compute()));
+    value
 }
 
 /// The parts, end to end.

@@ -54,6 +54,30 @@ pub fn closest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -
         .map(|(_, name)| name)
 }
 
+/// Names the candidate that `typed` is most likely a slip for.
+pub fn suggestion<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<String> {
+    closest(typed, candidates).map(did_you_mean)
+}
+
+pub fn did_you_mean(meant: impl std::fmt::Display) -> String {
+    format!("did you mean `{}`?", excerpt(&meant.to_string()))
+}
+
+/// A name without its case and punctuation.
+pub fn loosened(name: &str) -> String {
+    name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+}
+
+/// `text` as the command language quotes it, in `'` for a value or `"` for a name.
+pub fn quoted(text: &str, quote: char) -> String {
+    format!("{quote}{}{quote}", text.replace(quote, &format!("{quote}{quote}")))
+}
+
+/// What is wrong with a regular expression, without the library's picture of it.
+pub fn regex_fault(cause: &regex::Error) -> String {
+    cause.to_string().rsplit("error: ").next().unwrap_or_default().to_owned()
+}
+
 /// The places that show a float to four digits, and to the cent, without needless zeros. `None`
 /// if it is better written with an exponent, or is not finite.
 pub fn float_places(value: f64) -> Option<usize> {

@@ -131,7 +131,7 @@ impl Over {
 
 impl Aggregate {
     pub(super) fn typed(self, ty: Type) -> Expr {
-        Expr { kind: ExprKind::Aggregate(Box::new(self)), ty }
+        Expr::aggregate(self, ty)
     }
 }
 

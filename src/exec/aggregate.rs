@@ -79,10 +79,7 @@ impl Grouping {
 
 pub(super) fn aggregate(table: &Table, by: &[Named], named: &[Named], context: &Context) -> Result<Table> {
     let evaluator = Evaluator::new(table, context);
-    if keys::exprs(named)
-        .flat_map(Expr::aggregates)
-        .any(|aggregate| aggregate.function.follows_order() && aggregate.arguments.len() == 1)
-    {
+    if keys::exprs(named).flat_map(Expr::aggregates).any(Aggregate::goes_by_position) {
         notes::newest_first(table, &context.job)?;
     }
     let Grouping { groups, present, keys } = Grouping::new(by, &evaluator)?;

@@ -11,7 +11,7 @@ use super::{Context, Evaluator};
 use crate::error::{Result, fail};
 use crate::job::Job;
 use crate::plan::{Expr, Named};
-use crate::table::{Array, Column, NO_ROW, Piece, Rows, Scalar, Table, Type};
+use crate::table::{Array, Column, Piece, Rows, Table, Type};
 use crate::words;
 
 /// An edit that falls in more runs of rows than this is not kept as pieces.
@@ -27,23 +27,18 @@ pub fn insert(table: &Table, values: &[Named], context: &Context) -> Result<Tabl
 
 /// The rows of `more` after the table's own, with new ids. A column that one of them lacks is null there.
 pub fn append(table: &Table, more: &Table, job: &Job) -> Result<Table> {
-    let whole = |column: Column| Piece { rows: 0..column.len(), column };
     let added = more.named_columns().filter(|(name, _)| table.schema().index_of(name).is_none());
     let mut columns = Vec::new();
     for (name, either) in table.named_columns().chain(added) {
         let of = |table: &Table| match table.column(&name) {
             Ok(column) => column.clone(),
-            Err(_) => Scalar::null(either.ty().clone()).to_array().take(&vec![NO_ROW; table.rows()]).into(),
+            Err(_) => Array::of_nulls(either.ty(), table.rows()).into(),
         };
         let (old, new) = fitted(&name, of(table), of(more), job)?;
-        columns.push((name, Column::from_pieces(old.ty().clone(), [old, new].map(whole))));
+        columns.push((name, Column::chained([old, new])));
     }
     let ids = [table.row_ids().clone(), Column::sequence(table.next_row_id(), more.rows())];
-    Ok(Table::from_parts(
-        columns,
-        Column::from_pieces(Type::Int, ids.map(whole)),
-        table.next_row_id() + more.rows() as i64,
-    ))
+    Ok(Table::from_parts(columns, Column::chained(ids), table.next_row_id() + more.rows() as i64))
 }
 
 pub fn update(

@@ -9,7 +9,7 @@ use std::sync::Mutex;
 use arrow_buffer::{BooleanBuffer, NullBuffer};
 
 use super::scalar::{self, Site};
-use super::{Context, blocks};
+use super::{Context, blocks, notes};
 use crate::error::{Result, fail};
 use crate::job::locked;
 use crate::plan::{Aggregate, Expr, ExprKind, Function, WindowCall};
@@ -53,7 +53,17 @@ impl<'a> Evaluator<'a> {
 
     fn spread(&self, expr: &Expr, live: Option<NullBuffer>) -> Result<Array> {
         let rows = self.table.rows();
+        self.note_operators(expr)?;
         Ok(self.value(expr, &Site { context: self.context, rows, live, block: None })?.spread(rows))
+    }
+
+    /// Those outside any branch, where a null may be handled already.
+    fn note_operators(&self, expr: &Expr) -> Result<()> {
+        if !matches!(&expr.kind, ExprKind::Call(function, _) if *function != Function::Coalesce) {
+            return Ok(());
+        }
+        notes::operator(expr, self.table, &self.context.job)?;
+        expr.children().into_iter().try_for_each(|child| self.note_operators(child))
     }
 
     fn value(&self, expr: &Expr, site: &Site) -> Result<Array> {

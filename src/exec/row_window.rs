@@ -53,6 +53,9 @@ pub fn evaluate(call: &WindowCall, evaluator: &Evaluator) -> Result<Array> {
             {
                 (!nulls.inner()).set_indices().for_each(|row| rows[row] = NO_ROW);
             }
+            if let (Offset::Key(distance), None) = (offset, default) {
+                notes::unmatched(distance, &rows, &arrangement, job)?;
+            }
             let Some(default) = default else { return Ok(values.take(&rows)) };
             let Some(ty) = value.ty.common(&default.ty) else {
                 fail!("the default is {}, not {}", default.ty, value.ty)
@@ -125,10 +128,7 @@ impl Choice {
             &Offset::Rows(by) => (Frame::rows(Some(1), None), Nth::FromStart(by.unsigned_abs() - 1)),
             Offset::Key(distance) => {
                 let bound = Some(RangeBound { distance: Some(distance.clone()), inclusive: true });
-                let frame = Frame {
-                    extent: Extent::Range { start: bound.clone(), end: bound },
-                    exclude: Exclude::NoOthers,
-                };
+                let frame = Frame::of(Extent::Range { start: bound.clone(), end: bound });
                 (frame, if distance.is_negative() { Nth::FromEnd(0) } else { Nth::FromStart(0) })
             }
         };

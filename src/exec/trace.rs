@@ -11,9 +11,7 @@ use super::time_window::Windows;
 use super::{Context, Evaluator, keys};
 use crate::error::Result;
 use crate::kernel::{self, Arrangement, Frames, Nth, RowFrames, Run};
-use crate::plan::{
-    Exclude, Extent, Fill, Frame, Offset, Ranking, Step, WindowCall, WindowFunction, WindowOutput,
-};
+use crate::plan::{Extent, Fill, Frame, Offset, Ranking, Step, WindowCall, WindowFunction, WindowOutput};
 use crate::table::{Array, NO_ROW, Rows, Table};
 
 /// Built once for a column; [`Self::trace`] then takes a few binary searches.
@@ -60,10 +58,7 @@ impl std::fmt::Debug for Sources {
 /// The rows that a ranking counts: those ahead for `cumcount`, `rank`, `dense_rank` and
 /// `percent_rank`, and this one too for `row_number`; its ties too for `cume_dist`; all for `ntile`.
 fn counted_by(ranking: Ranking) -> Frame {
-    let groups = |end: i64| Frame {
-        extent: Extent::Groups { start: None, end: Some(end) },
-        exclude: Exclude::NoOthers,
-    };
+    let groups = |end: i64| Frame::of(Extent::Groups { start: None, end: Some(end) });
     match ranking {
         Ranking::RowNumber => Frame::RUNNING,
         Ranking::CumCount => Frame::rows(None, Some(-1)),

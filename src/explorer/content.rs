@@ -6,8 +6,9 @@ use super::versions::Changes;
 use crate::error::Result;
 use crate::insight::{Insight, Making, Origin, origins};
 use crate::lineage::Stage;
+use crate::plan::{Pivot, Step, WindowOutput};
 use crate::render::listing::Listing;
-use crate::table::{Array, Table};
+use crate::table::{Array, Field, Table};
 use crate::workspace::{Moment, Workspace};
 
 #[derive(Clone)]
@@ -34,13 +35,28 @@ pub struct Content {
     pub origins: Vec<Origin>,
     /// A column of an aggregated table, through which any of its rows leads to its source rows.
     pub group_column: Option<usize>,
+    /// How many of the first columns say which row this is: a time, or an aggregate's keys.
+    pub leading_keys: usize,
 }
 
 impl Content {
     pub fn new(kind: Kind, title: impl Into<String>, listing: Listing, lineage: Vec<Stage>) -> Arc<Self> {
         let origins = origins(&lineage);
         let group_column = origins.iter().rposition(|origin| origin.making == Making::Group);
-        Arc::new(Self { kind, title: title.into(), listing, lineage, origins, group_column })
+        let keys = lineage.iter().rev().find_map(|stage| match stage.step.as_ref()? {
+            Step::Aggregate { by, .. } | Step::Pivot(Pivot { by, .. }) => {
+                Some(Vec::from_iter(by.iter().map(|key| &*key.name)))
+            }
+            Step::TimeWindow(window) if window.output != WindowOutput::Label => {
+                Some(window.by.iter().map(|key| &*key.name).chain([&*window.start_name]).collect())
+            }
+            _ => None,
+        });
+        let is_key = |(index, field): &(usize, &Field)| {
+            keys.as_ref().map_or(*index == 0 && field.ty.is_time(), |keys| keys.contains(&&*field.name))
+        };
+        let leading_keys = listing.table.schema().fields().iter().enumerate().take_while(is_key).count();
+        Arc::new(Self { kind, title: title.into(), listing, lineage, origins, group_column, leading_keys })
     }
 
     pub fn of_lineage(lineage: Vec<Stage>) -> Arc<Self> {

@@ -216,6 +216,18 @@ impl Sheet {
         let mut cursor = self.format(self.place, rows, room)?;
         cursor.width = cursor.width.min(room.saturating_sub(2)).max(1);
         let mut left = room.saturating_sub(cursor.width + 2);
+        // Unless the user has frozen some, the keys stay, as far as they leave a third of the screen.
+        let mut fixed = self.frozen;
+        if fixed == 0 {
+            let mut spent = 0;
+            while self.shown.get(fixed).is_some_and(|index| *index < self.content.leading_keys) {
+                spent += self.format(fixed, rows, room)?.width + 2;
+                if spent > left.min(room * 2 / 3) {
+                    break;
+                }
+                fixed += 1;
+            }
+        }
         // Frozen columns, then those before the cursor, then those after it, while there is room.
         let mut columns = vec![(self.place, cursor)];
         let mut add = |sheet: &mut Self, place: usize, may_cut: bool| -> Result<bool> {
@@ -233,21 +245,24 @@ impl Sheet {
             Ok(whole)
         };
         let mut frozen = 0;
-        while frozen < self.frozen && add(self, frozen, false)? {
+        while frozen < fixed && add(self, frozen, false)? {
             frozen += 1;
         }
-        let (mut first, mut end) = (self.place.max(self.frozen), (self.place + 1).max(self.frozen));
-        while first > self.left.max(self.frozen) && add(self, first - 1, false)? {
+        let (mut first, mut end) = (self.place.max(fixed), (self.place + 1).max(fixed));
+        while first > self.left.max(fixed) && add(self, first - 1, false)? {
             first -= 1;
         }
         while end < self.shown.len() && add(self, end, true)? {
             end += 1;
         }
-        while end == self.shown.len() && first > self.frozen && add(self, first - 1, false)? {
+        while end == self.shown.len() && first > fixed && add(self, first - 1, false)? {
             first -= 1;
         }
         self.left = first;
         columns.sort_by_key(|(place, _)| *place);
+        for (_, last) in columns.iter_mut().filter(|(place, _)| place + 1 == fixed && first > fixed) {
+            last.ruled = true;
+        }
         grid.columns = columns.into_iter().map(|(_, column)| column).collect();
         Ok((first > frozen, end < self.shown.len()))
     }

@@ -344,8 +344,8 @@ impl Explorer {
                 let title = format!("{title} · {}", diff.summary());
                 self.open(Content::new(Kind::Other, title, diff.listing()?, Vec::new()));
             }
-            Outcome::Unmet { message, offenders } => {
-                self.open(plain(offenders));
+            Outcome::Unmet { message, offenders, tested } => {
+                self.open(Content::new(Kind::Other, title, Listing::picking(offenders, tested), Vec::new()));
                 return Err(Error::new(message));
             }
             Outcome::Insight(insight) => self.present_insight(insight),

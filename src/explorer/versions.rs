@@ -6,7 +6,7 @@ use ratatui::text::Span;
 
 use super::content::{Content, Kind};
 use crate::error::Result;
-use crate::insight::{RowMap, differences};
+use crate::insight::RowMap;
 use crate::job::Job;
 use crate::render::grid::{CHANGED, Grid, GridRow};
 use crate::render::listing::{Listing, Marks};
@@ -57,7 +57,7 @@ impl Changes {
         let Ok(earlier) = self.earlier.column(&table.schema().fields()[column].name) else { return Ok(None) };
         let places: Vec<u32> = rows.iter().map(|row| self.rows.back(*row)).collect();
         let then = earlier.take(&places)?;
-        let differs = differences(&then, &table.columns()[column].take(rows)?, 0.0);
+        let differs = then.differences(&table.columns()[column].take(rows)?, 0.0);
         Ok(Some((then, differs.set_indices().filter(|at| places[*at] != NO_ROW).collect())))
     }
 

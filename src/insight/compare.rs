@@ -6,7 +6,7 @@ use arrow_buffer::BooleanBuffer;
 
 use super::neighbours::{self, Neighbour};
 use super::timeline::{count_of_rows, reduced_to};
-use super::{Account, Axis, Probe, differences, last, rule, spelling, unpruned};
+use super::{Account, Axis, Probe, last, rule, spelling, unpruned};
 use crate::error::{Error, ErrorKind, Result};
 use crate::exec::{self, Context, Evaluator};
 use crate::job::Job;
@@ -70,7 +70,7 @@ impl Comparison {
             verdicts.push(Verdict {
                 name: add(&name, &array),
                 rule,
-                differs: differences(&base.1, &array, ROUNDING),
+                differs: base.1.differences(&array, ROUNDING),
             });
         }
         Self { title, table: Table::new(columns), verdicts, accounts: Vec::new() }
@@ -262,11 +262,7 @@ fn without_early_windows(window: &TimeWindow, result: &Table, times: &Array) -> 
     if !window.by.is_empty() || !matches!(&window.shape, WindowShape::Grid(grid) if grid.size != grid.step) {
         return Ok(None);
     }
-    let places = times.to_f64();
-    let first = (0..times.len())
-        .filter(|row| times.is_valid(*row))
-        .map(|row| places[row])
-        .fold(f64::INFINITY, f64::min);
+    let first = times.finite_range().map_or(f64::INFINITY, |[first, _]| first);
     let holding =
         result.column(&window.start_name)?.array()?.to_f64().partition_point(|start| *start <= first);
     Ok(Some(result.slice(holding.saturating_sub(1)..result.rows())))
@@ -294,12 +290,12 @@ fn aligned(
         let ty = values.ty().clone();
         let part = |(other, table): (usize, &&Table)| match other == index {
             true => values.clone(),
-            false => Array::repeated(&Scalar::null(ty.clone()), table.rows()),
+            false => Array::of_nulls(&ty, table.rows()),
         };
         stacked
             .push((name.clone(), Array::concat(&ty, &Vec::from_iter(tables.iter().enumerate().map(part)))));
         let only = Aggregate::new(AggregateFunction::First, vec![Expr::column(&name, ty.clone())]);
-        outputs.push(Named { name, expr: Expr { kind: ExprKind::Aggregate(Box::new(only)), ty } });
+        outputs.push(Named { name, expr: Expr::aggregate(only, ty) });
     }
     let joined = exec::run(&Step::Aggregate { by, outputs }, &Table::new(stacked), None, context)?;
     let (found, values) = joined.columns().split_at(keys.len());

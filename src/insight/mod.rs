@@ -6,7 +6,7 @@
 mod arithmetic;
 mod axis;
 mod compare;
-mod difference;
+
 mod explain;
 mod neighbours;
 mod origin;
@@ -19,7 +19,7 @@ mod timeline;
 
 pub use axis::Axis;
 pub use compare::{Comparison, Verdict};
-pub use difference::differences;
+
 pub use explain::Explanation;
 pub use origin::{Making, Origin, origins};
 pub use plot::{Bars, Histogram, Lines, Series};

@@ -1,8 +1,8 @@
 //! The rules next to a window's own, each as a changed step, with the systems that follow it.
 
 use crate::plan::{
-    Aggregate, AggregateFunction, Align, Distance, Exclude, Expr, ExprKind, Extent, FillWindows, Frame,
-    Function, Grid, RangeBound, Ranking, TimeWindow, WindowCall, WindowFunction, WindowOutput, WindowShape,
+    Aggregate, AggregateFunction, Align, Distance, Expr, ExprKind, Extent, FillWindows, Frame, Function,
+    Grid, RangeBound, Ranking, TimeWindow, WindowCall, WindowFunction, WindowOutput, WindowShape,
 };
 use crate::table::{Scalar, Type, Value};
 use crate::time::{NANOS_PER_DAY, Span, calendar};
@@ -20,16 +20,6 @@ impl<T> Neighbour<T> {
     fn new(name: &'static str, rule: &'static str, who: &'static str, step: T) -> Self {
         Self { name, rule, who, step }
     }
-}
-
-const PEERS: Option<RangeBound> = Some(RangeBound { distance: None, inclusive: true });
-
-fn window(call: WindowCall, ty: &Type) -> Expr {
-    Expr { kind: ExprKind::Window(Box::new(call)), ty: ty.clone() }
-}
-
-fn frame_of(extent: Extent) -> Frame {
-    Frame { extent, exclude: Exclude::NoOthers }
 }
 
 /// `sum`, but 0 where it has no values.
@@ -50,7 +40,7 @@ pub fn of_call(call: &WindowCall, ty: &Type) -> Vec<Neighbour<Expr>> {
             name,
             rule,
             who,
-            window(WindowCall { function: step, ..call.clone() }, ty),
+            Expr::window(WindowCall { function: step, ..call.clone() }, ty.clone()),
         ));
     }
     if let WindowFunction::Framed { aggregate, frame, min_values: 0, .. } = &call.function
@@ -58,7 +48,7 @@ pub fn of_call(call: &WindowCall, ty: &Type) -> Vec<Neighbour<Expr>> {
         && (call.order.is_empty() && matches!(frame.extent, Extent::Range { .. })
             || *frame == Frame::rows(None, None))
     {
-        found.extend(zero_for_nothing(window(call.clone(), ty)));
+        found.extend(zero_for_nothing(Expr::window(call.clone(), ty.clone())));
     }
     if let Some(key) = call.order.first() {
         let mut turned = call.clone();
@@ -69,7 +59,7 @@ pub fn of_call(call: &WindowCall, ty: &Type) -> Vec<Neighbour<Expr>> {
             (false, true) => ("nulls_first", "null order keys come first", "Polars, PostgreSQL"),
             (false, false) => ("nulls_first", "null order keys come first", "Polars"),
         };
-        found.push(Neighbour::new(name, rule, who, window(turned, ty)));
+        found.push(Neighbour::new(name, rule, who, Expr::window(turned, ty.clone())));
     }
     if !call.by.is_empty() {
         let null = |key: &Expr| {
@@ -78,7 +68,10 @@ pub fn of_call(call: &WindowCall, ty: &Type) -> Vec<Neighbour<Expr>> {
                 Expr::literal(Scalar::null(ty.clone())),
             )
         };
-        let kind = ExprKind::Case(call.by.iter().map(null).collect(), Box::new(window(call.clone(), ty)));
+        let kind = ExprKind::Case(
+            call.by.iter().map(null).collect(),
+            Box::new(Expr::window(call.clone(), ty.clone())),
+        );
         found.push(Neighbour::new(
             "no_null_key",
             "a null key is no partition",
@@ -90,7 +83,7 @@ pub fn of_call(call: &WindowCall, ty: &Type) -> Vec<Neighbour<Expr>> {
 }
 
 fn of_ranking(call: &WindowCall, own: Ranking, ty: &Type) -> Vec<Neighbour<Expr>> {
-    let with = |function| window(WindowCall { function, ..call.clone() }, &Type::Int);
+    let with = |function| Expr::window(WindowCall { function, ..call.clone() }, Type::Int);
     let ranked = |ranking| with(WindowFunction::Ranking(ranking));
     let mut found = Vec::new();
     if own == Ranking::CumCount {
@@ -113,7 +106,7 @@ fn of_ranking(call: &WindowCall, own: Ranking, ty: &Type) -> Vec<Neighbour<Expr>
         );
         let highest = with(WindowFunction::Framed {
             aggregate: Aggregate::new(AggregateFunction::Count, Vec::new()),
-            frame: frame_of(Extent::Range { start: None, end: PEERS }),
+            frame: Frame::of(Extent::Range { start: None, end: Some(RangeBound::PEERS) }),
             min_values: 0,
             null_at_null: false,
         });
@@ -122,7 +115,7 @@ fn of_ranking(call: &WindowCall, own: Ranking, ty: &Type) -> Vec<Neighbour<Expr>
         found.push(Neighbour::new("average", "ties share their average rank", "pandas, Polars", mean));
     }
     if matches!(own, Ranking::Rank | Ranking::DenseRank) && call.order.len() > 1 {
-        let first = window(WindowCall { order: call.order[..1].to_vec(), ..call.clone() }, ty);
+        let first = Expr::window(WindowCall { order: call.order[..1].to_vec(), ..call.clone() }, ty.clone());
         found.push(Neighbour::new("first_key", "only the first order key ranks", "`window_function`", first));
     }
     found
@@ -142,7 +135,7 @@ fn of_function(function: &WindowFunction, ordered: bool) -> Vec<Neighbour<Window
         found.extend((step != *function).then(|| Neighbour::new(name, rule, who, step)));
     };
     if let WindowFunction::Framed { frame, .. } | WindowFunction::Pick { frame, .. } = function {
-        let shared = Extent::Range { start: None, end: PEERS };
+        let shared = Extent::Range { start: None, end: Some(RangeBound::PEERS) };
         match &frame.extent {
             extent if *extent == Frame::RUNNING.extent || (*extent == shared && ordered) => {
                 if ordered {

@@ -4,7 +4,7 @@
 //! never the size of the table or of the frame, and the column is not computed again.
 
 use super::arithmetic::{self, Sample};
-use super::{Making, Origin, RowMap, differences, last, origins, rule, spelling, unpruned};
+use super::{Making, Origin, RowMap, last, origins, rule, spelling, unpruned};
 use crate::error::{Error, Result, fail};
 use crate::exec::{self, Context, Evaluator, Sources, Tracer};
 use crate::job::Job;
@@ -144,7 +144,7 @@ impl Probe {
             fail!("this row was made after `{}`", command());
         }
         let then = self.stage().output.column(&self.origin.name)?.take(&[made])?;
-        if differences(&then, &self.current.take(&[row])?, 0.0).value(0) {
+        if then.differences(&self.current.take(&[row])?, 0.0).value(0) {
             fail!("this cell was edited after `{}` made it {}", command(), spelling::value(&then.scalar(0)));
         }
         Ok(made)
@@ -204,7 +204,7 @@ impl Probe {
         };
         // A hop repeats a row for each of its windows, and only the copy in this window belongs to it.
         let apart = |column: &Column| {
-            Ok(differences(&column.take(&others)?, &column.take(&vec![made; rows.len()])?, 0.0))
+            Ok(column.take(&others)?.differences(&column.take(&vec![made; rows.len()])?, 0.0))
         };
         let keys = self.window_keys.iter().map(apart).collect::<Result<Vec<_>>>()?;
         let (keys, bounds) = keys.split_at(window.by.len());

@@ -1,13 +1,11 @@
 //! A few of the last time window's windows, with the times of the rows around them.
 
 use super::axis::Axis;
-use super::{differences, rule, spelling, unpruned};
+use super::{rule, spelling, unpruned};
 use crate::error::{Error, Result, fail};
 use crate::exec::{self, Context, Evaluator};
 use crate::lineage::Stage;
-use crate::plan::{
-    Aggregate, AggregateFunction, Expr, ExprKind, Named, SortKey, Step, TimeWindow, WindowOutput,
-};
+use crate::plan::{Aggregate, AggregateFunction, Expr, Named, SortKey, Step, TimeWindow, WindowOutput};
 use crate::table::{Array, Scalar, Schema, Table, Type};
 
 /// The lines that a timeline takes when nobody says how many there are.
@@ -68,10 +66,7 @@ pub struct Bar {
 }
 
 pub(super) fn count_of_rows() -> Expr {
-    Expr {
-        kind: ExprKind::Aggregate(Box::new(Aggregate::new(AggregateFunction::Count, Vec::new()))),
-        ty: Type::Int,
-    }
+    Expr::aggregate(Aggregate::new(AggregateFunction::Count, Vec::new()), Type::Int)
 }
 
 /// The same windows, each with one aggregate. Gives that column's name too.
@@ -207,7 +202,7 @@ impl Stretch {
         for lane in &mut self.lanes {
             context.job.check()?;
             let others: Vec<_> = (keys.iter().zip(&lane.keys))
-                .map(|(all, (_, own))| differences(all, &Array::repeated(own, rows.len()), 0.0))
+                .map(|(all, (_, own))| all.differences(&Array::repeated(own, rows.len()), 0.0))
                 .collect();
             let own = (0..rows.len()).filter(|at| others.iter().all(|other| !other.value(*at)));
             let own = own.map(|at| places[rows[at] as usize]);

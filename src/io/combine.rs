@@ -13,7 +13,7 @@ use super::{LoadOptions, limits, pipeline};
 use crate::error::{Error, Result, fail};
 use crate::job::Job;
 use crate::parallel::Parallel;
-use crate::table::{Array, Scalar, Type, Values};
+use crate::table::{Array, Type, Values};
 use crate::time::Zone;
 use crate::words;
 
@@ -196,7 +196,7 @@ fn join(parts: Vec<Array>, mut ty: Type, local: &Zone) -> Result<Array> {
         *zone = zone_for(&parts, local).unwrap_or_else(Zone::utc);
     }
     let widened = |part: Array| match is_blank(&part) {
-        true => Ok(Array::repeated(&Scalar::null(ty.clone()), part.len())),
+        true => Ok(Array::of_nulls(&ty, part.len())),
         false => part.widened(&ty),
     };
     Ok(Array::concat(&ty, &parts.into_iter().map(widened).collect::<Result<Vec<_>>>()?))

@@ -139,7 +139,7 @@ fn missing(path: &Path) -> Error {
         with_ending.or_else(|| words::closest(&name, others.iter().map(String::as_str))),
         samples::named(&name),
     ) {
-        (Some(near), _) => error.with_hint(format!("did you mean `{near}`?")),
+        (Some(near), _) => error.with_hint(words::did_you_mean(near)),
         (None, Ok(sample)) => error.with_hint(format!("did you mean `load sample {}`?", sample.name)),
         _ => error,
     }

@@ -22,10 +22,8 @@ struct Log<'a> {
 }
 
 pub fn read(input: &Input, options: &LoadOptions, zone: &Zone, job: &Job) -> Result<Draft> {
-    let pattern = Regex::new(options.pattern.as_deref().unwrap_or_default()).map_err(|cause| {
-        let cause = cause.to_string();
-        Error::new(format!("the pattern is wrong: {}", cause.rsplit("error: ").next().unwrap_or_default()))
-    })?;
+    let pattern = Regex::new(options.pattern.as_deref().unwrap_or_default())
+        .map_err(|cause| Error::new(format!("the pattern is wrong: {}", words::regex_fault(&cause))))?;
     let named =
         pattern.capture_names().enumerate().filter_map(|(group, name)| Some((group, name?.to_owned())));
     let (groups, names): (Vec<usize>, Vec<String>) = named.unzip();

@@ -42,17 +42,15 @@ pub fn unique(written: Vec<String>, account: &mut Account) -> Vec<String> {
 
 /// The column that `typed` means: exactly, or else the one that differs only in case and punctuation.
 pub fn find(names: &[String], typed: &str) -> Result<usize> {
-    let letters = |name: &str| {
-        name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect::<String>()
-    };
     let loose = || {
-        let mut alike = (0..names.len()).filter(|index| letters(&names[*index]) == letters(typed));
+        let mut alike =
+            (0..names.len()).filter(|index| words::loosened(&names[*index]) == words::loosened(typed));
         alike.next().filter(|_| alike.next().is_none())
     };
     names.iter().position(|name| name == typed).or_else(loose).ok_or_else(|| {
         let error = Error::new(format!("it has no column named `{}`", words::excerpt(typed)));
         match words::closest(typed, names.iter().map(String::as_str)) {
-            Some(near) => error.with_hint(format!("did you mean `{near}`?")),
+            Some(near) => error.with_hint(words::did_you_mean(near)),
             None => error,
         }
     })

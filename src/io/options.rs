@@ -4,6 +4,7 @@ use std::fmt;
 use std::path::PathBuf;
 
 use crate::table::Type;
+use crate::words::quoted;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Source {
@@ -38,11 +39,6 @@ pub struct LoadOptions {
     pub sheet: Option<String>,
     pub pattern: Option<String>,
     pub limit: Option<usize>,
-}
-
-/// `text` as the command language quotes it, in `'` for a value or `"` for a name.
-pub(super) fn quoted(text: &str, quote: char) -> String {
-    format!("{quote}{}{quote}", text.replace(quote, &format!("{quote}{quote}")))
 }
 
 /// A column's name as it can be typed in a command.

@@ -48,10 +48,8 @@ pub fn named(name: &str) -> Result<&'static Sample> {
         |sample: &&Sample| [sample.name, sample.file].iter().any(|own| own.eq_ignore_ascii_case(name));
     ALL.iter().find(matches).ok_or_else(|| {
         let names = || ALL.iter().map(|sample| sample.name);
-        let hint = match words::closest(name, names()) {
-            Some(near) => format!("did you mean `{near}`?"),
-            None => format!("the samples are {}", names().collect::<Vec<_>>().join(", ")),
-        };
+        let hint = words::suggestion(name, names())
+            .unwrap_or_else(|| format!("the samples are {}", names().collect::<Vec<_>>().join(", ")));
         Error::new(format!("no sample named `{}`", words::excerpt(name))).with_hint(hint)
     })
 }

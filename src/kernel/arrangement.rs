@@ -12,7 +12,7 @@ use super::output::Slots;
 use super::sort::{self, NEW_KEY, NEW_PREFIX, blocks};
 use crate::error::Result;
 use crate::job::Job;
-use crate::parallel::{self, PIECE, Parallel, pieces};
+use crate::parallel::{self, PIECE, Parallel, pieces, remembered};
 use crate::table::{Array, Rows, Values};
 
 #[derive(Debug)]
@@ -34,14 +34,6 @@ pub struct Layout {
     pub rows: Rows,
     /// Where each partition starts, and then the number of rows. None is empty.
     pub starts: Vec<u32>,
-}
-
-/// Fills a cell without holding its lock, which a thread of the same pool might come to wait for.
-fn remembered<T>(cell: &OnceLock<T>, compute: impl FnOnce() -> Result<T>) -> Result<&T> {
-    match cell.get() {
-        Some(value) => Ok(value),
-        None => compute().map(|value| cell.get_or_init(|| value)),
-    }
 }
 
 impl Arrangement {

@@ -138,10 +138,9 @@ pub fn unit_after(amount: &str, word: &str) -> Result<Unit> {
     }
     Unit::named(word).ok_or_else(|| {
         let spellings = Unit::all().flat_map(|unit| unit.spellings().iter().copied());
-        let hint = match words::closest(word, spellings).filter(|_| word.len() > 2) {
-            Some(near) => format!("did you mean `{near}`?"),
-            None => "the units are ns, us, ms, s, m, h, d, w, mo, q and y".into(),
-        };
+        let hint = words::suggestion(word, spellings)
+            .filter(|_| word.len() > 2)
+            .unwrap_or_else(|| "the units are ns, us, ms, s, m, h, d, w, mo, q and y".into());
         Error::new(format!("`{shown}` is not a unit of time")).with_hint(hint)
     })
 }

@@ -73,11 +73,17 @@ pub enum Command {
     },
     Run(PathBuf),
     Look(Look),
+    /// A command that gives a report, and the new table that is to hold it.
+    Keep(Box<Command>, String),
     View,
     /// A lesson's number or name, or the path of a lesson file.
     Learn(Option<String>),
     Quit,
 }
+
+/// The keys of [`Command::SetOption`].
+pub const OPTIONS: [&str; 7] =
+    ["time_travel_mode", "statement", "offset", "timestamp", "timestamp_type", "stream", "as-of-timestamp"];
 
 /// Commands that only look at the current table.
 #[derive(Clone, Debug, PartialEq)]

@@ -48,8 +48,8 @@ pub fn about(topic: Option<&Name>) -> Result<String> {
             .map(Verb::name)
             .chain(TOPICS.map(|(name, _)| name))
             .chain(Builtin::all().map(|row| row.names[0]));
-        let hint = words::closest(text, names)
-            .map_or("`help` lists the commands".into(), |near| format!("did you mean `{near}`?"));
+        let hint =
+            words::closest(text, names).map_or("`help` lists the commands".into(), words::did_you_mean);
         Err(topic.error(format!("no help on {}", topic.shown())).with_hint(hint))
     }
 }
@@ -93,7 +93,7 @@ fn overview() -> String {
     format!(
         "  load sample sales\n  cumsum amount by region order date\n  window time 5m offset 2m agg sum(amount)\n\n{}\n{}\n{}",
         paragraph(
-            "A command is `verb subject [by KEYS] [order KEYS] [as NAME]`, with its clauses in any order. It acts on the table that you see, and `undo` steps back."
+            "A command is `verb subject [by KEYS] [order KEYS] [as NAME]`, with its clauses in any order. It acts on the current table, and `undo` steps back."
         ),
         columns(GROUPS.iter().map(|(title, files)| ((*title).to_owned(), names(files)))),
         paragraph(&format!(

@@ -23,11 +23,12 @@ pub fn shortfall(wanted: &Table, given: &Table, ordered: bool) -> Result<Option<
         let (have, want) = (words::count(given.rows(), "row"), words::grouped(wanted.rows() as u128));
         return Ok(Some(format!("this has {have}, and the answer has {want}")));
     }
-    let (names, wanted, given) = (wanted.schema(), cells(wanted)?, cells(given)?);
+    let (names, known, wanted, given) = (wanted.schema(), given.schema(), cells(wanted)?, cells(given)?);
     Ok(match matched(&wanted, &given, &mut Vec::new(), false) {
-        found if found < wanted.len() => {
-            Some(format!("no column has the values of the answer's `{}`", names.fields()[found].name))
-        }
+        found if found < wanted.len() => Some(match &names.fields()[found].name {
+            name if known.index_of(name).is_some() => format!("`{name}` does not have the answer's values"),
+            _ => "no column has the values that the task asks for".into(),
+        }),
         _ if ordered && matched(&wanted, &given, &mut Vec::new(), true) < wanted.len() => {
             Some("the values are right, but the rows are in another order".into())
         }

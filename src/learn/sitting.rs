@@ -131,7 +131,14 @@ impl<'a> Sitting<'a> {
         };
         self.echo(statements)?;
         self.lead("Predict: ", &prediction.question, theme::CHANGED)?;
-        let Some(guess) = self.read("your guess> ")? else { return Ok(Break(())) };
+        let guess = loop {
+            let Some(line) = self.read("your guess> ")? else { return Ok(Break(())) };
+            let is_command = lang::parse(&line).is_ok_and(|statements| !statements.is_empty());
+            if is_guessed(&line, &truth) || !(is_command || ["?", "hint"].contains(&&*line)) {
+                break line;
+            }
+            self.say("Type the value that you expect, or press Enter to see it.")?;
+        };
         self.show(statements)?;
         match is_guessed(&guess, &truth) {
             true => self.lead("Right: ", &format!("it is {truth}."), theme::ADDED.bold())?,

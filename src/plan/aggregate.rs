@@ -78,6 +78,11 @@ impl Aggregate {
         Self { function, arguments, filter: None, distinct: false }
     }
 
+    /// Whether the order of the rows decides its result, and does not merely break ties.
+    pub fn goes_by_position(&self) -> bool {
+        self.function.follows_order() && self.arguments.len() == 1
+    }
+
     /// The arguments, then the filter.
     pub fn inputs(&self) -> impl Iterator<Item = &Expr> {
         self.arguments.iter().chain(&self.filter)

@@ -156,6 +156,14 @@ impl Expr {
         Self { kind: ExprKind::Call(function, arguments), ty }
     }
 
+    pub fn aggregate(aggregate: Aggregate, ty: Type) -> Self {
+        Self { kind: ExprKind::Aggregate(Box::new(aggregate)), ty }
+    }
+
+    pub fn window(call: WindowCall, ty: Type) -> Self {
+        Self { kind: ExprKind::Window(Box::new(call)), ty }
+    }
+
     pub fn as_column(&self) -> Option<&str> {
         if let ExprKind::Column(name) = &self.kind { Some(name) } else { None }
     }

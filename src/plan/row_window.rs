@@ -131,7 +131,17 @@ pub enum Exclude {
     Ties,
 }
 
+impl RangeBound {
+    /// The row's own key, with its ties.
+    pub const PEERS: Self = Self { distance: None, inclusive: true };
+}
+
 impl Frame {
+    /// With no row excluded.
+    pub const fn of(extent: Extent) -> Self {
+        Self { extent, exclude: Exclude::NoOthers }
+    }
+
     /// The first row of the partition to this one.
     pub const RUNNING: Self = Self::rows(None, Some(0));
 

@@ -9,7 +9,7 @@ use super::grid::{CHANGED, Grid, GridRow};
 use super::listing::{Listing, Marks};
 use super::theme;
 use crate::error::Result;
-use crate::insight::differences;
+
 use crate::table::{Column, NO_ROW, Table, Value, Values};
 use crate::words;
 
@@ -69,7 +69,7 @@ impl Diff {
             row => row.saturating_sub(1),
         };
         let (column, partners) = (&self.values.columns()[column], Vec::from_iter(rows.iter().map(partner)));
-        Ok(differences(&column.take(rows)?, &column.take(&partners)?, 0.0).set_indices().collect())
+        Ok(column.take(rows)?.differences(&column.take(&partners)?, 0.0).set_indices().collect())
     }
 }
 

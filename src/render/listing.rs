@@ -60,7 +60,12 @@ pub struct Shown {
 
 impl Listing {
     pub fn plain(table: Table) -> Self {
-        Self { table, keep: Vec::new(), marks: Arc::new(Headings(Vec::new())) }
+        Self::picking(table, Vec::new())
+    }
+
+    /// These columns are picked out, and stay when some must go.
+    pub fn picking(table: Table, columns: Vec<usize>) -> Self {
+        Self { table, keep: columns.clone(), marks: Arc::new(Headings(columns)) }
     }
 
     /// A boxed grid of `rows`, and how much it shows.

@@ -1,39 +1,64 @@
 //! What a step did to a table: the columns to pick out and to keep in sight, and a few words.
 
-use std::sync::Arc;
+use std::collections::HashSet;
 
-use super::listing::{Headings, Listing};
+use super::listing::Listing;
 use crate::plan::{Expr, Named, Step, WindowOutput};
+use crate::table::{Column, Table};
 use crate::words;
 use crate::workspace::Current;
 
 /// A changed table with its new columns picked out, and the change in a few words.
 pub fn made(current: &Current) -> (Listing, Option<String>) {
-    let Current { table, step, previous, .. } = current;
-    let (Some(step), Some(previous)) = (step, previous) else { return (Listing::plain(table.clone()), None) };
+    let Current { table, step, previous, chosen, .. } = current;
+    let Some(previous) = previous else { return (Listing::plain(table.clone()), None) };
+    let Some(step) = step else { return moved(table, previous) };
     let (made, read) = columns_of(step);
     let places =
         |names: &[&str]| names.iter().filter_map(|name| table.schema().index_of(name)).collect::<Vec<_>>();
-    let listing = Listing {
-        table: table.clone(),
-        keep: [places(&made), places(&read)].concat(),
-        marks: Arc::new(Headings(places(&made))),
-    };
-    let named = |verb: &str| match made[..] {
-        [name] => format!("{verb} {}", words::excerpt(name)),
-        [first, second] => format!("{verb} {}, {}", words::excerpt(first), words::excerpt(second)),
-        _ => format!("{verb} {}", words::count(made.len(), "column")),
-    };
+    let keep = [places(&made), places(&read)].concat();
+    let listing = Listing { keep, ..Listing::picking(table.clone(), places(&made)) };
     let change = match step {
         _ if table.rows() != previous.rows() => {
             Some(format!("from {}", words::count(previous.rows(), "row")))
         }
         Step::Select(_) | Step::Aggregate { .. } => None,
         _ if made.is_empty() => None,
-        _ if made.iter().all(|name| previous.schema().index_of(name).is_none()) => Some(named("added")),
-        _ => Some(named("set")),
+        _ if made.iter().all(|name| previous.schema().index_of(name).is_none()) => {
+            Some(named("added", &made))
+        }
+        _ => Some(
+            named("set", &made)
+                + &chosen.map(|rows| format!(" in {}", words::count(rows, "row"))).unwrap_or_default(),
+        ),
     };
     (listing, change)
+}
+
+/// After `undo` and its like: the columns that differ from those of the version that was there.
+fn moved(table: &Table, previous: &Table) -> (Listing, Option<String>) {
+    if table.rows() != previous.rows() || !table.row_ids().same(previous.row_ids()) {
+        let rows = (table.rows() != previous.rows()).then(|| words::count(previous.rows(), "row"));
+        return (Listing::plain(table.clone()), rows.map(|rows| format!("from {rows}")));
+    }
+    let kept: HashSet<usize> = previous.columns().iter().map(Column::address).collect();
+    let own: HashSet<&str> = table.schema().names().collect();
+    let columns = table.schema().names().zip(table.columns()).enumerate();
+    let (places, names): (Vec<_>, Vec<_>) = columns
+        .filter(|(_, (_, column))| !kept.contains(&column.address()))
+        .map(|(place, (name, _))| (place, name))
+        .unzip();
+    let gone = Vec::from_iter(previous.schema().names().filter(|name| !own.contains(name)));
+    let change = [("changed", names), ("without", gone)].into_iter().find(|(_, names)| !names.is_empty());
+    (Listing::picking(table.clone(), places), change.map(|(verb, names)| named(verb, &names)))
+}
+
+fn named(verb: &str, names: &[&str]) -> String {
+    match names {
+        [name] => format!("{verb} {}", words::excerpt(name)),
+        [first, second] => format!("{verb} {}, {}", words::excerpt(first), words::excerpt(second)),
+        _ => format!("{verb} {}", words::count(names.len(), "column")),
+    }
 }
 
 /// The columns that a step makes, and those that it reads.

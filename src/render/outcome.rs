@@ -83,9 +83,12 @@ impl Printer<'_> {
                     rows => self.table(&diff.listing()?, self.full || rows <= LONGEST_REPORT, summary, None),
                 }
             }
-            Outcome::Unmet { offenders, .. } if offenders.rows() > 0 => {
-                self.table(&Listing::plain(offenders.clone()), self.full, size(offenders), None)
-            }
+            Outcome::Unmet { offenders, tested, .. } if offenders.rows() > 0 => self.table(
+                &Listing::picking(offenders.clone(), tested.clone()),
+                self.full,
+                size(offenders),
+                None,
+            ),
             Outcome::Insight(insight) => self.insight(insight),
             Outcome::Text(text) | Outcome::Done(text) => self.text(text),
             Outcome::Script(outcomes) => {

@@ -36,7 +36,12 @@ pub fn lines(timeline: &Timeline, room: usize) -> Vec<Line<'static>> {
 }
 
 fn title(lane: &Lane, room: usize) -> String {
-    if lane.group.is_empty() { "rows".into() } else { text::clip(&lane.group, room / 3) }
+    match lane.group.split_once(" = ") {
+        _ if lane.group.is_empty() => "rows".into(),
+        // Every lane has the same key, and the value is what tells them apart.
+        Some((_, value)) if text::width(&lane.group) > room / 3 => text::clip(value, room / 3),
+        _ => text::clip(&lane.group, room / 3),
+    }
 }
 
 struct Layout {

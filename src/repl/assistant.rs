@@ -79,7 +79,7 @@ impl Highlighter for Assistant {
 }
 
 impl Validator for Assistant {
-    /// An unfinished line goes on. An empty line ends it anyway, so that a stray quote traps nobody.
+    /// An unfinished line goes on. An empty line ends it anyway, so that a stray bracket traps nobody.
     fn validate(&self, context: &mut ValidationContext) -> rustyline::Result<ValidationResult> {
         let goes_on = lang::is_unfinished(context.input()) && !context.input().ends_with('\n');
         Ok(if goes_on { ValidationResult::Incomplete } else { ValidationResult::Valid(None) })

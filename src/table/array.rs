@@ -10,7 +10,7 @@ use arrow_buffer::{BooleanBuffer, NullBuffer, ScalarBuffer};
 
 use super::{Dictionary, Formatter, MAX_DIGITS, MAX_EXACT, Scalar, Type, Value, pow10};
 use crate::error::{Result, fail};
-use crate::parallel::{self, PIECE, Parallel};
+use crate::parallel::{self, PIECE, Parallel, memoized};
 use crate::processor::at_best;
 use crate::time::NANOS_PER_SECOND;
 
@@ -32,14 +32,6 @@ struct Inner {
     values: Values,
     nulls: Option<NullBuffer>,
     range: OnceLock<Option<(i128, i128)>>,
-}
-
-/// `get_or_init` for parallel work: a rayon thread that waited on the lock could deadlock.
-pub(super) fn memoized<T>(cell: &OnceLock<T>, compute: impl FnOnce() -> T) -> &T {
-    cell.get().unwrap_or_else(|| {
-        let value = compute();
-        cell.get_or_init(|| value)
-    })
 }
 
 /// The float nearest to `value` with `scale` places.
@@ -143,6 +135,10 @@ impl Array {
     /// `rows` copies of one value.
     pub fn repeated(scalar: &Scalar, rows: usize) -> Self {
         scalar.to_array().spread(rows)
+    }
+
+    pub fn of_nulls(ty: &Type, rows: usize) -> Self {
+        Self::repeated(&Scalar::null(ty.clone()), rows)
     }
 
     pub fn ty(&self) -> &Type {
@@ -308,7 +304,7 @@ impl Array {
         let factor = match (from.scale().zip(ty.scale()), from.tick_nanos().zip(ty.tick_nanos())) {
             _ if from == ty => return Ok(self.clone()),
             _ if self.null_count() == self.len() => {
-                return Ok(Self::repeated(&Scalar::null(ty.clone()), self.len()));
+                return Ok(Self::of_nulls(ty, self.len()));
             }
             _ if from.is_number() && *ty == Type::Float => {
                 return Ok(Self::new(Type::Float, Values::F64(self.to_f64()), self.nulls().cloned()));

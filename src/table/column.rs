@@ -87,6 +87,11 @@ impl Column {
         Self::new(ty, flat.iter().map(|piece| piece.rows.len()).sum(), Recipe::Pieces(flat))
     }
 
+    /// Columns of one type, end to end.
+    pub fn chained(parts: [Self; 2]) -> Self {
+        Self::from_pieces(parts[0].ty().clone(), parts.map(|column| Piece { rows: 0..column.len(), column }))
+    }
+
     pub fn taken(&self, rows: Rows) -> Self {
         Self::new(self.ty().clone(), rows.len(), Recipe::Taken(self.clone(), rows))
     }

@@ -74,12 +74,12 @@ impl Dictionary {
 
     /// For each code, its string's place among the different strings, by code point, from 0.
     pub fn ranks(&self) -> &[u32] {
-        super::array::memoized(&self.ranks, || self.rank()).as_slice()
+        parallel::memoized(&self.ranks, || self.rank()).as_slice()
     }
 
     /// Sets of codes whose strings are equal but for case, and not all equal.
     pub fn case_twins(&self) -> &[Vec<u32>] {
-        super::array::memoized(&self.case_twins, || self.find_case_twins()).as_slice()
+        parallel::memoized(&self.case_twins, || self.find_case_twins()).as_slice()
     }
 
     fn find_case_twins(&self) -> Vec<Vec<u32>> {

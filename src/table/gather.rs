@@ -10,7 +10,7 @@ use arrow_buffer::{
 };
 
 use super::{Array, Dictionary, Type, Values};
-use crate::parallel::{self, PIECE};
+use crate::parallel;
 
 /// A row map: for each new row, the old row that it shows.
 pub type Rows = ScalarBuffer<u32>;
@@ -30,13 +30,7 @@ fn gather<T: ArrowNativeType>(values: &[T], rows: &[u32], missed: &AtomicBool) -
 }
 
 fn gather_bits(rows: &[u32], bit: impl Fn(usize) -> bool + Sync) -> BooleanBuffer {
-    let word = |rows: &[u32]| {
-        rows.iter().enumerate().fold(0, |word, (at, row)| word | u64::from(bit(*row as usize)) << at)
-    };
-    let words: Vec<u64> = parallel::collect(rows.len().div_ceil(64), PIECE / 64, |words| {
-        rows[words.start * 64..].chunks(64).map(|rows| word(rows).to_le())
-    });
-    BooleanBuffer::new(words.into(), 0, rows.len())
+    parallel::bits(rows.len(), |places| rows[places].iter().map(|row| bit(*row as usize)))
 }
 
 impl Array {

@@ -6,6 +6,7 @@
 mod array;
 mod column;
 mod dictionary;
+mod difference;
 mod format;
 mod gather;
 mod places;
@@ -127,11 +128,7 @@ impl Table {
         let row_ids = if fresh == rows.len() {
             new_ids
         } else {
-            let pieces = [
-                Piece { column: self.row_ids.clone(), rows: 0..own },
-                Piece { column: new_ids, rows: 0..fresh },
-            ];
-            Column::from_pieces(Type::Int, pieces).taken(id_rows)
+            Column::chained([self.row_ids.clone(), new_ids]).taken(id_rows)
         };
         Self { row_ids, next_row_id: self.next_row_id + fresh as i64, ..self.take(rows) }
     }

@@ -85,7 +85,7 @@ impl Zone {
                 .find(|full| full.rsplit('/').next().is_some_and(|city| city.eq_ignore_ascii_case(name)));
             let near = by_city.map(String::as_str);
             let hint = match near.or_else(|| words::closest(name, names.iter().map(String::as_str))) {
-                Some(near) => format!("did you mean `{near}`?"),
+                Some(near) => words::did_you_mean(near),
                 None => "a zone looks like `Europe/Madrid`, `UTC` or `+05:30`".into(),
             };
             Error::new(format!("no time zone named `{}`", words::excerpt(name))).with_hint(hint)

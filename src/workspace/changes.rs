@@ -1,5 +1,6 @@
 //! `changes`: what happened to a table between two points, as rows.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::compare::{Difference, comparable, differences, runs_by_id};
@@ -8,7 +9,7 @@ use crate::error::{Result, fail};
 use crate::job::Job;
 use crate::lang::{Point, TravelMode};
 use crate::store::VersionId;
-use crate::table::{Array, Column, Field, NO_ROW, Scalar, Schema, Table, Type};
+use crate::table::{Array, Column, Field, Schema, Table, Type};
 use crate::words;
 
 const MARKS: [&str; 3] = ["_action", "_is_update", "_row_id"];
@@ -50,14 +51,20 @@ impl Workspace {
         let timeline = self.catalog.timeline(name);
         let upto = |number: u64| timeline.partition_point(|(entry, _)| entry.number <= number);
         let versions: Vec<VersionId> = timeline[..upto(until)].iter().map(|(_, id)| *id).collect();
-        let (before, after) = versions.split_at(upto(since));
+        let before = &versions[..upto(since)];
         let (Some(old), Some(new)) = (before.last(), versions.last()) else {
             fail!("`{name}` did not exist then")
         };
-        let (old, new) = (self.rows_of(*old)?, self.rows_of(*new)?);
+        let overwritten = self.was_overwritten(&timeline[..upto(until)]);
+        let unrelated = |old: VersionId, new: VersionId| {
+            if overwritten { self.unrelated_ids(old, new) } else { Vec::new() }
+        };
+        let (apart, old, new) = (unrelated(*old, *new), self.rows_of(*old)?, self.rows_of(*new)?);
         if append_only {
             let first_id = before.iter().map(|id| self.version(*id).table.next_row_id()).max().unwrap_or(1);
-            return self.inserted(after, first_id, new.schema(), job).map(Outcome::Changes);
+            let later =
+                versions[before.len() - 1..].windows(2).map(|pair| (pair[1], unrelated(pair[0], pair[1])));
+            return self.inserted(later, first_id, new.schema(), job).map(Outcome::Changes);
         }
         for (one, other, verb) in [(new, old, "added"), (old, new, "dropped")] {
             let names: Vec<_> =
@@ -69,27 +76,31 @@ impl Workspace {
                 ));
             }
         }
-        net_changes(old, new, job).map(Outcome::Changes)
+        net_changes(old, new, &apart, job).map(Outcome::Changes)
     }
 
-    /// Each row with an id from `first_id` on, as it was in the first of `versions` to have it.
+    /// Each row with an id from `first_id` on, as it was in the first of `versions` to have it. Each
+    /// version comes with the lower ids whose rows are new in it too.
     fn inserted(
         &self,
-        versions: &[VersionId],
+        versions: impl Iterator<Item = (VersionId, Vec<Range<i64>>)>,
         mut first_id: i64,
         schema: &Schema,
         job: &Job,
     ) -> Result<Table> {
         let (mut lines, mut parts) = (Vec::new(), vec![Vec::new(); schema.fields().len()]);
-        for id in versions {
+        for (id, unrelated) in versions {
             job.check()?;
-            let table = self.rows_of(*id)?;
-            if table.next_row_id() <= first_id {
+            let table = self.rows_of(id)?;
+            if table.next_row_id() <= first_id && unrelated.is_empty() {
                 continue;
             }
             let mut rows = Vec::new();
             for run in runs_by_id(table)? {
-                for at in (first_id - run.id).clamp(0, run.len.into()) as u32..run.len {
+                let is_new = |id: i64| id >= first_id || unrelated.iter().any(|ids| ids.contains(&id));
+                let from =
+                    if unrelated.is_empty() { (first_id - run.id).clamp(0, run.len.into()) } else { 0 };
+                for at in (from as u32..run.len).filter(|at| is_new(run.id + i64::from(*at))) {
                     lines.push(Line { id: run.id + i64::from(at), inserted: true, updated: false });
                     rows.push(run.row + at);
                 }
@@ -97,15 +108,15 @@ impl Workspace {
             for (field, parts) in schema.fields().iter().zip(&mut parts) {
                 parts.push(cells(table, field, &rows)?);
             }
-            first_id = table.next_row_id();
+            first_id = first_id.max(table.next_row_id());
         }
         let columns = schema.fields().iter().zip(parts).map(|(field, parts)| joined(&field.ty, parts));
         Ok(marked(schema, columns.collect::<Result<_>>()?, &lines))
     }
 }
 
-fn net_changes(old: &Table, new: &Table, job: &Job) -> Result<Table> {
-    let found = differences(old, new, job)?;
+fn net_changes(old: &Table, new: &Table, unrelated: &[Range<i64>], job: &Job) -> Result<Table> {
+    let found = differences(old, new, unrelated, job)?;
     let (deleted, inserted): (Vec<u32>, Vec<u32>) =
         (found.iter().filter_map(|row| row.old).collect(), found.iter().filter_map(|row| row.new).collect());
     job.admit("changes", (deleted.len() + inserted.len()) as u128, 8 * (new.columns().len() + MARKS.len()))?;
@@ -130,7 +141,7 @@ fn net_changes(old: &Table, new: &Table, job: &Job) -> Result<Table> {
 fn cells(table: &Table, field: &Field, rows: &[u32]) -> Result<Array> {
     match table.column(&field.name) {
         Ok(column) => column.take(rows),
-        Err(_) => Ok(Scalar::null(field.ty.clone()).to_array().take(&vec![NO_ROW; rows.len()])),
+        Err(_) => Ok(Array::of_nulls(&field.ty, rows.len())),
     }
 }
 

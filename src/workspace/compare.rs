@@ -2,11 +2,9 @@
 
 use std::ops::Range;
 
-use arrow_buffer::{BooleanBuffer, BooleanBufferBuilder};
-
 use crate::error::Result;
 use crate::job::Job;
-use crate::parallel::{self, PIECE, Parallel};
+use crate::parallel::{self, PIECE};
 use crate::table::{Array, Column, Recipe, Table, Values, map_address};
 
 /// Past this many runs, looking for shared pieces costs more than comparing the values.
@@ -54,8 +52,9 @@ struct Shared {
     new: u32,
 }
 
-/// The rows that were deleted, inserted or changed in a column that both have, by id.
-pub fn differences(old: &Table, new: &Table, job: &Job) -> Result<Vec<Difference>> {
+/// The rows that were deleted, inserted or changed in a column that both have, by id. An id in
+/// `unrelated` means different rows in the two.
+pub fn differences(old: &Table, new: &Table, unrelated: &[Range<i64>], job: &Job) -> Result<Vec<Difference>> {
     let mut columns = Vec::new();
     for name in shared_columns(old, new) {
         let (before, after) = (old.column(name)?, new.column(name)?);
@@ -66,7 +65,7 @@ pub fn differences(old: &Table, new: &Table, job: &Job) -> Result<Vec<Difference
     if columns.is_empty() && old.row_ids().same(new.row_ids()) {
         return Ok(Vec::new());
     }
-    let (shared, mut found) = align(runs_by_id(old)?, runs_by_id(new)?);
+    let (shared, mut found) = align(runs_by_id(old)?, runs_by_id(new)?, unrelated);
     let mut updated = Vec::new();
     for (before, after) in columns {
         job.check()?;
@@ -89,7 +88,8 @@ pub fn differences(old: &Table, new: &Table, job: &Job) -> Result<Vec<Difference
                 _ => suspect(rows, 0..rows.run.len),
             }
         }
-        let compare = |before: Array, after: Array| comparable(before, after).map(|(a, b)| differing(&a, &b));
+        let compare =
+            |before: Array, after: Array| comparable(before, after).map(|(a, b)| a.differences(&b, 0.0));
         let update = |id: i64, old: u32, new: u32| Difference { id, old: Some(old), new: Some(new) };
         let differs = compare(before.take(&old_rows)?, after.take(&new_rows)?)?;
         updated.extend(differs.set_indices().map(|at| update(ids[at], old_rows[at], new_rows[at])));
@@ -108,14 +108,16 @@ pub fn differences(old: &Table, new: &Table, job: &Job) -> Result<Vec<Difference
 }
 
 /// Merges two lists of runs into the rows that both have, and those that only one has.
-fn align(old: Vec<Run>, new: Vec<Run>) -> (Vec<Shared>, Vec<Difference>) {
+fn align(old: Vec<Run>, new: Vec<Run>, unrelated: &[Range<i64>]) -> (Vec<Shared>, Vec<Difference>) {
     let (mut shared, mut alone) = (Vec::new(), Vec::new());
     let (mut old, mut new) = (old.into_iter(), new.into_iter());
     let (mut a, mut b) = (old.next(), new.next());
     while let Some(id) = a.iter().chain(&b).map(|run| run.id).min() {
         // Up to the next id at which a run starts or ends.
         let reach = |run: &Run| if run.id == id { run.len.into() } else { run.id - id };
-        let len = a.iter().chain(&b).map(reach).min().unwrap_or(1) as u32;
+        let edges =
+            unrelated.iter().flat_map(|ids| [ids.start - id, ids.end - id]).filter(|ahead| *ahead > 0);
+        let len = a.iter().chain(&b).map(reach).chain(edges).min().unwrap_or(1) as u32;
         let consume = |side: &mut Option<Run>, rest: &mut std::vec::IntoIter<Run>| {
             let run = side.filter(|run| run.id == id)?;
             let left = Run { id: id + i64::from(len), row: run.row + len, len: run.len - len };
@@ -123,12 +125,15 @@ fn align(old: Vec<Run>, new: Vec<Run>) -> (Vec<Shared>, Vec<Difference>) {
             Some(run.row)
         };
         match (consume(&mut a, &mut old), consume(&mut b, &mut new)) {
-            (Some(row), Some(new)) => shared.push(Shared { run: Run { id, row, len }, new }),
-            (old, new) => alone.extend((0..len).map(|at| Difference {
-                id: id + i64::from(at),
-                old: old.map(|row| row + at),
-                new: new.map(|row| row + at),
-            })),
+            (Some(row), Some(new)) if !unrelated.iter().any(|ids| ids.contains(&id)) => {
+                shared.push(Shared { run: Run { id, row, len }, new })
+            }
+            (old, new) => {
+                for (id, at) in (id..).zip(0..len) {
+                    alone.extend(old.map(|row| Difference { id, old: Some(row + at), new: None }));
+                    alone.extend(new.map(|row| Difference { id, old: None, new: Some(row + at) }));
+                }
+            }
         }
     }
     (shared, alone)
@@ -186,32 +191,4 @@ fn as_text(array: &Array) -> Array {
         Values::Text(..) => array.clone(),
         _ => Array::texts((0..array.len()).map(|row| formatter.text(row))),
     }
-}
-
-/// Where two arrays of one type and length differ. Null equals null, and NaN equals NaN.
-pub fn differing(a: &Array, b: &Array) -> BooleanBuffer {
-    fn bits(len: usize, differs: impl Fn(usize) -> bool + Sync) -> BooleanBuffer {
-        let piece =
-            |rows: Range<usize>| BooleanBuffer::collect_bool(rows.len(), |at| differs(rows.start + at));
-        let mut bits = BooleanBufferBuilder::new(len);
-        parallel::pieces(len, PIECE).par_map(piece).iter().for_each(|piece| bits.append_buffer(piece));
-        bits.finish()
-    }
-    let len = a.len();
-    let values = match (a.values(), b.values()) {
-        (Values::Bool(a), Values::Bool(b)) => a ^ b,
-        (Values::I64(a), Values::I64(b)) => bits(len, |row| a[row] != b[row]),
-        (Values::F64(a), Values::F64(b)) => {
-            bits(len, |row| a[row].to_bits() != b[row].to_bits() && !(a[row].is_nan() && b[row].is_nan()))
-        }
-        (Values::Text(a, first), Values::Text(b, second)) => {
-            bits(len, |row| first.get(a[row]) != second.get(b[row]))
-        }
-        _ => {
-            let (a, b) = (a.to_i128(), b.to_i128());
-            bits(len, |row| a[row] != b[row])
-        }
-    };
-    let (a, b) = (a.validity(), b.validity());
-    &(&a ^ &b) | &(&values & &a)
 }

@@ -34,11 +34,13 @@ impl Workspace {
         let offenders = look::offenders(table, condition, &self.context(job))?;
         let all = words::count(table.rows(), "row");
         let message = match (table.rows(), offenders.rows()) {
-            (0, _) => "the check does not hold, since the table has no rows".into(),
+            (0, _) => "the check does not hold, since the table has no rows; to check that no row is of some kind, leave out the filter and write `check not (…)`".into(),
             (_, 0) => return Ok(Outcome::Done(format!("the check holds for {all}"))),
             (_, count) => format!("the check does not hold for {} of {all}", words::grouped(count as u128)),
         };
-        Ok(Outcome::Unmet { message, offenders })
+        let tested =
+            condition.columns().into_iter().filter_map(|name| table.schema().index_of(name)).collect();
+        Ok(Outcome::Unmet { message, offenders, tested })
     }
 
     pub(super) fn list_tables(&self) -> Outcome {

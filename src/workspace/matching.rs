@@ -3,7 +3,7 @@
 //! Rows match by a key, or else by equal values. Among equal rows, one that is in the same place
 //! matches, and then the first of the others matches the first, and so on.
 
-use super::compare::{comparable, differing, shared_columns};
+use super::compare::{comparable, shared_columns};
 use crate::error::{Error, Result, fail};
 use crate::job::Job;
 use crate::kernel::Groups;
@@ -54,15 +54,14 @@ pub fn inherit_ids(
 /// `column` in terms of `before`, if it starts with the same values.
 fn extension(before: &Column, column: &Column) -> Result<Column> {
     let rows = before.len();
-    if differing(&before.array()?, &column.read(0..rows)?).count_set_bits() > 0 {
+    if before.array()?.differences(&column.read(0..rows)?, 0.0).count_set_bits() > 0 {
         return Ok(column.clone());
     }
     if rows == column.len() {
         return Ok(before.clone());
     }
     let added: Column = column.take(&Vec::from_iter(rows as u32..column.len() as u32))?.compacted().into();
-    let whole = |column: &Column| Piece { column: column.clone(), rows: 0..column.len() };
-    Ok(Column::from_pieces(column.ty().clone(), [whole(before), whole(&added)]))
+    Ok(Column::chained([before.clone(), added]))
 }
 
 /// For a step that is run again: the rows that it made, whose ids start at the number given with
@@ -100,7 +99,8 @@ fn matches(new: &Table, old: &Table, identity: Identity, job: &Job) -> Result<Ve
     // Most of a file stays where it was, and a row that is equal in place needs no grouping.
     let overlap = if matches!(identity, Identity::Values) { old.rows().min(new.rows()) } else { 0 };
     let mut matched = vec![NO_ROW; new.rows()];
-    let differs = |(old, new): &(Array, Array)| differing(&old.slice(0..overlap), &new.slice(0..overlap));
+    let differs =
+        |(old, new): &(Array, Array)| old.slice(0..overlap).differences(&new.slice(0..overlap), 0.0);
     let Some(moved) = pairs.iter().par_map(differs).into_iter().reduce(|a, b| &a | &b) else {
         return Ok(matched);
     };

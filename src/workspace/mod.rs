@@ -9,6 +9,7 @@ mod changes;
 mod compare;
 mod environment;
 mod folder;
+mod identity;
 mod load;
 mod look;
 mod matching;

@@ -4,13 +4,12 @@ use super::scope::bind_text;
 use super::{Outcome, Workspace};
 use crate::error::{Error, Result, fail};
 use crate::job::Job;
-use crate::lang::{self, Command, Point, TimestampType, Travel, TravelMode};
+use crate::lang::{self, Command, OPTIONS as KEYS, Point, TimestampType, Travel, TravelMode};
 use crate::words;
 
 const MODE: &str = "time_travel_mode";
 const TYPE: &str = "timestamp_type";
 const AS_OF: &str = "as-of-timestamp";
-const KEYS: [&str; 7] = [MODE, "statement", "offset", "timestamp", TYPE, "stream", AS_OF];
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Options {
@@ -24,7 +23,7 @@ impl Workspace {
     pub(super) fn set_option(&mut self, typed: &str, value: &str, job: &Job) -> Result<Outcome> {
         let plain = |key: &str| key.to_lowercase().replace('-', "_");
         let Some(key) = KEYS.into_iter().find(|key| plain(key) == plain(typed)) else {
-            let near = words::closest(typed, KEYS).map(|near| format!("did you mean `{near}`?"));
+            let near = words::suggestion(typed, KEYS);
             let hint = near.unwrap_or_else(|| format!("the options are {}", KEYS.join(", ")));
             return Err(Error::new(format!("no option named `{}`", words::excerpt(typed))).with_hint(hint));
         };

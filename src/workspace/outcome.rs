@@ -25,6 +25,8 @@ pub enum Outcome {
     Unmet {
         message: String,
         offenders: Table,
+        /// The columns that the condition reads.
+        tested: Vec<usize>,
     },
     /// `explain`, `compare`, `timeline` or `plot`.
     Insight(Box<Insight>),
@@ -57,6 +59,8 @@ pub struct Current {
     pub step: Option<Step>,
     /// That step's input, or else the version that this one took the place of.
     pub previous: Option<Table>,
+    /// How many rows an `update … where` chose.
+    pub chosen: Option<usize>,
 }
 
 /// One line of a table's history, with the table as it then was.

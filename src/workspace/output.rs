@@ -55,7 +55,12 @@ impl Workspace {
         }
         let table = self.table()?;
         io::save(table, &self.environment.folder.join(path), job)?;
-        let done = format!("saved {} to {}", words::count(table.rows(), "row"), path.display());
+        let done = format!(
+            "saved {} of `{}` to {}",
+            words::count(table.rows(), "row"),
+            self.current_name()?,
+            path.display()
+        );
         self.saved.push(id);
         Ok(Outcome::Done(done))
     }

@@ -24,7 +24,7 @@ impl Workspace {
     pub(super) fn reload(&mut self, key: &[String], text: &str, job: &Job) -> Result<Outcome> {
         let (name, head) = (self.current_name()?, self.head()?.clone());
         let (source, options) = match self.asked_of(&name) {
-            None => fail!("`{name}` was typed in, so there is no file to read again"),
+            None => fail!("`{name}` did not come from a file, so there is nothing to read again"),
             Some((Source::Stdin, _)) => {
                 fail!("`{name}` came from standard input, which cannot be read again")
             }

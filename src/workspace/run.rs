@@ -6,6 +6,8 @@ use super::{Outcome, Workspace};
 use crate::error::{Error, Result, fail};
 use crate::job::Job;
 use crate::lang::{self, Command, Statement};
+use crate::store::Origin;
+use crate::table::Table;
 
 /// A script that runs itself stops here.
 const DEEPEST_SCRIPT: usize = 16;
@@ -13,7 +15,7 @@ const DEEPEST_SCRIPT: usize = 16;
 impl Workspace {
     pub(super) fn execute(&mut self, statement: &Statement, job: &Job) -> Result<Outcome> {
         job.check()?;
-        let command = lang::bind(statement, self, job)?;
+        let command = lang::bind(statement, self, job).map_err(|error| self.blaming_an_empty_file(error))?;
         self.obey(command, statement, job).map_err(|error| statement.locate(error))
     }
 
@@ -47,9 +49,35 @@ impl Workspace {
             }
             Command::Run(path) => self.run_file(&path, job),
             Command::Look(look) => self.look(look, job),
+            Command::Keep(report, name) => match self.obey(*report, statement, job)? {
+                Outcome::Report(rows) | Outcome::Changes(rows) => {
+                    self.note_replacement(&name, job);
+                    let version = self.new_version(
+                        &statement.text_without_into(),
+                        Origin::Values,
+                        Table::new(rows.named_columns()),
+                    );
+                    self.start(&name, version, text, job)
+                }
+                _ => fail!("this shows no rows to keep"),
+            },
             Command::View => self.head().map(|_| Outcome::View),
             Command::Learn(lesson) => Ok(Outcome::Learn(lesson)),
             Command::Quit => Ok(Outcome::Quit),
+        }
+    }
+
+    /// A file of names alone gives columns of text, which most commands then refuse.
+    fn blaming_an_empty_file(&self, error: Error) -> Error {
+        let source = self.head().map(|head| self.version(self.catalog.source_of(head.version)));
+        let is_empty = source
+            .is_ok_and(|source| source.reading().is_some() && source.table.rows() == 0 && !source.pruned);
+        if is_empty && error.message.contains("text") {
+            error.with_hint(
+                "the file has no rows, so nothing shows its columns' types; `load … types` gives them",
+            )
+        } else {
+            error
         }
     }
 

@@ -8,12 +8,13 @@ use hashbrown::{HashMap, HashSet};
 
 use super::Workspace;
 use super::scope::bind_text;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::lang::{Command, quote_path};
 use crate::lineage::FileRead;
 use crate::plan::Step;
 use crate::store::{Origin, Version, VersionId};
 use crate::table::Schema;
+use crate::{lang, words};
 
 struct Script<'a> {
     workspace: &'a Workspace,
@@ -100,6 +101,13 @@ impl<'a> Script<'a> {
         } else if let Origin::Values = version.origin {
             self.define(version, &version.text);
             let bound = bind_text(&version.text, workspace, &workspace.job());
+            if !lang::parse(&version.text)?.iter().all(|typed| typed.verb() == "values") {
+                let error = Error::new(format!(
+                    "`{name}` holds what `{}` showed, which no script can make again",
+                    words::excerpt(&version.text)
+                ));
+                return Err(error.with_hint("`save` those rows, and start from the file"));
+            }
             // The rows end at the last bracket that leaves a whole statement with no name.
             let unnamed = |text: &&str| {
                 matches!(bind_text(text, workspace, &workspace.job()), Ok(Command::Values { name: None, .. }))

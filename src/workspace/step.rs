@@ -86,6 +86,11 @@ impl Workspace {
         let version = self.new_version(&statement.text_without_into(), Origin::Step { input, other }, table);
         let mut outcome = self.advance(&name, version, statement.text())?;
         if let Outcome::Table(current) = &mut outcome {
+            if let Step::Update { condition: Some(condition), .. } = &step {
+                let holds = exec::Evaluator::new(self.rows_of(input)?, &self.context(job).muted())
+                    .array(condition)?;
+                current.chosen = Some(holds.truths().count_set_bits());
+            }
             (current.step, current.previous) = (Some(step), Some(self.version(input).table.clone()));
         }
         Ok(outcome)

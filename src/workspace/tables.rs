@@ -17,7 +17,7 @@ impl Workspace {
     pub fn current(&self) -> Option<Current> {
         let version = self.version(self.head().ok()?.version);
         let (name, table) = (self.current.clone()?, version.table.clone());
-        Some(Current { name, number: version.number, table, step: None, previous: None })
+        Some(Current { name, number: version.number, table, step: None, previous: None, chosen: None })
     }
 
     /// Makes a table current, without a statement.
@@ -176,7 +176,7 @@ pub(super) fn find_name<'a>(
         [only] => Ok((*only).into()),
         _ => {
             let hint = match words::closest(typed, names.iter().copied()) {
-                Some(near) => format!("did you mean `{near}`?"),
+                Some(near) => words::did_you_mean(near),
                 None if names.is_empty() => format!("there is no {kind} yet"),
                 None => format!("`{kind}s` lists them"),
             };

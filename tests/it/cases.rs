@@ -145,6 +145,11 @@ fn versions() {
 }
 
 #[test]
+fn advice() {
+    run_cases(include_str!("../cases/advice.cases"));
+}
+
+#[test]
 fn explain() {
     run_cases(include_str!("../cases/explain.cases"));
 }

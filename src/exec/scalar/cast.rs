@@ -13,7 +13,7 @@ use super::{Site, calendar, text};
 use crate::error::{Result, fail};
 use crate::io::{self, Conversion};
 use crate::plan::Cast;
-use crate::table::{Array, MAX_DIGITS, Scalar, Type, Values, pow10};
+use crate::table::{Array, MAX_DIGITS, Type, Values, pow10};
 use crate::time::{Precision, Unit};
 use crate::words;
 
@@ -21,7 +21,7 @@ pub(in crate::exec) fn cast(x: &Array, ty: &Type, how: &Cast, site: &Site) -> Re
     let from = x.ty();
     let result = match (from, ty) {
         _ if from == ty => return Ok(x.clone()),
-        _ if x.null_count() == x.len() => return Ok(Array::repeated(&Scalar::null(ty.clone()), x.len())),
+        _ if x.null_count() == x.len() => return Ok(Array::of_nulls(ty, x.len())),
         (_, Type::Text) => return to_text(x, how.format.as_deref(), site),
         (Type::Text, _) if how.unit.is_some() && !ty.is_number() => {
             let number = Cast { fit_to_data: true, or_null: how.or_null, ..Cast::default() };

@@ -126,18 +126,20 @@ pub(super) fn extreme(options: &[Array], ty: &Type, greatest: bool, site: &Site)
     })
 }
 
-/// `a <= b`. A bare date is its midnight, which surprises whoever meant the whole of that day.
-pub(super) fn at_most(a: &Array, b: &Array, site: &Site) -> Result<Array> {
-    let later = less(b, a, site)?;
+/// `a <= b`, or with `exactly`, `a = b`. A bare date is its midnight, which surprises whoever meant
+/// the whole of that day.
+pub(super) fn up_to(a: &Array, b: &Array, exactly: bool, site: &Site) -> Result<Array> {
+    let holds = if exactly { equal(a, b, site)? } else { not(&less(b, a, site)?) };
     if matches!(a.ty(), Type::Timestamp(..)) && *b.ty() == Type::Date && b.len() == 1 {
         let that_day = equal(&calendar::dates(a, site)?, b, site)?;
-        let rows = site.rows_behind((&that_day.truths() & &later.truths()).count_set_bits(), a.len());
+        let rows = site.rows_behind((&that_day.truths() & &!&holds.truths()).count_set_bits(), a.len());
         if rows > 0 {
             let (day, rows) = (b.scalar(0), words::count_with(rows, "row", "is", "are"));
+            let way = if exactly { "compare `date(…)`" } else { "use `<` and the next date" };
             site.context.job.note(format!(
-                "'{day}' means its midnight, and {rows} later that day; for the whole day use `<` and the next date"
+                "'{day}' means its midnight, and {rows} later that day; for the whole day {way}"
             ));
         }
     }
-    Ok(not(&later))
+    Ok(holds)
 }

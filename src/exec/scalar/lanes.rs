@@ -49,20 +49,8 @@ pub(super) fn zip<T: Copy + Sync + Send, U: Copy + Send>(
     }
 }
 
-/// Packs up to 64 answers into a word. Bytes first, since that loop vectorises and shifts do not.
-#[inline]
-fn word(answers: impl Iterator<Item = bool>) -> u64 {
-    let mut bytes = [0; 64];
-    bytes.iter_mut().zip(answers).for_each(|(byte, answer)| *byte = u8::from(answer));
-    let eight = |bytes: &[u8; 8]| u64::from_le_bytes(*bytes).wrapping_mul(0x0102_0408_1020_4080) >> 56;
-    bytes.as_chunks().0.iter().rfold(0, |word, bytes| word << 8 | eight(bytes)).to_le()
-}
-
 pub(super) fn bits<T: Copy + Sync>(values: &[T], test: impl Fn(T) -> bool + Sync) -> BooleanBuffer {
-    let words = parallel::collect(values.len().div_ceil(64), PIECE / 64, |words| {
-        values[words.start * 64..].chunks(64).map(|run| word(run.iter().map(|v| test(*v))))
-    });
-    BooleanBuffer::new(words.into(), 0, values.len())
+    parallel::bits(values.len(), |rows| values[rows].iter().map(|value| test(*value)))
 }
 
 pub(super) fn zip_bits<T: Copy + Sync>(
@@ -73,13 +61,7 @@ pub(super) fn zip_bits<T: Copy + Sync>(
     match (a, b) {
         (_, &[b]) => bits(a, |a| test(a, b)),
         (&[a], _) => bits(b, |b| test(a, b)),
-        _ => {
-            let words = parallel::collect(a.len().div_ceil(64), PIECE / 64, |words| {
-                let runs = a[words.start * 64..].chunks(64).zip(b[words.start * 64..].chunks(64));
-                runs.map(|(a, b)| word(a.iter().zip(b).map(|(a, b)| test(*a, *b))))
-            });
-            BooleanBuffer::new(words.into(), 0, a.len())
-        }
+        _ => parallel::bits(a.len(), |rows| a[rows.clone()].iter().zip(&b[rows]).map(|(a, b)| test(*a, *b))),
     }
 }
 
@@ -100,7 +82,9 @@ pub(super) fn slow_bits<F: Fn(usize) -> bool>(
 ) -> Result<BooleanBuffer> {
     let words = pieces(len, site, |rows| {
         let (test, end) = (prepare(), rows.end);
-        rows.step_by(64).map(|start| word((start..end.min(start + 64)).map(&test))).collect::<Vec<_>>()
+        rows.step_by(64)
+            .map(|start| parallel::word((start..end.min(start + 64)).map(&test)).to_le())
+            .collect::<Vec<_>>()
     })?;
     Ok(BooleanBuffer::new(words.concat().into(), 0, len))
 }

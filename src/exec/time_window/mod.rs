@@ -16,7 +16,8 @@ use crate::kernel::aggregate::combine_in_any_order;
 use crate::kernel::{self, Over, Ranges, Request};
 use crate::parallel;
 use crate::plan::{
-    AggregateFunction, Align, Distance, Fill, FillWindows, Grid, Named, TimeWindow, WindowOutput, WindowShape,
+    Aggregate, AggregateFunction, Align, Distance, Expr, Fill, FillWindows, Grid, Named, TimeWindow,
+    WindowOutput, WindowShape,
 };
 use crate::table::{Array, Scalar, Table, Type, Values};
 use crate::time::Span;
@@ -42,6 +43,12 @@ pub(super) fn run(table: &Table, window: &TimeWindow, context: &Context) -> Resu
                 Members::Rows(_) => Over::Frames(&frames),
                 Members::Panes(panes) => Over::Panes(&panes.cells, &frames),
             };
+
+            if let Members::Rows(arrangement) = &windows.members
+                && keys::exprs(outputs).flat_map(Expr::aggregates).any(Aggregate::goes_by_position)
+            {
+                super::notes::ties_newest_first(&window.time, arrangement, &context.job)?;
+            }
             let compute = |request: &Request| request.compute(over, &context.job);
             let mut arrays = aggregate::outputs(keys::exprs(outputs), &keys, &evaluator, compute)?;
             if let Some(fill) = fill {

@@ -32,12 +32,9 @@ fn split_avx2(cells: &mut Cells, wanted: [u8; 4]) -> bool {
     })
 }
 
-/// Compares in a form that compilers vectorise, then gathers a bit from each byte by multiplying.
 #[inline(always)]
 fn mask(block: &[u8; 64], byte: u8) -> u64 {
-    let equal: [u8; 64] = std::array::from_fn(|index| u8::from(block[index] == byte));
-    let gather = |eight: &[u8; 8]| u64::from_le_bytes(*eight).wrapping_mul(0x0102_0408_1020_4080) >> 56;
-    equal.as_chunks().0.iter().enumerate().fold(0, |mask, (index, eight)| mask | gather(eight) << (8 * index))
+    crate::parallel::word(block.iter().map(|other| *other == byte))
 }
 
 #[inline(always)]

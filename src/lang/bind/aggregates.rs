@@ -6,7 +6,7 @@ use crate::error::{Error, Result};
 use crate::lang::amount::magnitude;
 use crate::lang::syntax::{Node, NodeKind};
 use crate::plan::AggregateFunction::{self, *};
-use crate::plan::{Aggregate, Distance, Expr, ExprKind};
+use crate::plan::{Aggregate, Distance, Expr};
 use crate::table::Type;
 
 #[rustfmt::skip]
@@ -42,7 +42,16 @@ pub static AGGREGATES: &[Builtin] = &[
 fn count(call: &Invocation) -> Result<Expr> {
     match call.nodes {
         [] | [Node { kind: NodeKind::Star, .. }] => call.aggregate_of(Count, &[], false),
-        _ => call.aggregate(Count),
+        [node, ..] => {
+            let count = call.aggregate(Count)?;
+            let is_condition = count.children().first().is_some_and(|argument| argument.ty == Type::Bool);
+            if is_condition && matches!(node.kind, NodeKind::Operator(_)) && !call.call.distinct {
+                call.binder.note(
+                    "`count` counts a condition where it is false too; `sum` counts it where it is true",
+                );
+            }
+            Ok(count)
+        }
     }
 }
 
@@ -71,7 +80,7 @@ impl Invocation<'_> {
         let aggregate = Aggregate { function, arguments, filter: filter.transpose()?, distinct };
         let ty = binder.aggregate_type(&aggregate, nodes, &name.text)?;
         match self.within {
-            Within::Groups(_) => Ok(Expr { kind: ExprKind::Aggregate(Box::new(aggregate)), ty }),
+            Within::Groups(_) => Ok(Expr::aggregate(aggregate, ty)),
             Within::Frame(framing) => Ok(framing.aggregate(aggregate, ty, false)),
             _ => Err(Error::new(format!("{} needs to be told which rows to take", name.shown()))
                 .with_hint("add `over ()` for all rows or `over (by …)` for groups, or use `agg`")),

@@ -10,17 +10,12 @@ use crate::lang::quote_name;
 use crate::lang::syntax::{Name, Node, NodeKind, shown};
 use crate::plan::{Expr, Named};
 use crate::table::{Field, Schema};
-use crate::words;
+use crate::words::{self, loosened};
 
 pub struct Columns {
     schema: Schema,
     exact: HashMap<Arc<str>, usize>,
     loose: OnceCell<HashMap<String, Vec<usize>>>,
-}
-
-/// A name without its case and punctuation.
-fn loosened(name: &str) -> String {
-    name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }
 
 impl Columns {
@@ -99,9 +94,20 @@ impl Columns {
     /// The column that `typed` is a slip for.
     pub fn near(&self, typed: &str) -> Option<&str> {
         let key = loosened(typed);
-        let begun = || self.schema.names().find(|name| key.len() >= 3 && loosened(name).starts_with(&key));
+        let begun = || {
+            self.schema.names().find(|name| {
+                key.len() >= 3 && (loosened(name).starts_with(&key) || loosened(name).ends_with(&key))
+            })
+        };
         let alike = self.alike(typed).first().map(|index| &*self.fields()[*index].name);
         alike.or_else(|| words::closest(typed, self.schema.names())).or_else(begun)
+    }
+
+    /// A column whose name is `word` and then a bracket, as in `CO(GT)`.
+    pub fn opening(&self, word: &str) -> Option<&str> {
+        self.schema
+            .names()
+            .find(|name| name.split_once('(').is_some_and(|(start, _)| loosened(start) == loosened(word)))
     }
 
     fn missing(&self, name: &Name) -> Error {
@@ -114,7 +120,7 @@ impl Columns {
         }
         const LISTED: usize = 8;
         let hint = match self.near(&name.text) {
-            Some(near) => format!("did you mean {}?", shown(&quote_name(near))),
+            Some(near) => words::did_you_mean(quote_name(near)),
             None if self.fields().is_empty() => "only a constant can stand here".into(),
             None => {
                 let names: Vec<String> = self.schema.names().take(LISTED).map(words::excerpt).collect();

@@ -3,6 +3,7 @@
 use super::expr::plain_cast;
 use super::{AGGREGATES, Binder, Fits, WINDOW_FUNCTIONS, Within};
 use crate::error::{Error, Result};
+use crate::lang::quote_name;
 use crate::lang::syntax::{self, Name, Node, NodeKind, Size, shown};
 use crate::lang::{amount, verbs};
 use crate::plan::{Distance, Expr, Function};
@@ -80,6 +81,20 @@ pub static FUNCTIONS: &[Builtin] = &[
     builtin(&["now"], "", "the present moment, in the local zone", |call| Ok(Expr::literal(call.binder.now()))),
 ];
 
+/// What other tools call a function, and what to write here.
+const ELSEWHERE: [(&[&str], &str); 10] = [
+    (&["log"], "`ln` or `log10`"),
+    (&["count_if", "countif"], "`sum(CONDITION)`"),
+    (&["sum_if", "sumif"], "`sum(x) filter (where CONDITION)`"),
+    (&["percentile", "percentile_cont", "approx_quantile"], "`quantile(x, 0.95)` or `p95(x)`"),
+    (&["dayofweek", "day_of_week", "dow"], "`weekday(t)`, which is 1 on Monday"),
+    (&["today", "current_date"], "`date(now())`"),
+    (&["time", "time_of_day"], "`t - date(t)`"),
+    (&["datediff", "date_diff"], "`later - earlier`, or `(later - earlier) / 1d` for days"),
+    (&["concat"], "`a || b`"),
+    (&["split_part", "split", "regexp_replace"], "`extract(text, 'regex')` to take a part of it"),
+];
+
 /// One call of a built-in function. Arguments are bound on demand, since some are not values.
 pub struct Invocation<'a> {
     pub(super) binder: &'a Binder<'a>,
@@ -96,6 +111,10 @@ impl Builtin {
 
     pub fn named(name: &str) -> Option<&'static Self> {
         Self::all().find(|row| row.names.contains(&name))
+    }
+
+    pub fn is_aggregate(name: &str) -> bool {
+        Self::named(name).is_some_and(|row| row.is_among(AGGREGATES))
     }
 
     /// Such as `round(x, [places])`.
@@ -131,9 +150,24 @@ impl Binder<'_> {
             let known =
                 Builtin::all().flat_map(|row| row.names.iter().copied()).map(|name| name as &str).chain(own);
             let hint = match (verbs::named(&name.text), words::closest(&name.text, known)) {
-                _ if name.text == "log" => "write `ln` or `log10`".into(),
+                _ if let Some((_, way)) =
+                    ELSEWHERE.iter().find(|(names, _)| names.contains(&&*name.text)) =>
+                {
+                    format!("write {way}")
+                }
+                _ if name.text.strip_prefix('p').is_some_and(|share| {
+                    share.len() > 1 && share.parse::<f64>().is_ok() && !share.starts_with("100")
+                }) =>
+                {
+                    format!("write `quantile(x, 0.{})`", name.text[1..].replace('.', ""))
+                }
+                _ if let Some(column) =
+                    self.columns().ok().and_then(|columns| columns.opening(&name.text)) =>
+                {
+                    format!("a column with brackets in its name goes in quotes: {}", quote_name(column))
+                }
                 (Some(verb), _) => format!("it is a command: `{}`", verb.example_line()),
-                (_, Some(near)) => format!("did you mean `{near}`?"),
+                (_, Some(near)) => words::did_you_mean(near),
                 _ => "`help functions` lists them".into(),
             };
             name.error(format!("no function named {}", name.shown())).with_hint(hint)
@@ -233,8 +267,7 @@ impl Invocation<'_> {
 
     fn regex(&self) -> Result<regex::Regex> {
         regex::Regex::new(self.quoted(1, "a regular expression")?).map_err(|cause| {
-            let cause = cause.to_string();
-            let cause = cause.lines().last().unwrap_or_default().trim_start_matches("error: ");
+            let cause = words::regex_fault(&cause);
             Error::new(format!("this is not a regular expression: {cause}")).at(self.nodes[1].place.clone())
         })
     }

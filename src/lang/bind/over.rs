@@ -8,8 +8,8 @@ use crate::lang::amount::magnitude;
 use crate::lang::quote_name;
 use crate::lang::syntax::{Bound, FrameSyntax, FrameUnit, Name, Node, OrderKey, Size, Window, shown};
 use crate::plan::{
-    Aggregate, Distance, Exclude, Expr, ExprKind, Extent, Frame, Offset, Pick, RangeBound, Ranking, SortKey,
-    WindowCall, WindowFunction,
+    Aggregate, Distance, Expr, Extent, Frame, Offset, Pick, RangeBound, Ranking, SortKey, WindowCall,
+    WindowFunction,
 };
 use crate::table::Type;
 
@@ -41,7 +41,7 @@ pub struct Framing {
 impl Framing {
     pub fn call(&self, function: WindowFunction, ty: Type) -> Expr {
         let call = WindowCall { function, by: self.by.clone(), order: self.order.clone() };
-        Expr { kind: ExprKind::Window(Box::new(call)), ty }
+        Expr::window(call, ty)
     }
 
     pub fn aggregate(&self, aggregate: Aggregate, ty: Type, null_at_null: bool) -> Expr {
@@ -123,9 +123,7 @@ impl Binder<'_> {
         framing.frame = match &window.frame {
             Some(frame) => self.frame(frame, &framing)?,
             None if framing.order.is_empty() => Frame::rows(None, None),
-            None => {
-                Frame { extent: Extent::Range { start: None, end: Some(PEERS) }, exclude: Exclude::NoOthers }
-            }
+            None => Frame::of(Extent::Range { start: None, end: Some(RangeBound::PEERS) }),
         };
         let expr = self.node(inner, Within::Frame(&framing))?;
         if expr.windows().is_empty() {
@@ -168,7 +166,7 @@ impl Binder<'_> {
         };
         let range = |bound: &Bound| {
             let (Bound::Preceding(node) | Bound::Following(node)) = bound else {
-                return Ok(matches!(bound, Bound::Current).then_some(PEERS));
+                return Ok(matches!(bound, Bound::Current).then_some(RangeBound::PEERS));
             };
             let size = node.to_size()?;
             if magnitude(&size.distance) < 0.0 {
@@ -191,8 +189,6 @@ impl Binder<'_> {
         Ok(Frame { extent, exclude: frame.exclude })
     }
 }
-
-const PEERS: RangeBound = RangeBound { distance: None, inclusive: true };
 
 impl Invocation<'_> {
     fn framing(&self) -> Result<&Framing> {

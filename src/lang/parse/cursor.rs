@@ -222,7 +222,7 @@ impl<'a> Parser<'a> {
     pub fn suggesting<'b>(&self, error: Error, candidates: impl IntoIterator<Item = &'b str>) -> Error {
         let spelled = candidates.into_iter().filter(|word| word.starts_with(char::is_alphabetic));
         match words::closest(self.text(), spelled).filter(|_| self.kind() == TokenKind::Word) {
-            Some(near) => error.with_hint(format!("did you mean `{near}`?")),
+            Some(near) => error.with_hint(words::did_you_mean(near)),
             None => error,
         }
     }

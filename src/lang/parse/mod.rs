@@ -1,5 +1,6 @@
 //! Text to statements, each read by the parts that its verb's row lists.
 
+mod advice;
 mod cursor;
 mod expr;
 mod lists;
@@ -7,17 +8,15 @@ mod over;
 
 use std::sync::Arc;
 
+use advice::missing;
 pub use cursor::{Expected, Parser, Role, alternatives};
 pub use expr::RESERVED;
 
-use super::bind::AGGREGATES;
 use super::grammar::{Arguments, Slot};
 use super::lexer::TokenKind;
-use super::syntax::shown;
+
 use super::verbs::{self, INTO, Verb};
 use crate::error::{Error, Place, Result};
-use crate::time::Unit;
-use crate::words;
 
 /// One parsed statement, which knows its own text.
 #[derive(Clone, Debug)]
@@ -125,6 +124,10 @@ impl Parser<'_> {
         match self.part(slot, start) {
             Err(_) if !slot.required && nothing_there => Ok(()),
             Err(_) if nothing_there && !self.wants_more() => Err(missing(verb, slot).at(self.since(start))),
+            // In `window 1mo agg …`, the size was taken for the column.
+            Err(_) if self.kind() == TokenKind::Word && self.at_clause() && self.follows_size() => {
+                Err(missing(verb, slot).at(self.place()))
+            }
             result => result,
         }
     }
@@ -158,63 +161,4 @@ impl Parser<'_> {
             slot.part.words().iter().any(|phrase| self.at(phrase)) && (stands_alone || !self.ends_ahead(1))
         })
     }
-
-    /// The error for a word that is none of the verb's clauses.
-    fn left_over(&self, verb: &'static Verb, verb_place: Place) -> Error {
-        let phrases = || verb.slots().flat_map(|slot| slot.part.words().iter().copied());
-        // In `cumsum by region`, `by` was taken for the column.
-        for slot in verb.slots().filter(Slot::is_subject) {
-            let typed = self.arguments.place(slot.part).map_or("", |place| self.typed(place));
-            if phrases().any(|phrase| phrase.eq_ignore_ascii_case(typed)) {
-                return missing(verb, slot).at(verb_place);
-            }
-        }
-        if !matches!(self.kind(), TokenKind::Word | TokenKind::Numeric) {
-            let error = self.wanted("the end of the command");
-            return match self.text() {
-                "&" => error.with_hint("write `and`"),
-                "+" | "-" | "*" | "/" => error
-                    .with_hint("an expression goes in parentheses here, and an odd name in double quotes"),
-                _ => error,
-            };
-        }
-        let error = Error::new(format!("`{}` does not expect {} here", verb.name(), shown(self.text())));
-        let error = error.at(self.place());
-        let (word, before) = (self.text().to_lowercase(), self.last_word().to_lowercase());
-        let is_aggregate = |word: &str| AGGREGATES.iter().any(|row| row.names.contains(&word));
-        let open = verb.parts().iter().filter(|slot| !slot.is_subject() && !self.arguments.has(slot.part));
-        let open: Vec<&str> = open.map(|slot| slot.part.key()).collect();
-        let other = verbs::named(&word).or_else(|| verbs::known_as(&word));
-        let hint = match (verb.name(), other) {
-            ("select", _) if word == "from" => verbs::NO_FROM.into(),
-            ("select", _) if before == "distinct" => "`select` the columns first, then `distinct`".into(),
-            _ if is_aggregate(&before) => {
-                format!("an aggregate takes parentheses: `{before}({})`", words::excerpt(self.text()))
-            }
-            _ if is_aggregate(&word) && open.contains(&"agg") => "put `agg` before the aggregates".into(),
-            (_, Some(other)) if other.is_step() => {
-                format!("`{}` is a command of its own, so put `;` before it", other.name())
-            }
-            ("select" | "sort" | "drop" | "distinct" | "freq", _) => {
-                "is a comma missing, or quotes around a name?".into()
-            }
-            ("load" | "append", _) => "a path with spaces goes in quotes; `help load` has the options".into(),
-            _ if open.is_empty() || open.len() > 6 => format!("`help {}` shows what it takes", verb.name()),
-            _ => format!("what can follow is {}", alternatives(&open)),
-        };
-        let units =
-            Unit::all().flat_map(|unit| &unit.spellings()[1..3]).filter(|_| before.parse::<u64>().is_ok());
-        self.suggesting(
-            error.with_hint(hint),
-            phrases().chain(units.copied()).filter(|phrase| *phrase != word),
-        )
-    }
-}
-
-fn missing(verb: &Verb, slot: Slot) -> Error {
-    let subjects = verb.parts().iter().filter(|slot| slot.is_subject()).map(|slot| slot.part.shape());
-    let needed = if slot.is_subject() { subjects.collect::<Vec<_>>().join(" ") } else { slot.part.shape() };
-    let needed = if needed == "X" { "a column".into() } else { format!("`{needed}`") };
-    Error::new(format!("`{}` needs {needed}", verb.name()))
-        .with_hint(format!("for example, `{}`", verb.example_line()))
 }

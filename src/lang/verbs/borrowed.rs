@@ -158,9 +158,7 @@ fn names(settings: &Map<String, Json>, key: &str) -> Result<Vec<String>> {
 fn spelled_out(settings: &Map<String, Json>) -> Result<String> {
     if let Some(key) = settings.keys().find(|key| !KEYS.contains(&key.as_str())) {
         let hint = words::closest(key, KEYS)
-            .map_or(format!("a setting is {}", alternatives(&KEYS)), |near| {
-                format!("did you mean `{near}`?")
-            });
+            .map_or(format!("a setting is {}", alternatives(&KEYS)), words::did_you_mean);
         return Err(Error::new(format!("no setting named {}", shown(key))).with_hint(hint));
     }
     let function = settings

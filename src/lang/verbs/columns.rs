@@ -5,7 +5,7 @@ use foldhash::{HashMap, HashSet};
 use super::{AS, COLUMNS, Meaning, PRICES, SALES, Verb, verb};
 use crate::error::{Error, Result};
 use crate::lang::Command;
-use crate::lang::bind::{AGGREGATES, Binder, Columns, DEFINITION, Fits, Within};
+use crate::lang::bind::{Binder, Builtin, Columns, DEFINITION, Fits, Within};
 use crate::lang::grammar::{Arguments, Part, may, need};
 use crate::lang::lexer::TokenKind;
 use crate::lang::parse::{Expected, Parser};
@@ -139,9 +139,7 @@ fn assign(binder: &Binder, given: &Arguments) -> Result<Step> {
 fn summarises(node: &Node) -> bool {
     match &node.kind {
         NodeKind::Over(_) => false,
-        NodeKind::Call(call) if AGGREGATES.iter().any(|row| row.names.contains(&call.name.text.as_str())) => {
-            true
-        }
+        NodeKind::Call(call) if Builtin::is_aggregate(&call.name.text) => true,
         _ => node.children.iter().any(summarises),
     }
 }

@@ -163,7 +163,7 @@ pub static VERBS: &[Verb] = &[
     verb(&["into"], &[need(&NEW_TABLE)], Meaning::Command(|_, given| Ok(Command::Into(given.required(&NEW_TABLE)?.clone()))))
         .does("Goes on in a copy of this table")
         .example(SALES, "into scratch")
-        .details("At the end of any step, `into NAME` sends the result to a new table and leaves this one as it was."),
+        .details("At the end of any step, `into NAME` sends the result to a new table and leaves this one as it was. It also keeps what `changes`, `freq`, `gaps`, `describe`, `schema` or `history` shows."),
     verb(&["steps"], &[], Meaning::Command(|_, _| Ok(Command::Steps)))
         .does("Prints this table's steps as a script")
         .example("load sample sales; cumsum amount by region order time", "steps")

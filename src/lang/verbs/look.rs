@@ -85,19 +85,19 @@ pub static VERBS: &[Verb] = &[
         .example(PRICES, "plot close over date")
         .details("`plot hist X [bins N]` counts values. `plot bar Y by KEY` sums Y for each key, and `plot bar KEY` counts rows.")
         .known_as(&["chart", "graph", "hist", "histogram"]),
-    verb(&["schema"], &[], Meaning::Command(|_, _| look(Look::Schema)))
+    verb(&["schema"], &[], Meaning::Report(|_, _| look(Look::Schema)))
         .does("Lists the columns, their types and their nulls")
         .example(SALES, "schema")
         .known_as(&["columns", "dtypes", "info", "types"]),
-    verb(&["describe"], &[], Meaning::Command(|_, _| look(Look::Describe)))
+    verb(&["describe"], &[], Meaning::Report(|_, _| look(Look::Describe)))
         .does("Summarises every column")
         .example(PRICES, "describe")
         .known_as(&["summary", "profile"]),
-    verb(&["freq"], &[need(&KEYS)], Meaning::Command(|binder, given| look(Look::Freq(binder.named_keys(given.list(&KEYS), &[])?))))
+    verb(&["freq"], &[need(&KEYS)], Meaning::Report(|binder, given| look(Look::Freq(binder.named_keys(given.list(&KEYS), &[])?))))
         .does("Counts each different value")
         .example(SALES, "freq region")
         .known_as(&["value_counts", "tally", "frequency"]),
-    verb(&["gaps"], &[need(&TIME), need(&LIMIT), may(&GROUP_BY)], Meaning::Command(gaps))
+    verb(&["gaps"], &[need(&TIME), need(&LIMIT), may(&GROUP_BY)], Meaning::Report(gaps))
         .does("Lists the silences that are longer than D")
         .example(ORDERS, "gaps date 2d"),
     verb(&["check"], &[need(&CONDITION)], Meaning::Command(|binder, given| look(Look::Check(binder.condition(given.required(&CONDITION)?)?))))

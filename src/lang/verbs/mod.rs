@@ -22,6 +22,7 @@ pub use time_windows::{EVERY, GAP, OFFSET};
 
 use super::Command;
 use super::bind::Binder;
+use super::bind::Builtin;
 use super::grammar::{Arguments, Part, Slot, may};
 use super::parse::Parser;
 use super::syntax::{Item, Name, Node, OrderKey, Size, shown};
@@ -49,6 +50,8 @@ enum Meaning {
     /// A step that can take the place of the last time window.
     Window(fn(&Binder, &Arguments) -> Result<TimeWindow>),
     Command(fn(&Binder, &Arguments) -> Result<Command>),
+    /// A command that shows rows, which `into` can keep.
+    Report(fn(&Binder, &Arguments) -> Result<Command>),
 }
 
 /// The verbs under their headings in help.
@@ -107,7 +110,7 @@ impl Verb {
     }
 
     pub fn is_step(&self) -> bool {
-        !matches!(self.meaning, Meaning::Command(_))
+        matches!(self.meaning, Meaning::Step(_) | Meaning::Window(_))
     }
 
     /// The parts that its shape shows.
@@ -115,9 +118,10 @@ impl Verb {
         self.parts
     }
 
-    /// All that it accepts: every step can also end in `into`.
+    /// All that it accepts: every step and report can also end in `into`.
     pub fn slots(&self) -> impl Iterator<Item = Slot> + use<> {
-        self.parts.iter().copied().chain(self.is_step().then_some(may(&INTO)))
+        let keeps = !matches!(self.meaning, Meaning::Command(_));
+        self.parts.iter().copied().chain(keeps.then_some(may(&INTO)))
     }
 
     pub fn example_line(&self) -> &'static str {
@@ -127,6 +131,10 @@ impl Verb {
     pub fn bind(&self, binder: &Binder, arguments: &Arguments) -> Result<Command> {
         let (step, replaces_window) = match self.meaning {
             Meaning::Command(bind) => return bind(binder, arguments),
+            Meaning::Report(bind) => {
+                let keep = |report, name: &String| Command::Keep(Box::new(report), name.clone());
+                return Ok(arguments.get(&INTO).into_iter().fold(bind(binder, arguments)?, keep));
+            }
             Meaning::Step(bind) => (binder.columns().and_then(|_| bind(binder, arguments))?, false),
             Meaning::Window(bind) => {
                 let (window, replaces) = time_windows::perhaps_replacing(binder, arguments, bind)?;
@@ -163,13 +171,14 @@ pub fn unknown(word: &str, next: &str) -> Error {
     let near = words::closest(word, all().flat_map(|verb| verb.names.iter().copied()));
     error.with_hint(match (known_as(word), near) {
         _ if next == "=" => format!("to make a column, write `let {} = …`", words::excerpt(word)),
+        _ if ["clear", "cls"].contains(&word) => "Ctrl-L clears the screen".into(),
         _ if word.eq_ignore_ascii_case("from") => NO_FROM.into(),
         (Some(verb), _) => leads_to(verb),
-        _ if super::bind::AGGREGATES.iter().any(|row| row.names.contains(&word)) => {
+        _ if Builtin::is_aggregate(word) => {
             format!("it is an aggregate: `agg {word}(…)`")
         }
-        _ if super::bind::Builtin::named(word).is_some() => format!("it is a function: `let x = {word}(…)`"),
-        (_, Some(near)) => format!("did you mean `{near}`?"),
+        _ if Builtin::named(word).is_some() => format!("it is a function: `let x = {word}(…)`"),
+        (_, Some(near)) => words::did_you_mean(near),
         _ if word.contains('.') => format!("to open a file, write `load {}`", words::excerpt(word)),
         _ => "`help` lists the commands".into(),
     })

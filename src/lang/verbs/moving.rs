@@ -9,8 +9,7 @@ use crate::lang::grammar::{Arguments, Part, may, need};
 use crate::lang::lexer::TokenKind;
 use crate::lang::syntax::{Item, Node, Size};
 use crate::plan::{
-    Decay, Distance, Exclude, Expr, Extent, Fill, Frame, Function, Named, RangeBound, Step, Top,
-    WindowFunction,
+    Decay, Distance, Expr, Extent, Fill, Frame, Function, Named, RangeBound, Step, Top, WindowFunction,
 };
 use crate::table::Type;
 use crate::time::{NANOS_PER_DAY, Span};
@@ -145,7 +144,7 @@ fn moving_frame(binder: &Binder, given: &Arguments, framing: &Framing) -> Result
         let half = Span { days: span.days / 2, ..Span::elapsed(if is_dates { 0 } else { nanos / 2 }) };
         (at(-half, nanos % 2 == 1 || is_dates && nanos > 0), at(half, true))
     };
-    Ok(Frame { extent: Extent::Range { start, end }, exclude: Exclude::NoOthers })
+    Ok(Frame::of(Extent::Range { start, end }))
 }
 
 fn ewm(binder: &Binder, given: &Arguments) -> Result<Step> {

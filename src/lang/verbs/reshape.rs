@@ -128,9 +128,7 @@ fn other_table(binder: &Binder, name: &Name) -> Result<Columns> {
     binder.scope.schema_of(&name.text).map(Columns::new).ok_or_else(|| {
         let names = binder.scope.table_names();
         let near = words::closest(&name.text, names.iter().map(String::as_str));
-        let hint = near.map_or("`tables` lists them, and `load` opens another".into(), |near| {
-            format!("did you mean {}?", shown(near))
-        });
+        let hint = near.map_or("`tables` lists them, and `load` opens another".into(), words::did_you_mean);
         name.error(format!("no table named {}", name.shown())).with_hint(hint)
     })
 }

@@ -163,7 +163,7 @@ pub static VERBS: &[Verb] = &[
     .details(
         "A session runs from its first row to its last plus GAP. A row exactly GAP after the last joins it.",
     )
-    .known_as(&["sessionize", "sessions", "session_window"]),
+    .known_as(&["sessionize", "sessions", "session_window", "streak", "streaks"]),
 ];
 
 /// The TIME column, and how lengths and moments are measured along it.

@@ -3,6 +3,7 @@
 use super::files::{AS_TABLE, PATH};
 use super::{COUNT, Meaning, Verb, verb};
 use crate::error::Result;
+use crate::lang::OPTIONS;
 use crate::lang::grammar::{Arguments, Part, may, need};
 use crate::lang::lexer::TokenKind;
 use crate::lang::parse::{Expected, Parser};
@@ -22,16 +23,7 @@ static APPEND_ONLY: Part<()> = Part::flag(&["append_only"]);
 static STREAM: Part<StreamCommand> =
     Part::subject("[create|consume|drop] NAME [on TABLE] [append_only]", stream);
 static KEY: Part<String> = Part::subject("KEY", |parser| {
-    let keys = [
-        "time_travel_mode",
-        "statement",
-        "offset",
-        "timestamp",
-        "timestamp_type",
-        "stream",
-        "as-of-timestamp",
-    ];
-    Ok(parser.raw("an option", &keys.map(Expected::Word))?.text.to_lowercase())
+    Ok(parser.raw("an option", &OPTIONS.map(Expected::Word))?.text.to_lowercase())
 });
 static VALUE: Part<String> = Part::subject("VALUE", |parser| {
     let mut words = vec![parser.string()?];
@@ -105,7 +97,7 @@ pub static VERBS: &[Verb] = &[
     verb(&["redo"], &[may(&COUNT)], Meaning::Command(|_, given| steps(given).map(Command::Redo)))
         .does("Takes an `undo` back")
         .example("load sample orders; head 3; undo", "redo"),
-    verb(&["history"], &[], Meaning::Command(|_, _| Ok(Command::History)))
+    verb(&["history"], &[], Meaning::Report(|_, _| Ok(Command::History)))
         .does("Lists every statement that changed something")
         .example(EDITED, "history")
         .known_as(&["log", "versions"]),
@@ -127,7 +119,7 @@ pub static VERBS: &[Verb] = &[
         .does("Makes an earlier version this table's newest")
         .example(EDITED, "restore statement 1")
         .known_as(&["reset"]),
-    verb(&["changes"], &[need(&SINCE), may(&UNTIL), may(&APPEND_ONLY)], Meaning::Command(|_, given| {
+    verb(&["changes"], &[need(&SINCE), may(&UNTIL), may(&APPEND_ONLY)], Meaning::Report(|_, given| {
         let (since, until) = (given.required(&SINCE)?.clone(), given.get(&UNTIL).cloned());
         Ok(Command::Changes { since, until, append_only: given.has(&APPEND_ONLY) })
     }))

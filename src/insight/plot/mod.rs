@@ -1,0 +1,39 @@
+//! Reduces a table to what a plot draws, whatever the order of its rows.
+
+mod bars;
+mod histogram;
+mod lines;
+
+pub use bars::{Bars, bars};
+pub use histogram::{Histogram, histogram};
+pub use lines::{Lines, Series, lines};
+
+use crate::error::{Error, Result};
+use crate::exec::Context;
+use crate::insight::axis::Axis;
+use crate::table::{Array, Type};
+use crate::words;
+
+fn refuse_text(name: &str, array: &Array) -> Result<()> {
+    if *array.ty() == Type::Text {
+        let hint = "`plot bar` counts the values of a text column";
+        return Err(Error::new(format!("`{name}` is text, which has no place on an axis")).with_hint(hint));
+    }
+    Ok(())
+}
+
+fn axis_of(name: &str, array: &Array, ty: &Type) -> Result<Axis> {
+    refuse_text(name, array)?;
+    Axis::spanning(ty, array.finite_range().into_iter().flatten()).ok_or_else(nothing_to_plot)
+}
+
+fn nothing_to_plot() -> Error {
+    Error::new("there are no values to plot")
+}
+
+fn note_left_out(rows: usize, context: &Context) {
+    if rows > 0 {
+        let values = words::count_with(rows, "value", "is", "are");
+        context.job.note(format!("{values} not drawn: null, NaN or infinite"));
+    }
+}
