@@ -1,5 +1,8 @@
 //! How counts, sizes and near misses are put into words, the same in every message.
 
+/// A bar of each height, in eighths of a line.
+pub const EIGHTHS: [&str; 9] = [" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"];
+
 /// `1234567` as `1,234,567`.
 pub fn grouped(number: u128) -> String {
     let digits = number.to_string();

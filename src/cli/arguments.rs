@@ -15,7 +15,7 @@ Examples:
   windrow sales.csv -c 'cumsum amount by region order date'
   windrow sales.csv -c 'window time 5m agg sum(amount)' > sums.csv
   cat sales.csv | windrow -c 'check amount >= 0'
-  windrow export.csv -w ws -c 'changes since offset -1d'
+  windrow export.csv -w ws -c history  keep versions between runs
 
 Exit status:
   0 done, 1 a command failed, 2 wrong usage, 3 a check does not hold

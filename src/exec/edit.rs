@@ -97,6 +97,9 @@ fn few_runs(rows: &BooleanBuffer) -> Option<Vec<Range<usize>>> {
 
 /// `old`, with the values of `new` in the chosen rows.
 fn patched(old: &Column, new: &Column, chosen: &BooleanBuffer) -> Result<Column> {
+    if new.is_empty() {
+        return Ok(old.clone());
+    }
     let Some(runs) = few_runs(chosen) else {
         let mut places = Vec::from_iter(0..old.len() as u32);
         chosen.set_indices().zip(old.len() as u32..).for_each(|(row, place)| places[row] = place);

@@ -10,8 +10,8 @@ use crate::plan::{
 };
 use crate::table::{Array, Column, Schema, Table, Type, Value};
 use crate::time::Precision;
+use crate::words;
 
-const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
 const BINS: usize = 10;
 
 fn names_and_types(table: &Table) -> [(&'static str, Array); 2] {
@@ -107,8 +107,7 @@ fn heights(array: &Array, counts: &[f64]) -> Vec<f64> {
 
 fn sparkline(heights: &[f64]) -> String {
     let tallest = heights.iter().copied().fold(0.0, f64::max);
-    let bar =
-        |height: &f64| if *height == 0.0 { ' ' } else { BARS[(height / tallest * 8.0).ceil() as usize - 1] };
+    let bar = |height: &f64| words::EIGHTHS[(height / tallest * 8.0).ceil() as usize];
     heights.iter().map(bar).collect()
 }
 

@@ -17,7 +17,6 @@ use crate::insight::{Axis, Bars, Histogram, Lines};
 use crate::table::Type;
 use crate::words;
 
-pub(super) const UPWARDS: [&str; 9] = [" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"];
 const RIGHTWARDS: [&str; 8] = ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"];
 /// The heading, the axis and its labels.
 const OTHER_LINES: usize = 3;
@@ -151,8 +150,11 @@ pub fn histogram(plot: &Histogram, size: (usize, usize)) -> Vec<Line<'static>> {
         // Rounding up keeps a lone outlier in sight.
         let eighths = (y.share(*count as f64) * (8 * frame.height) as f64).ceil() as usize;
         for level in 0..eighths.div_ceil(8) {
-            let block =
-                UPWARDS[(eighths - 8 * level).min(8)].repeat(if width > 2 { width - 1 } else { width });
+            let block = words::EIGHTHS[(eighths - 8 * level).min(8)].repeat(if width > 2 {
+                width - 1
+            } else {
+                width
+            });
             put(
                 &mut frame.buffer,
                 frame.area,

@@ -4,7 +4,7 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::text::Line;
 
-use super::chart::{UPWARDS, canvas, labels_along};
+use super::chart::{canvas, labels_along};
 use super::explanation::heading;
 use super::terminal::{lines_of, put};
 use super::{text, theme};
@@ -101,7 +101,7 @@ fn draw_dots(buffer: &mut Buffer, area: Rect, lane: &Lane, y: usize, column: &dy
     let is_crowd = most > 9 || rows.iter().filter(|rows| **rows > 1).count() > 8;
     for (x, rows) in rows.into_iter().enumerate().filter(|(_, rows)| *rows > 0) {
         match rows {
-            _ if is_crowd => put(buffer, area, (x, y), UPWARDS[(8 * rows).div_ceil(most)], theme::FED),
+            _ if is_crowd => put(buffer, area, (x, y), words::EIGHTHS[(8 * rows).div_ceil(most)], theme::FED),
             1 => put(buffer, area, (x, y), "•", theme::FED),
             _ => put(buffer, area, (x, y), &rows.to_string(), theme::FED),
         }

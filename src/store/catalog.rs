@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use crate::io::TextReason;
-use crate::table::{Column, Table};
+use crate::table::Table;
 use crate::time::Zone;
 
 /// A place in [`Catalog::versions`]. A version refers only to earlier places.
@@ -133,11 +133,6 @@ impl Version {
             Origin::Step { other, .. } => other,
             Origin::Append { file, .. } => Some(file),
         }
-    }
-
-    /// The table's columns, then its row ids.
-    pub fn columns(&self) -> impl Iterator<Item = &Column> {
-        self.table.columns().iter().chain([self.table.row_ids()])
     }
 
     pub fn reading(&self) -> Option<&Reading> {

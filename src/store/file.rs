@@ -21,7 +21,7 @@ use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 use super::layout::{self, Layout};
 use crate::error::{Error, Result};
 use crate::job::{Job, locked};
-use crate::parallel::Parallel;
+use crate::parallel::{Parallel, remembered};
 use crate::table::{Array, Backing, Dictionary, NO_ROW, Type};
 
 /// Part of the format: a reader finds a row's batch by it.
@@ -148,9 +148,10 @@ impl ColumnFile {
     }
 
     fn index(&self) -> Result<&Index> {
-        if let Some(index) = self.index.get() {
-            return Ok(index);
-        }
+        remembered(&self.index, || self.read_index())
+    }
+
+    fn read_index(&self) -> Result<Index> {
         let tail = self.checked(self.seal.tail..self.seal.bytes, self.seal.checksum)?;
         let (mut index, dictionaries) =
             read_footer(&tail).ok_or_else(|| self.fault("its footer is damaged"))?;
@@ -158,7 +159,7 @@ impl ColumnFile {
             let bytes = self.checked(0..end_of(first), *checksum)?.slice(dictionary.offset() as usize);
             index.decoder.read_dictionary(dictionary, &bytes).map_err(|cause| self.fault(cause))?;
         }
-        Ok(self.index.get_or_init(|| index))
+        Ok(index)
     }
 
     fn batch(&self, index: &Index, number: usize) -> Result<Array> {

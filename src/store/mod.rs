@@ -92,7 +92,7 @@ impl Store {
         };
         let changed: Vec<VersionId> = (0..catalog.versions.len()).filter(|id| !is_stored(id)).collect();
         let mut pending = Pending::default();
-        for column in changed.iter().flat_map(|id| catalog.versions[*id].columns()) {
+        for column in changed.iter().flat_map(|id| catalog.versions[*id].table.columns_and_ids()) {
             self.columns.add(column, &mut pending);
         }
         if let Err(error) = self.columns.write(&mut pending, job) {
@@ -100,7 +100,7 @@ impl Store {
             return Err(error);
         }
         let rewrites = changed.first().is_some_and(|id| *id < self.catalog.versions.len());
-        let roots = catalog.versions.iter().flat_map(|version| version.columns().cloned());
+        let roots = catalog.versions.iter().flat_map(|version| version.table.columns_and_ids().cloned());
         let unused = if rewrites { self.columns.unused(roots, &pending) } else { HashSet::new() };
         let changes = self.changes(catalog, &changed, &pending, &unused);
         // After a failure the files stay for the next opening to judge, since a commit that reports

@@ -23,7 +23,7 @@ pub use format::Formatter;
 pub use gather::{NO_ROW, Rows};
 pub use schema::{Field, Schema};
 pub use types::{MAX_DIGITS, MAX_EXACT, Type, pow10};
-pub use value::{Scalar, Value};
+pub use value::{Scalar, Value, spelled_digits};
 
 use crate::error::{Error, Result};
 
@@ -65,6 +65,10 @@ impl Table {
 
     pub fn columns(&self) -> &[Column] {
         &self.columns
+    }
+
+    pub fn columns_and_ids(&self) -> impl Iterator<Item = &Column> {
+        self.columns.iter().chain([self.row_ids()])
     }
 
     pub fn named_columns(&self) -> impl Iterator<Item = (Arc<str>, Column)> + '_ {

@@ -1,9 +1,9 @@
 //! Single values, for literals, messages and screens. Kernels never make one for each row.
 
-use std::fmt;
+use std::fmt::{self, Write};
 use std::sync::Arc;
 
-use super::{Array, Type};
+use super::{Array, MAX_DIGITS, Type};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Value {
@@ -22,7 +22,33 @@ pub struct Scalar {
     pub value: Value,
 }
 
+/// The digits and places of a float's shortest spelling, which is the number that the user sees.
+pub fn spelled_digits(value: f64) -> Option<(i128, i32)> {
+    if value == value.trunc() && value.abs() < 1e15 {
+        return Some((value as i128, 0));
+    }
+    let mut text = String::new();
+    write!(text, "{value:e}").ok()?;
+    let (digits, exponent) = text.split_once('e')?;
+    let places = digits.split_once('.').map_or(0, |(_, fraction)| fraction.len() as i32);
+    Some((digits.replace('.', "").parse().ok()?, places - exponent.parse::<i32>().ok()?))
+}
+
 impl Scalar {
+    /// A number as digits and places, if a decimal can hold it.
+    pub fn digits(&self) -> Option<(i128, u8)> {
+        match self.value {
+            Value::Exact(digits) => Some((digits, self.ty.scale()?)),
+            Value::Float(value) => match spelled_digits(value)? {
+                (digits, places @ ..0) => {
+                    Some((digits.checked_mul(10i128.checked_pow(places.unsigned_abs())?)?, 0))
+                }
+                (digits, places) => (places < MAX_DIGITS.into()).then_some((digits, places as u8)),
+            },
+            _ => None,
+        }
+    }
+
     pub fn null(ty: Type) -> Self {
         Self { ty, value: Value::Null }
     }

@@ -6,6 +6,8 @@
 
 use std::ops::Range;
 
+use num_integer::gcd;
+
 use super::{LocalTime, Offsets, SECONDS_PER_DAY, Zone, calendar, floor_div};
 
 /// Calendar months and then ticks.
@@ -211,8 +213,4 @@ impl Lattice {
             }
         }
     }
-}
-
-fn gcd(a: i128, b: i128) -> i128 {
-    if b == 0 { a.abs() } else { gcd(b, a % b) }
 }

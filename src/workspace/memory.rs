@@ -34,26 +34,24 @@ impl Budget {
 
     /// Notes the current table, and releases what only a table that is no longer recent has built.
     fn visit(&mut self, table: &Table) -> bool {
-        let is_same =
-            |other: &Table| columns(other).map(Column::address).eq(columns(table).map(Column::address));
+        let is_same = |other: &Table| {
+            other.columns_and_ids().map(Column::address).eq(table.columns_and_ids().map(Column::address))
+        };
         if self.recent.back().is_some_and(is_same) {
             return false;
         }
         self.recent.push_back(table.clone());
         if let Some(old) = (self.recent.len() > RECENT).then(|| self.recent.pop_front()).flatten() {
-            let kept: HashSet<usize> = self.recent.iter().flat_map(columns).map(Column::address).collect();
+            let kept: HashSet<usize> =
+                self.recent.iter().flat_map(Table::columns_and_ids).map(Column::address).collect();
             let is_cheap = |column: &&Column| !matches!(column.recipe(), Recipe::Stored(_));
-            columns(&old)
+            old.columns_and_ids()
                 .filter(is_cheap)
                 .filter(|column| !kept.contains(&column.address()))
                 .for_each(Column::release);
         }
         true
     }
-}
-
-fn columns(table: &Table) -> impl Iterator<Item = &Column> {
-    table.columns().iter().chain([table.row_ids()])
 }
 
 /// These columns and all that they read, each once and after its sources, leaving out those in `seen`.
@@ -110,10 +108,13 @@ impl Workspace {
     /// The columns that the current table does not read, newest first, with what each holds in memory.
     fn old_columns(&self) -> Vec<(Column, u64)> {
         let (mut seen, mut scale) = (HashSet::new(), Scale::default());
-        for column in reachable(self.table().into_iter().flat_map(columns), &mut seen) {
+        for column in reachable(self.table().into_iter().flat_map(Table::columns_and_ids), &mut seen) {
             scale.column(&column);
         }
-        let old = reachable(self.catalog.versions.iter().flat_map(|version| version.columns()), &mut seen);
+        let old = reachable(
+            self.catalog.versions.iter().flat_map(|version| version.table.columns_and_ids()),
+            &mut seen,
+        );
         old.into_iter().rev().map(|column| (column.clone(), scale.column(&column))).collect()
     }
 

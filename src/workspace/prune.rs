@@ -27,8 +27,9 @@ impl Workspace {
         if freed == 0 {
             return Ok(Outcome::Done("nothing is older than that".into()));
         }
-        let mut loosener =
-            Loosener::new((0..versions.len()).filter(|id| stays(*id)).flat_map(|id| versions[id].columns()));
+        let mut loosener = Loosener::new(
+            (0..versions.len()).filter(|id| stays(*id)).flat_map(|id| versions[id].table.columns_and_ids()),
+        );
         for (id, version) in versions.iter().enumerate().filter(|(_, version)| !version.pruned) {
             let mut column = |column: &Column| match stays(id) {
                 true => job.check().and_then(|()| loosener.loosen(column)),

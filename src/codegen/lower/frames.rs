@@ -15,7 +15,7 @@ use crate::plan::{
 use crate::table::{Scalar, Type};
 use crate::time::{NANOS_PER_DAY, Span};
 
-const PEERS: Option<RangeBound> = Some(RangeBound { distance: None, inclusive: true });
+const PEERS: Option<RangeBound> = Some(RangeBound::PEERS);
 
 fn frame_of(function: &mut WindowFunction) -> Option<&mut Frame> {
     match function {

@@ -3,6 +3,8 @@
 //! Times are first put on a line: ints, dates or plain timestamps. A window is known by its anchor,
 //! which is its start on that line or, for a grid of months, its count of months from the origin.
 
+use num_integer::gcd;
+
 use super::Lowerer;
 use super::expr::precision_of;
 use super::rel::Rel;
@@ -56,22 +58,6 @@ pub struct Lattice {
     offset: Length,
     pub step: Length,
     pub size: Length,
-}
-
-fn places(number: &Scalar) -> u8 {
-    let spelled = || {
-        number
-            .as_f64()
-            .unwrap_or(0.0)
-            .to_string()
-            .split_once('.')
-            .map_or(0, |(_, fraction)| fraction.len() as u8)
-    };
-    number.ty.scale().unwrap_or_else(spelled).min(18)
-}
-
-fn gcd(a: i128, b: i128) -> i128 {
-    if b == 0 { a } else { gcd(b, a % b) }
 }
 
 impl Lattice {
@@ -301,7 +287,12 @@ impl Lowerer<'_> {
             _ if unit.is_some() => return refuse("months on numbers with a fraction"),
             _ => Type::Int,
         };
-        let float_places = || numbers.chain([&grid.origin]).map(places).max().unwrap_or(0);
+        let float_places = || {
+            numbers
+                .chain([&grid.origin])
+                .filter_map(Scalar::digits)
+                .fold(0, |most, (_, places)| places.clamp(most, 18))
+        };
         let places = if *bounds == Type::Float { float_places() } else { bounds.scale().unwrap_or(0) };
         let (none, clock) = (Length::default(), bounds.zone().cloned());
         let mut lattice = Lattice {

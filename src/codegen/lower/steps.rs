@@ -3,8 +3,8 @@
 use super::Lowerer;
 use super::rel::Rel;
 use crate::codegen::build::{Over, all, ascending, case, column, int, kept, named, null, text};
+use crate::codegen::limits;
 use crate::codegen::program::{Input, Op, Relation};
-use crate::codegen::{Target, limits};
 use crate::error::{Result, fail};
 use crate::plan::{Expr, ExprKind, Function, Named, Pivot, Ranking, Step, Top, Unpivot};
 use crate::table::{Scalar, Schema, Type};
@@ -142,7 +142,7 @@ impl Lowerer<'_> {
         };
         let input = Input::Rows(vec![schema.fields().iter().map(value).collect::<Result<_>>()?]);
         let mut fields = schema.fields().to_vec();
-        if !matches!(self.target, Target::Pandas | Target::Polars) {
+        if !self.target.keeps_order() {
             fields.push(crate::table::Field { name: self.helper("row").into(), ty: Type::Int });
         }
         let row = Rel {

@@ -3,8 +3,6 @@
 //! Nothing is rounded, except a number to the decimal places that the user named and a float to
 //! the nearest tick of a time.
 
-use std::fmt::Write;
-
 use arrow_buffer::NullBuffer;
 
 use super::lanes::{self};
@@ -13,7 +11,7 @@ use super::{Site, calendar, text};
 use crate::error::{Result, fail};
 use crate::io::{self, Conversion};
 use crate::plan::Cast;
-use crate::table::{Array, MAX_DIGITS, Type, Values, pow10};
+use crate::table::{Array, MAX_DIGITS, Type, Values, pow10, spelled_digits};
 use crate::time::{Precision, Unit};
 use crate::words;
 
@@ -132,25 +130,13 @@ fn ratio(value: i128, up: i128, down: i128, round: bool) -> Option<i128> {
     }
 }
 
-/// The digits and places of a float's shortest spelling, which is the number that the user sees.
-fn spelled(value: f64) -> Option<(i128, i32)> {
-    if value == value.trunc() && value.abs() < 1e15 {
-        return Some((value as i128, 0));
-    }
-    let mut text = String::new();
-    write!(text, "{value:e}").ok()?;
-    let (digits, exponent) = text.split_once('e')?;
-    let places = digits.split_once('.').map_or(0, |(_, fraction)| fraction.len() as i32);
-    Some((digits.replace('.', "").parse().ok()?, places - exponent.parse::<i32>().ok()?))
-}
-
 /// Each of an array's numbers as digits and places; `None` for NaN and infinity.
 fn digits_of(x: &Array) -> impl Fn(usize) -> Option<(i128, i32)> + Sync {
     let places = x.ty().scale().unwrap_or(0).into();
     move |row| match x.values() {
         Values::I64(values) => Some((values[row].into(), places)),
         Values::I128(values) => Some((values[row], places)),
-        Values::F64(values) => spelled(values[row]),
+        Values::F64(values) => spelled_digits(values[row]),
         _ => None,
     }
 }

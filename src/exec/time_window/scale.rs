@@ -25,20 +25,7 @@ pub(super) struct Scale {
 
 /// A number as digits and places.
 fn decimal(number: &Scalar) -> Result<(i128, u8)> {
-    let exact = match (&number.value, number.ty.scale()) {
-        (Value::Exact(digits), Some(places)) => Some((*digits, places)),
-        (Value::Float(value), _) => {
-            let text = value.to_string();
-            let places = text.split_once('.').map_or(0, |(_, fraction)| fraction.len());
-            text.replace('.', "")
-                .parse()
-                .ok()
-                .filter(|_| places < MAX_DIGITS.into())
-                .map(|digits| (digits, places as u8))
-        }
-        _ => None,
-    };
-    exact.ok_or_else(|| Error::new(format!("`{number}` cannot be used to lay out windows")))
+    number.digits().ok_or_else(|| Error::new(format!("`{number}` cannot be used to lay out windows")))
 }
 
 impl Scale {
