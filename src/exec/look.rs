@@ -47,11 +47,10 @@ pub fn describe(table: &Table, context: &Context) -> Result<Table> {
                     .map_or(Value::Null, |text| Value::Text(text.into())),
             )
         };
-        let floats = array.ty().is_number().then(|| array.widened(&Type::Float)).transpose()?;
-        let number = |function| {
-            floats
-                .as_ref()
-                .map_or(Ok(Value::Null), |floats| compute(function, floats).map(|result| result.value(0)))
+        let number = |function| match array.ty().is_number() {
+            true => compute(function, &array)
+                .map(|result| result.scalar(0).as_f64().map_or(Value::Null, Value::Float)),
+            false => Ok(Value::Null),
         };
         let counts = Request {
             valid: array.nulls().map(|nulls| nulls.inner().clone()),

@@ -54,12 +54,6 @@ impl Axis {
         }
     }
 
-    /// Such as `2024-01-01 09:00 to 09:15`.
-    pub fn range(&self) -> String {
-        let (low, high) = (self.scalar(self.low), self.scalar(self.high));
-        format!("{} to {}", super::spelling::value(&low), super::spelling::value_after(&low, &high))
-    }
-
     /// The least round step that is at least `size`, in a time's stored unit.
     pub fn step(&self, size: f64) -> f64 {
         let Some(tick) = self.ty.tick_nanos().map(|tick| tick as f64) else {

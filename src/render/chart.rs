@@ -129,9 +129,9 @@ pub fn lines(plot: &Lines, size: (usize, usize)) -> Vec<Line<'static>> {
             );
         }
     }
-    let range = if plot.x.ty.is_time() { plot.x.range() } else { String::new() };
+
     [
-        vec![heading(&plot.title, &range, size.0)],
+        vec![heading(&plot.title, &plot.period, size.0)],
         frame.finish(&plot.x, length, |share| dot_cell(share, length, 2)),
     ]
     .concat()

@@ -105,8 +105,11 @@ fn run_case(text: &str) -> Result<(), String> {
     Ok(())
 }
 
-fn run_cases(text: &str) {
-    let cases: Vec<&str> = text.split("\n=== ").skip(1).collect();
+#[test]
+fn every_case_holds() {
+    let files = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cases")).unwrap();
+    let texts = Vec::from_iter(files.map(|file| std::fs::read_to_string(file.unwrap().path()).unwrap()));
+    let cases: Vec<&str> = texts.iter().flat_map(|text| text.split("\n=== ").skip(1)).collect();
     let failure =
         |case: &&str| run_case(case).err().map(|why| format!("=== {}\n{why}", case.lines().next().unwrap()));
     let failures: Vec<String> = cases.iter().filter_map(failure).collect();
@@ -117,41 +120,6 @@ fn run_cases(text: &str) {
         cases.len(),
         failures.join("\n")
     );
-}
-
-#[test]
-fn core() {
-    run_cases(include_str!("../cases/core.cases"));
-}
-
-#[test]
-fn windows() {
-    run_cases(include_str!("../cases/windows.cases"));
-}
-
-#[test]
-fn files() {
-    run_cases(include_str!("../cases/files.cases"));
-}
-
-#[test]
-fn travel() {
-    run_cases(include_str!("../cases/travel.cases"));
-}
-
-#[test]
-fn versions() {
-    run_cases(include_str!("../cases/versions.cases"));
-}
-
-#[test]
-fn advice() {
-    run_cases(include_str!("../cases/advice.cases"));
-}
-
-#[test]
-fn explain() {
-    run_cases(include_str!("../cases/explain.cases"));
 }
 
 #[test]

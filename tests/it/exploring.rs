@@ -108,6 +108,7 @@ screens! {
     partition_order: MOVING, 16, "jjjjjjo";
     labelled_rows: "load sample sales; select time, region; window time 10m by region", 16, "j";
     source_pane: WINDOWED, 20, "jh";
+    keys_stay_in_sight: "load sample sales; window time 1d by region agg sum(amount), avg(amount), min(amount), max(amount)", 10, "$";
     source_rows: WINDOWED, 16, "jh\n";
     knobs: MOVING, 16, "jjjjjj+";
     timeline: WINDOWED, 16, "t>";

@@ -37,25 +37,36 @@ pub fn histogram(table: &Table, x: &Named, bins: Option<usize>, context: &Contex
             (width, first, ((bin_of(axis.high / width) - first) as usize).min(USUAL_BINS) + 1)
         }
     };
-    let counts = array.histogram(bins, |value| bin_of(value / width - first) as usize);
-    let drawn = counts.iter().sum::<i64>() as usize;
-    note_left_out(array.len() - drawn, context);
-    // Through text, so that three steps of 0.1 end at 0.3.
     let edge = |bin: usize| {
         let edge = ((first + bin as f64) * width).clamp(f64::MIN, f64::MAX);
-        if ty.is_number() {
-            format!("{edge:.13e}").parse().ok().filter(|edge: &f64| edge.is_finite()).unwrap_or(edge)
-        } else {
-            edge
+        if ty.tick_nanos().is_some() {
+            return edge.round();
         }
+        // Through text, so that three steps of 0.1 end at 0.3.
+        let shorter = format!("{edge:.14e}").parse().ok();
+        shorter.filter(|shorter: &f64| (shorter - edge).abs() < width / 1000.0).unwrap_or(edge)
     };
-    (axis.low, axis.high) = (edge(0), edge(bins));
-    let edges = |bins: std::ops::Range<usize>| {
-        Array::from_values(axis.scalar(0.0).ty, &Vec::from_iter(bins.map(|bin| axis.scalar(edge(bin)).value)))
+    let edges = Vec::from_iter((0..=bins).map(edge));
+    // The division is only a guess near an edge, and the edges as shown have the last word.
+    let counts = array.histogram(bins, |value| {
+        let guess = ((value / width - first) as usize).min(bins - 1);
+        match (edges[guess]..edges[guess + 1]).contains(&value) {
+            true => guess,
+            false => edges[1..].partition_point(|edge| *edge <= value),
+        }
+    });
+    let drawn = counts.iter().sum::<i64>() as usize;
+    note_left_out(array.len() - drawn, context);
+    (axis.low, axis.high) = (edges[0], edges[bins]);
+    let column = |edges: &[f64]| {
+        Array::from_values(
+            axis.scalar(0.0).ty,
+            &Vec::from_iter(edges.iter().map(|edge| axis.scalar(*edge).value)),
+        )
     };
     let table = Table::new([
-        ("from", edges(0..bins)),
-        ("to", edges(1..bins + 1)),
+        ("from", column(&edges[..bins])),
+        ("to", column(&edges[1..])),
         ("count", Array::ints(counts.clone())),
     ]);
     let title = format!("{}: {} in {}", x.name, words::count(drawn, "value"), words::count(bins, "bin"));

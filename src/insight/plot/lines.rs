@@ -1,7 +1,7 @@
 //! Lines. Each keeps the first, last, lowest and highest point of each sliver of its axis, so no spike
 //! is lost however many points there are.
 
-use super::{axis_of, note_left_out, nothing_to_plot, refuse_text};
+use super::{axis_of, check_placeable, note_left_out, nothing_to_plot};
 use crate::error::{Error, Result};
 use crate::exec::{Context, Evaluator};
 use crate::insight::axis::Axis;
@@ -9,7 +9,7 @@ use crate::insight::spelling;
 use crate::job::Job;
 use crate::parallel::{Parallel, pieces};
 use crate::plan::Named;
-use crate::table::{Array, Column, Schema, Table, Type};
+use crate::table::{Array, Column, Scalar, Schema, Table, Type};
 use crate::words;
 
 /// Several to each dot of the widest terminal.
@@ -20,6 +20,8 @@ const MOST_SERIES: usize = 8;
 #[derive(Clone, Debug)]
 pub struct Lines {
     pub title: String,
+    /// The first and last time, where the plot is over time.
+    pub period: String,
     pub x: Axis,
     pub y: Axis,
     pub series: Vec<Series>,
@@ -73,7 +75,7 @@ pub fn lines(
 
     let (mut series, mut left_out) = (Vec::new(), 0);
     for (name, array) in &ys {
-        refuse_text(name, array)?;
+        check_placeable(name, array)?;
         let (slivers, missing) = slivers(&x_axis, [&x.1, array], &groups, &context.job)?;
         left_out += missing;
         for (group, slivers) in groups.names.iter().zip(slivers.chunks(SLIVERS)) {
@@ -99,8 +101,13 @@ pub fn lines(
     let names = ys.iter().map(|(name, _)| name.as_str()).collect::<Vec<_>>().join(", ");
     let title =
         format!("{names} over {}{}", x.0, key.iter().map(|key| format!(" by {}", key.0)).collect::<String>());
+    let time = |ticks| Scalar::exact(x.1.ty().clone(), ticks);
+    let period = x.1.exact_range().filter(|_| x.1.ty().is_time());
+    let period = period.map_or_else(String::new, |(first, last)| {
+        format!("{} to {}", spelling::value(&time(first)), spelling::value_after(&time(first), &time(last)))
+    });
     let table = table_of(key.into_iter().chain([x]).chain(ys).map(|(name, array)| (name, array.into())));
-    Ok(Lines { title, x: x_axis, y: y_axis, series, table })
+    Ok(Lines { title, period, x: x_axis, y: y_axis, series, table })
 }
 
 /// The first, lowest, highest and last of some points.

@@ -14,16 +14,25 @@ use crate::insight::axis::Axis;
 use crate::table::{Array, Type};
 use crate::words;
 
-fn refuse_text(name: &str, array: &Array) -> Result<()> {
+fn check_placeable(name: &str, array: &Array) -> Result<()> {
     if *array.ty() == Type::Text {
         let hint = "`plot bar` counts the values of a text column";
         return Err(Error::new(format!("`{name}` is text, which has no place on an axis")).with_hint(hint));
+    }
+    // Places are floats, which round past 53 bits. A thousand of their steps is enough to draw with.
+    let blurs = |(least, greatest): (i128, i128)| {
+        let size = least.unsigned_abs().max(greatest.unsigned_abs());
+        size >> 53 > 0 && (1..size >> 42).contains(&greatest.abs_diff(least))
+    };
+    if array.exact_range().is_some_and(blurs) {
+        let why = format!("`{name}` varies only in its last digits, which an axis cannot tell apart");
+        return Err(Error::new(why).with_hint("subtract its least value first, with `let`"));
     }
     Ok(())
 }
 
 fn axis_of(name: &str, array: &Array, ty: &Type) -> Result<Axis> {
-    refuse_text(name, array)?;
+    check_placeable(name, array)?;
     Axis::spanning(ty, array.finite_range().into_iter().flatten()).ok_or_else(nothing_to_plot)
 }
 
