@@ -210,8 +210,9 @@ impl Explorer {
             Purpose::Trial(Trial::Version(place)) => {
                 let moment = self.present.moments.get(place)?.clone();
                 let earlier = self.present.moments[..place].last().map(|earlier| earlier.table.clone());
-                self.task("comparing versions", purpose, |_, job| {
-                    Ok(Answer::Tried(Some(Changes::content(moment, earlier, job)?)))
+                self.task("comparing versions", purpose, move |workspace, job| {
+                    let unrelated = workspace.unrelated_ids_at(place);
+                    Ok(Answer::Tried(Some(Changes::content(moment, earlier, &unrelated, job)?)))
                 })
             }
             Purpose::Probe { .. } => {

@@ -1,5 +1,6 @@
 //! One version of a table against the one before it, for scrubbing through history.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use ratatui::text::Span;
@@ -25,11 +26,16 @@ pub struct Changes {
 
 impl Changes {
     /// The first version has no `earlier` one, and no marks.
-    pub fn content(moment: Moment, earlier: Option<Table>, job: &Job) -> Result<Arc<Content>> {
+    pub fn content(
+        moment: Moment,
+        earlier: Option<Table>,
+        unrelated: &[Range<i64>],
+        job: &Job,
+    ) -> Result<Arc<Content>> {
         let table = moment.table.clone();
         let is_first = earlier.is_none();
         let earlier = earlier.unwrap_or_else(|| table.clone());
-        let rows = RowMap::new(&earlier, &table, job)?;
+        let rows = RowMap::except(&earlier, &table, unrelated, job)?;
         let (added, removed) = rows.added_and_removed();
         let counted =
             |count: usize, verb: &str| (count > 0).then(|| format!("{} {verb}", words::count(count, "row")));

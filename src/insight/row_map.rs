@@ -1,5 +1,7 @@
 //! The same rows in two versions of a table, matched by id.
 
+use std::ops::Range;
+
 use crate::error::Result;
 use crate::job::Job;
 use crate::table::{NO_ROW, Table, Values};
@@ -13,6 +15,11 @@ pub struct RowMap {
 
 impl RowMap {
     pub fn new(earlier: &Table, later: &Table, job: &Job) -> Result<Self> {
+        Self::except(earlier, later, &[], job)
+    }
+
+    /// An id in `unrelated` is one row in the earlier version and another in the later.
+    pub fn except(earlier: &Table, later: &Table, unrelated: &[Range<i64>], job: &Job) -> Result<Self> {
         if earlier.row_ids().same(later.row_ids()) {
             return Ok(Self { maps: None });
         }
@@ -24,7 +31,7 @@ impl RowMap {
         let (first, last) = old.exact_range().map_or((0, 0), |(first, last)| (first as i64, last as i64));
         job.check()?;
         // Ids are dense unless a filter kept few of many, and then there are few to hash.
-        let back: Vec<u32> = if ((last - first) as usize) < 16 * old.len() {
+        let mut back: Vec<u32> = if ((last - first) as usize) < 16 * old.len() {
             let mut places = vec![NO_ROW; (last - first) as usize + 1];
             old_ids.iter().zip(0..).for_each(|(id, row)| places[(id - first) as usize] = row);
             job.check()?;
@@ -35,6 +42,12 @@ impl RowMap {
             new_ids.iter().map(|id| places.get(id).copied().unwrap_or(NO_ROW)).collect()
         };
         job.check()?;
+        for ids in unrelated {
+            back.iter_mut()
+                .zip(new_ids)
+                .filter(|(_, id)| ids.contains(id))
+                .for_each(|(row, _)| *row = NO_ROW);
+        }
         let mut forth = vec![NO_ROW; old.len()];
         back.iter()
             .zip(0..)

@@ -9,6 +9,7 @@ mod dictionary;
 mod difference;
 mod format;
 mod gather;
+pub mod literal;
 mod places;
 mod schema;
 mod types;

@@ -10,6 +10,17 @@ use crate::lang;
 use crate::store::{Entry, VersionId};
 
 impl Workspace {
+    /// The ids that mean other rows in one of [`Self::moments`] than in the one before.
+    pub fn unrelated_ids_at(&self, place: usize) -> Vec<Range<i64>> {
+        let timeline = self.current.as_ref().map(|name| self.readable_timeline(name)).unwrap_or_default();
+        match timeline.get(..=place) {
+            Some(history @ [.., (_, old), (_, new)]) if self.was_overwritten(history) => {
+                self.unrelated_ids(*old, *new)
+            }
+            _ => Vec::new(),
+        }
+    }
+
     /// Whether `into` has put another table's rows in the place of this history's own.
     pub(super) fn was_overwritten(&self, timeline: &[(&Entry, VersionId)]) -> bool {
         let overwrites = |entry: &Entry, id: VersionId| {

@@ -24,7 +24,7 @@ impl Workspace {
         timeline.into_iter().map(moment).collect()
     }
 
-    fn readable_timeline(&self, name: &str) -> Vec<(&Entry, VersionId)> {
+    pub(super) fn readable_timeline(&self, name: &str) -> Vec<(&Entry, VersionId)> {
         let horizon = self.catalog.tables.get(name).map_or(0, |head| head.horizon);
         let mut timeline = self.catalog.timeline(name);
         timeline.retain(|(entry, _)| entry.number >= horizon);

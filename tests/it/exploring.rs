@@ -92,6 +92,13 @@ impl Screen {
     }
 }
 
+#[test]
+fn history_tells_apart_rows_that_two_tables_numbered_alike() {
+    let commands =
+        "values (x) (1), (2) as kept; values (x) (7), (8), (9) as other; head 3 into kept; table kept";
+    Screen::after(commands).press("[]").shows("3 rows added · 2 rows removed");
+}
+
 /// A snapshot of the screen after some commands and keys, for each name.
 macro_rules! screens {
     ($($name:ident: $commands:expr, $height:expr, $keys:expr;)*) => {$(

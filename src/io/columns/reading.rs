@@ -4,7 +4,7 @@ use super::Cell;
 use super::number::{self, Evidence};
 use super::scaled::{DAYS, MICROS, NANOS, faithful_float};
 use crate::io::{DateOrder, LoadOptions};
-use crate::table::{Type, pow10};
+use crate::table::{Type, literal, pow10};
 use crate::time::iso::{self, Written};
 use crate::time::spelled::{self, Shape};
 use crate::time::{NANOS_PER_DAY, Zone};
@@ -269,7 +269,9 @@ impl Reader<'_> {
     }
 
     fn duration(&self, text: &[u8], seen: &mut Seen) -> Option<Value> {
-        let nanos = spelled::parse_duration(text)?;
+        // `5m` could as well be metres or millions, so units are read only where a duration is asked for.
+        let with_units = || literal::duration(str::from_utf8(text).ok()?).ok()?.fixed_nanos();
+        let nanos = spelled::parse_duration(text).or_else(|| self.wanted.and_then(|_| with_units()))?;
         let (ticks, scale) = ticks((nanos / NANOS_PER_DAY) as i64, (nanos % NANOS_PER_DAY) as i64);
         seen.sure = true;
         if text.get(5) != Some(&b':') || !text[text.len() - 1].is_ascii_digit() || nanos >= NANOS_PER_DAY {
