@@ -32,13 +32,15 @@ pub enum Stop {
     /// A `check` does not hold.
     Unmet,
     Quit,
+    /// Nobody reads the output any more. A `check` or a `save` that follows must still run.
+    Unread,
     /// `learn`, which needs the prompt.
     Learn(Option<String>),
 }
 
 impl From<Error> for Stop {
     fn from(error: Error) -> Self {
-        if error.kind == ErrorKind::ClosedPipe { Self::Quit } else { Self::Failed(error) }
+        if error.kind == ErrorKind::ClosedPipe { Self::Unread } else { Self::Failed(error) }
     }
 }
 

@@ -77,7 +77,7 @@ pub fn run(
     };
     let ended = workspace::guarded(|| Ok(session(&arguments, &matches, input, &mut batch)));
     match ended.unwrap_or_else(|panic| Err(panic.into())) {
-        Ok(()) | Err(Stop::Quit | Stop::Learn(_)) => 0,
+        Ok(()) | Err(Stop::Quit | Stop::Unread | Stop::Learn(_)) => 0,
         Err(Stop::Unmet) => UNMET,
         Err(Stop::Failed(error)) => {
             batch.report(&error);
@@ -133,8 +133,11 @@ fn session(arguments: &Arguments, matches: &ArgMatches, input: Input, batch: &mu
         |path: &std::path::PathBuf| if is_dash(path) { Source::Stdin } else { Source::Path(path.clone()) };
     batch.open(&Vec::from_iter(arguments.files.iter().map(source)))?;
     batch.piped_data = spare_pipe && has_commands && arguments.files.is_empty();
-    let lesson = match statements.iter().try_for_each(|(statement, scripted)| batch.run(statement, *scripted))
-    {
+    let run = |(statement, scripted): &(_, bool)| match batch.run(statement, *scripted) {
+        Err(Stop::Unread) => Ok(()),
+        ran => ran,
+    };
+    let lesson = match statements.iter().try_for_each(run) {
         Ok(()) | Err(Stop::Quit) => None,
         Err(Stop::Learn(lesson)) => Some(lesson),
         Err(stop) => return Err(stop),

@@ -334,7 +334,10 @@ impl Explorer {
             Some(Trial::Knobs(text)) => text,
             _ => &last.text,
         };
-        let turned = lang::knob(from, knob, up)?;
+        let turned = lang::knob(from, knob, up).map_err(|error| match error.hint {
+            None => error.with_hint("knobs turn the last step; `u` takes it back"),
+            Some(_) => error,
+        })?;
         self.trial = Some(Trial::Knobs(turned));
         Ok(())
     }

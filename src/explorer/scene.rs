@@ -225,9 +225,10 @@ impl Explorer {
         };
         let (errors, others): (Vec<_>, Vec<_>) =
             self.messages.iter().partition(|message| matches!(message, Message::Error(_)));
+        let is_outdated = self.running.as_ref().is_some_and(|running| running.is_slow);
         let failure = match &self.tried {
             // Most of what is half typed is wrong, which is nothing to shout about.
-            Some((Trial::Command(_), Some(error))) if self.prompt.is_some() => {
+            Some((Trial::Command(_), Some(error))) if self.prompt.is_some() && !is_outdated => {
                 let hint = error.hint.iter().map(|hint| format!(" · {hint}")).collect::<String>();
                 vec![Line::styled(text::clip(&format!("{}{hint}", error.message), room), theme::NULL)]
             }

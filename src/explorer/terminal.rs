@@ -3,7 +3,7 @@
 //! However the full screen ends (a quit, an error, a panic on any thread, Ctrl-Z or a signal), the
 //! terminal is restored first.
 
-use std::io::{self, Stdout, stdout};
+use std::io::{self, Stdout, Write, stdout};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::sync::{Arc, LazyLock};
@@ -50,6 +50,8 @@ static WATCH: LazyLock<Watch> = LazyLock::new(|| {
         _ = signal_hook::flag::register_conditional_default(signal, watch.closed.clone());
         _ = signal_hook::flag::register_usize(signal, watch.signal.clone(), signal as usize);
     }
+    #[cfg(unix)]
+    let _ = restore_on_abort(watch.closed.clone());
     let report = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| {
         restore();
@@ -57,6 +59,29 @@ static WATCH: LazyLock<Watch> = LazyLock::new(|| {
     }));
     watch
 });
+
+/// A failed allocation aborts without a panic, and its message goes with the alternate screen.
+#[cfg(unix)]
+fn restore_on_abort(closed: Arc<AtomicBool>) -> io::Result<()> {
+    use nix::sys::termios::{SetArg, tcgetattr, tcsetattr};
+    let tty = std::fs::OpenOptions::new().read(true).write(true).open("/dev/tty")?;
+    let (modes, mut last_words) = (nix::libc::termios::from(tcgetattr(&tty)?), Vec::new());
+    leave(&mut last_words)?;
+    last_words.extend(b"error: windrow had to stop, most likely for lack of memory\n");
+    let handler = move || {
+        if !closed.load(SeqCst) {
+            _ = tcsetattr(&tty, SetArg::TCSANOW, &modes.into());
+            _ = (&tty).write_all(&last_words);
+        }
+        _ = emulate_default_handler(consts::SIGABRT);
+    };
+    // SAFETY: the handler takes no lock and allocates nothing, and its system calls are safe in a signal.
+    unsafe { signal_hook::low_level::register(consts::SIGABRT, handler) }.map(drop)
+}
+
+fn leave(out: &mut impl Write) -> io::Result<()> {
+    execute!(out, DisableBracketedPaste, DisableMouseCapture, LeaveAlternateScreen, cursor::Show)
+}
 
 fn take_over() -> io::Result<()> {
     WATCH.signal.store(0, SeqCst);
@@ -68,13 +93,7 @@ fn take_over() -> io::Result<()> {
 /// Errors are passed over: the terminal may be gone, and there is no better place to report that.
 fn restore() {
     if !WATCH.closed.load(SeqCst) {
-        _ = execute!(
-            stdout(),
-            DisableBracketedPaste,
-            DisableMouseCapture,
-            LeaveAlternateScreen,
-            cursor::Show
-        );
+        _ = leave(&mut stdout());
         _ = disable_raw_mode();
         WATCH.closed.store(true, SeqCst);
     }

@@ -7,11 +7,12 @@ use std::path::Path;
 use arrow_buffer::BooleanBuffer;
 use atomic_write_file::AtomicWriteFile;
 
+use super::columns::says_total;
 use super::load::plain_words;
 use super::{Compression, Format, arrow, csv, json, markdown, xlsx};
 use crate::error::{Error, ErrorKind, Result, fail};
 use crate::job::Job;
-use crate::table::Table;
+use crate::table::{Table, Type};
 use crate::words;
 
 pub fn write(table: &Table, format: Format, out: &mut dyn Write, job: &Job) -> Result<()> {
@@ -62,11 +63,28 @@ pub fn save(table: &Table, path: &Path, job: &Job) -> Result<()> {
         }
         job.check()
     })?;
-    if let (Format::Csv | Format::Tsv | Format::Xlsx, count @ 1..) = (format, null_rows(table)?) {
-        let rows = words::count_with(count, "row", "is", "are");
-        job.note(format!("{rows} all null, and will not load back; Parquet and JSON keep such rows"));
+    if matches!(format, Format::Csv | Format::Tsv | Format::Xlsx) {
+        const WAY_ROUND: &str = "Parquet and JSON keep such rows";
+        if let count @ 1.. = null_rows(table)? {
+            let rows = words::count_with(count, "row", "is", "are");
+            job.note(format!("{rows} all null, and will not load back; {WAY_ROUND}"));
+        }
+        if ends_in_total(table)? {
+            job.note(format!(
+                "the last row says total, and will not load back if it is the sum of the others; {WAY_ROUND}"
+            ));
+        }
     }
     Ok(())
+}
+
+fn ends_in_total(table: &Table) -> Result<bool> {
+    let last = table.rows().saturating_sub(1)..table.rows();
+    let has_sums = table.rows() > 1 && table.columns().iter().any(|column| column.ty().is_number());
+    let mut labels = table.columns().iter().filter(|column| has_sums && *column.ty() == Type::Text);
+    labels.try_fold(false, |found, column| {
+        Ok(found || says_total(column.read(last.clone())?.scalar(0).to_string().as_bytes()).is_some())
+    })
 }
 
 /// The rows that a reader would skip as empty. With one column, those are only the last ones.

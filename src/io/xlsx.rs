@@ -204,6 +204,8 @@ pub fn write(table: &Table, out: &mut dyn Write, job: &Job) -> Result<()> {
             );
         }
     }
+    // The library holds every cell, and then the sheet's XML.
+    job.admit("the spreadsheet", table.rows() as u128, table.columns().len() * 280)?;
     let failed = |cause: XlsxError| Error::new(cause.to_string());
     let mut book = Workbook::new();
     let sheet = book.add_worksheet();

@@ -110,6 +110,11 @@ fn a_closed_pipe_ends_the_run_quietly() {
     let line =
         format!("{{ {many}; check t > 0' --quiet; echo $? > status; }} | head -1 > /dev/null; cat status");
     expect(&line, 0, "3\n", "does not hold");
+    let after = "show; save kept.csv; check t > 0";
+    let line = format!(
+        "{{ {many}; {after}' --quiet; echo $? > status; }} | head -1 > /dev/null; cat status; ls kept.csv"
+    );
+    expect(&line, 0, "3\nkept.csv\n", "does not hold");
 }
 
 #[cfg(target_os = "linux")]

@@ -188,6 +188,17 @@ fn a_signal_gives_the_terminal_back() {
 }
 
 #[test]
+fn an_abort_gives_the_terminal_back() {
+    let mut sitting = Sitting::start(&format!("ulimit -c 0; {VIEW}"));
+    sitting
+        .sees("? keys")
+        .signal(nix::sys::signal::SIGABRT)
+        .sees("had to stop")
+        .sees("status 134")
+        .is_restored();
+}
+
+#[test]
 fn a_signal_still_ends_the_program_after_the_full_screen() {
     let mut sitting = Sitting::start("$W");
     sitting

@@ -21,6 +21,7 @@ pub(in crate::exec) fn cast(x: &Array, ty: &Type, how: &Cast, site: &Site) -> Re
         _ if from == ty => return Ok(x.clone()),
         _ if x.null_count() == x.len() => return Ok(Array::of_nulls(ty, x.len())),
         (_, Type::Text) => return to_text(x, how.format.as_deref(), site),
+        (Type::Text, Type::Duration(_)) if how.unit.is_some() => lengths_or_counts(x, ty, how, site)?,
         (Type::Text, _) if how.unit.is_some() && !ty.is_number() => {
             let number = Cast { fit_to_data: true, or_null: how.or_null, ..Cast::default() };
             return cast(&cast(x, &Type::Decimal(1), &number, site)?, ty, how, site);
@@ -107,6 +108,17 @@ fn from_text(x: &Array, ty: &Type, how: &Cast, site: &Site) -> Result<Array> {
     let reading = Conversion { ty: Some(ty), format: how.format.as_deref(), or_null: how.or_null };
     let read = io::convert(x, reading, &site.context.local_zone, &site.context.job)?;
     if how.fit_to_data { Ok(read) } else { cast(&read, ty, &Cast { format: None, ..how.clone() }, site) }
+}
+
+/// A length such as `1.2s` has its own unit, and only bare numbers take the cast's.
+fn lengths_or_counts(x: &Array, ty: &Type, how: &Cast, site: &Site) -> Result<Array> {
+    let lenient = Cast { fit_to_data: true, or_null: true, ..Cast::default() };
+    let lengths = from_text(x, ty, &Cast { fit_to_data: how.fit_to_data, ..lenient.clone() }, site)?;
+    let counts = to_time(&from_text(x, &Type::Decimal(1), &lenient, site)?, ty, how)?;
+    let ty = lengths.ty().common(counts.ty()).unwrap_or_else(|| ty.clone());
+    let places =
+        Vec::from_iter((0..x.len()).map(|row| (row + x.len() * usize::from(!lengths.is_valid(row))) as u32));
+    Ok(Array::concat(&ty, &[lengths.widened(&ty)?, counts.widened(&ty)?]).take(&places))
 }
 
 /// Exact values row by row: null where `f` has no answer, or one that the type cannot hold.

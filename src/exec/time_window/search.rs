@@ -168,6 +168,9 @@ fn extremes(found: &Found, window: &TimeWindow, allowed: &Range<i128>) -> Option
     first.zip(last)
 }
 
+/// What a labelled row takes at the peak: its source, its id, its window and the two bounds.
+const LABEL_BYTES: usize = 48;
+
 /// Refuses overlapping windows that would make more rows than memory holds.
 fn admit(
     timeline: &Timeline,
@@ -195,7 +198,7 @@ fn admit(
     }
     match window.output {
         WindowOutput::Label => job
-            .admit("the window", memberships, 32)
+            .admit("the window", memberships, LABEL_BYTES)
             .and_then(|()| job.admit("the window", windows, WINDOW_BYTES)),
         _ => job.admit("the window", windows, WINDOW_BYTES),
     }

@@ -11,7 +11,7 @@ use crate::io::account::Account;
 use crate::io::options::typed_name;
 use crate::io::{DateOrder, TextReason};
 use crate::job::Job;
-use crate::table::{Array, Type, Values};
+use crate::table::{Array, Type, Values, literal};
 use crate::time::spelled::Shape;
 use crate::time::{Precision, Zone};
 use crate::words;
@@ -196,6 +196,13 @@ fn text_reason(name: &str, array: &Array, rules: &Rules, account: &mut Account) 
     };
     let polled: Vec<Cell> =
         spread.into_iter().map(cell).filter(|cell| look(cell.text) != Look::Missing).collect();
+    let is_length = |cell: &Cell| literal::duration(&cell.to_text()).is_ok_and(|span| span.months == 0);
+    if polled.first().is_some_and(|cell| look(cell.text) == Look::Text) && polled.iter().all(is_length) {
+        let (example, typed) = (polled[0].to_text(), typed_name(name));
+        return Some(format!(
+            "`{name}` is text; if `{example}` is a length of time, use `cast {typed} duration`"
+        ));
+    }
     if polled.is_empty()
         || 2 * polled.iter().filter(|cell| look(cell.text) != Look::Text).count() < polled.len()
     {

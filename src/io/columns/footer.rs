@@ -37,7 +37,7 @@ const TOTAL_WORDS: [&str; 22] = [
 ];
 
 /// Whether `text` has a word for a total, and if so whether it says little else.
-fn says_total(text: &[u8]) -> Option<bool> {
+pub fn says_total(text: &[u8]) -> Option<bool> {
     let text = str::from_utf8(text).ok().filter(|text| text.len() <= 60)?.to_lowercase();
     let words = || text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
     let is_filler = |word: &str| ["grand", "général", "general", "overall", "all"].contains(&word);
@@ -96,6 +96,7 @@ impl Tail {
                         .into_iter()
                         .any(|reading| column.reader_as(*reading, rules).fits(cell, cells.native))
                     {
+                        self.warn_if_unlabelled_sum(row, columns, rules, account);
                         break;
                     }
                     keep[row] = false;
@@ -117,10 +118,9 @@ impl Tail {
         Ok(kept)
     }
 
-    /// Every number in the row must be its column's sum; if the label is just "total", one that is
-    /// not zero will do, since the others may be averages.
-    fn is_total(&self, row: usize, columns: &[Column], rules: &Rules, account: &mut Account) -> bool {
-        let (mut sums, mut others, mut telling) = (0, 0, false);
+    /// How many of the row's numbers are their column's sum, how many are not, and the largest that is.
+    fn sums(&self, row: usize, columns: &[Column], rules: &Rules) -> (usize, usize, f64) {
+        let (mut sums, mut others, mut largest) = (0, 0, 0.0f64);
         for (cell, column) in self.0.row(row).zip(columns) {
             let value = column.reader(rules).value(cell, self.0.native, &mut Seen::default());
             if let (Reading::Number { .. }, Some(value @ (Value::Exact(..) | Value::Float(_)))) =
@@ -128,16 +128,35 @@ impl Tail {
             {
                 let is_sum = is_sum(value, &column.builder.data).unwrap_or(false);
                 (sums, others) = (sums + usize::from(is_sum), others + usize::from(!is_sum));
-                telling |= is_sum && value.to_float() != Some(0.0);
+                largest = largest.max(value.to_float().filter(|_| is_sum).map_or(0.0, f64::abs));
             }
         }
+        (sums, others, largest)
+    }
+
+    /// Analytics tools leave a total's label out, but then no other row lacks one.
+    fn alone_lacks_label(&self, row: usize, columns: &[Column]) -> bool {
+        self.0.cell(row, 0).is_blank() && columns[0].builder.null_count == 0 && columns[0].builder.rows > 1
+    }
+
+    fn warn_if_unlabelled_sum(&self, row: usize, columns: &[Column], rules: &Rules, account: &mut Account) {
+        if self.alone_lacks_label(row, columns) && self.sums(row, columns, rules).2 > 0.0 {
+            account.warn("the last row has no label and is the sum of the rows above; it is kept, and `delete where …` removes it");
+        }
+    }
+
+    /// Every number in the row must be its column's sum; if the label is just "total", one that is
+    /// not zero will do, since the others may be averages.
+    fn is_total(&self, row: usize, columns: &[Column], rules: &Rules, account: &mut Account) -> bool {
+        let (sums, others, largest) = self.sums(row, columns, rules);
+        let telling = largest > 0.0;
         let bare = self.0.row(row).any(|cell| says_total(cell.text) == Some(true));
         let rows = columns.first().map_or(0, |column| column.builder.rows);
         let is_total = if bare {
             telling || sums > 0 && others == 0
         } else if self.0.cell(row, 0).is_blank() {
-            // Analytics tools leave the label out. Only this row may lack one, and chance must be small.
-            telling && columns[0].builder.null_count == 0 && (rows > 2 || rows == 2 && sums > 1)
+            // One small number could be the sum by chance, as the count of a null key often is.
+            self.alone_lacks_label(row, columns) && (telling && sums > 1 || largest >= 100.0 && rows > 2)
         } else {
             telling && others == 0 && rows > 1
         };
@@ -145,6 +164,8 @@ impl Tail {
             account.leave_out("a total row at the end");
         } else if bare && others > 0 {
             account.warn("the last row says total but is not the sum of the rows above, so it is kept; `delete where …` removes it");
+        } else {
+            self.warn_if_unlabelled_sum(row, columns, rules, account);
         }
         is_total
     }

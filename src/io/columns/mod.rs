@@ -21,7 +21,7 @@ mod zones;
 pub use builder::{Builder, Known, is_blank};
 pub use cells::{Cell, Cells};
 pub use convert::{Conversion, convert};
-pub use footer::Tail;
+pub use footer::{Tail, says_total};
 pub use intern::{Texts, UNKNOWN};
 pub use judge::{Rows, Tally, read};
 pub use part::{Data, Part};
