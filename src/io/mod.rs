@@ -1,6 +1,6 @@
 //! Reading and writing files.
 //!
-//! Each text format turns its bytes into cells, and [`columns`] turns cells into typed columns by
+//! Each text format turns its bytes into cells, and `columns` turns cells into typed columns by
 //! one set of rules. Nothing is dropped, rounded or guessed without a word in the load report.
 
 mod account;

@@ -1,6 +1,6 @@
 //! Everything that is drawn, for the REPL, batch runs and the full screen alike.
 //!
-//! Users' text reaches a terminal only through [`text`], and only visible rows are formatted.
+//! Users' text reaches a terminal only through `text`, and only visible rows are formatted.
 
 pub(crate) mod cells;
 pub(crate) mod changes;
