@@ -99,7 +99,7 @@ impl Over {
 
     pub fn call(&self, function: WindowFunction, ty: &Type) -> Expr {
         let call = WindowCall { function, by: self.by.clone(), order: self.order.clone() };
-        Expr { kind: ExprKind::Window(Box::new(call)), ty: ty.clone() }
+        Expr::window(call, ty.clone())
     }
 
     pub fn rank(&self, ranking: Ranking) -> Expr {

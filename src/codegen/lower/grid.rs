@@ -20,13 +20,6 @@ pub fn fixed_offset(zone: &Zone) -> Option<i32> {
     iso::parse_offset(zone.name().as_bytes())
 }
 
-pub fn is_negative(distance: &Distance) -> bool {
-    match distance {
-        Distance::Time(span) => span.rough_nanos() < 0,
-        Distance::Number(number) => number.as_f64().is_some_and(|number| number < 0.0),
-    }
-}
-
 /// `value` moved by `distance`, backwards if `sign` is negative.
 pub fn moved(value: &Expr, distance: &Distance, sign: i8) -> Expr {
     match distance {

@@ -8,8 +8,7 @@ use crate::codegen::build::{Over, WHOLE, column, float, int, named};
 use crate::error::Result;
 use crate::plan::AggregateFunction::*;
 use crate::plan::{
-    Decay, Distance, Expr, ExprKind, Extent, Fill, Frame, Function, Offset, Pick, Ranking, WindowCall,
-    WindowFunction,
+    Decay, Distance, Expr, Extent, Fill, Frame, Function, Offset, Pick, Ranking, WindowCall, WindowFunction,
 };
 use crate::table::Type;
 
@@ -113,7 +112,7 @@ impl Lowerer<'_> {
                 call.order.extend(call.by.first().cloned().or(any).map(crate::plan::SortKey::ascending));
             }
         }
-        Ok(Expr { kind: ExprKind::Window(Box::new(call)), ty: ty.clone() })
+        Ok(Expr::window(call, ty.clone()))
     }
 
     fn rewrite(&mut self, rel: &mut Rel, over: &Over, function: &WindowFunction, ty: &Type) -> Result<Expr> {
@@ -223,7 +222,7 @@ impl Lowerer<'_> {
         let (value, mut rows) = (self.hold(rel, value, "value")?, self.branch(rel, "rows"));
         let usable = if ignore_nulls { key.expr.present().and(value.present()) } else { key.expr.present() };
         self.filter(&mut rows, &usable)?;
-        if grid::is_negative(distance) {
+        if distance.is_negative() {
             self.reverse(&mut rows);
         }
         self.distinct(&mut rows, &over.peers().by)?;
