@@ -28,7 +28,7 @@ pub use compare::{Comparison, Verdict};
 pub use dialects::{compare_dialects, note_dialects};
 pub use explain::Explanation;
 pub use inspector::{Inspector, Narrative, Reach, Role, partition_key};
-pub use origin::{Origin, origins};
+pub use origin::{Origin, newest_behind, origins};
 pub use plot::{Bars, Histogram, Lines, Series};
 pub use timeline::{Lane, Start, Stretch, Timeline};
 

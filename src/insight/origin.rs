@@ -51,6 +51,27 @@ fn origins_knowing(lineage: &Lineage, known: &mut HashMap<usize, Vec<Origin>>) -
     origins
 }
 
+/// For each column, the newest stage that `counts` among those whose cells its values are worked out from.
+pub fn newest_behind(lineage: &Lineage, counts: impl Fn(usize, Draws) -> bool) -> Vec<Option<usize>> {
+    let mut newest: Vec<Option<usize>> = Vec::new();
+    for (stage, node) in lineage.iter().enumerate() {
+        let theirs = join_of(node).map(|(_, other)| origins(&other.lineage())).unwrap_or_default();
+        let earlier = |name: &str| *newest.get(node.input().schema().index_of(name)?)?;
+        let behind = |(name, output): (&str, Output)| match output {
+            Output::Kept(name) | Output::Edited(name) => earlier(name),
+            Output::Made(made) => {
+                let there =
+                    joined_column(node, name).and_then(|(other, name)| other.table.schema().index_of(name));
+                let draws = there.map_or(made.draws, |there| theirs[there].draws);
+                let read = || made.expr.map_or(vec![name], |expr| expr.columns());
+                counts(stage, draws).then_some(stage).or_else(|| read().into_iter().filter_map(earlier).max())
+            }
+        };
+        newest = node.table.schema().names().zip(node.analysis().outputs).map(behind).collect();
+    }
+    newest
+}
+
 /// The table that a join took one of its columns from, and the column's name there.
 pub fn joined_column<'a>(node: &'a Node, name: &str) -> Option<(&'a Arc<Node>, &'a str)> {
     let (join, other) = join_of(node)?;

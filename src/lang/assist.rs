@@ -12,6 +12,7 @@ use crate::base::error::Place;
 use crate::base::quote::is_word_character;
 use crate::base::time::Zone;
 use crate::io::samples;
+use crate::table::Schema;
 
 /// Any of the candidates can replace the text from `start` to the cursor.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -95,6 +96,12 @@ pub fn hint(line: &str) -> Option<String> {
 /// What could be typed at the end of `before_cursor`.
 pub fn complete(before_cursor: &str, scope: &dyn Scope) -> Completion {
     let parser = parsed(before_cursor, true).0;
+    if let Some(start) = before_cursor.trim_end_matches(is_word_character).strip_suffix('$').map(str::len) {
+        let names = scope.parameters().into_iter().map(|parameter| format!("${}", parameter.name));
+        return Completion { start, candidates: starting_with(&before_cursor[start..], names).collect() };
+    }
+    let schema = parser.edited_step.map_or_else(|| scope.schema().ok(), |step| scope.schema_before(step));
+    let schema = schema.unwrap_or_default();
     let Some(&(start, _)) = parser.expected.last() else { return Completion::default() };
     let typed = &before_cursor[start..];
     let touches_last_token =
@@ -120,9 +127,9 @@ pub fn complete(before_cursor: &str, scope: &dyn Scope) -> Completion {
             starting_with(begun, named).map(|name| quote_name(&name)).collect()
         }
         Expected::Word(_) | Expected::Function if parser.in_sql && begun.starts_with(char::is_uppercase) => {
-            offers(expected, begun, scope).iter().map(|word| word.to_uppercase()).collect()
+            offers(expected, begun, &schema, scope).iter().map(|word| word.to_uppercase()).collect()
         }
-        _ => offers(expected, begun, scope),
+        _ => offers(expected, begun, &schema, scope),
     };
     for (_, expected) in parser.expected.iter().filter(|(at, _)| *at == start) {
         let names_something = !matches!(
@@ -167,7 +174,7 @@ fn sql_columns(
         .collect()
 }
 
-fn offers(expected: Expected, begun: &str, scope: &dyn Scope) -> Vec<String> {
+fn offers(expected: Expected, begun: &str, schema: &Schema, scope: &dyn Scope) -> Vec<String> {
     let lower = begun.to_lowercase();
     let matching = |names: &mut dyn Iterator<Item = &str>, spell: fn(&str) -> String| {
         names.filter(|name| name.to_lowercase().starts_with(&lower)).map(spell).collect()
@@ -175,7 +182,7 @@ fn offers(expected: Expected, begun: &str, scope: &dyn Scope) -> Vec<String> {
     let owned = |names: Vec<String>| matching(&mut names.iter().map(String::as_str), quote_path);
     let functions = |rows: &mut dyn Iterator<Item = &'static Builtin>, spell| {
         let mut own = scope.definitions();
-        own.retain(|(name, _)| !name.starts_with("view "));
+        own.retain(|(name, _)| !name.starts_with("view ") && !name.starts_with('$'));
         matching(
             &mut rows.map(|row| row.names[0] as &str).chain(own.iter().map(|(name, _)| name.as_str())),
             spell,
@@ -188,7 +195,6 @@ fn offers(expected: Expected, begun: &str, scope: &dyn Scope) -> Vec<String> {
         ),
         Expected::Verb => matching(&mut verbs::all().map(|verb| Verb::name(verb) as &str), str::to_owned),
         Expected::Column(fits) => {
-            let schema = scope.schema().unwrap_or_default();
             let fitting = schema.fields().iter().filter(|field| fits.accepts(&field.ty));
             matching(&mut fitting.map(|field| &*field.name), quote_name)
         }

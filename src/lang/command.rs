@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use super::{Parameter, Statement};
 use crate::base::time::Span;
 use crate::base::time::iso::Written;
 use crate::io::{LoadOptions, Source};
@@ -36,6 +37,8 @@ pub enum Command {
     AppendTable(String),
     /// The names are as typed, since they belong to the source and not to today's table.
     Reload {
+        /// Another file, in place of the table's own.
+        source: Option<Source>,
         key: Vec<String>,
     },
     Save {
@@ -69,11 +72,13 @@ pub enum Command {
     Prune(Point),
     /// The workspace keeps the statement's text under this name, and the binder reads it back.
     Define(String),
-    Steps,
+    /// Without a parameter, it lists them.
+    Set(Option<Parameter>),
+    Edit(Edit),
+    Steps(Option<Destination>),
     Code {
         target: String,
-        to: Option<PathBuf>,
-        overwrite: bool,
+        to: Option<Destination>,
     },
     Run(PathBuf),
     /// A SQL statement, which [`super::sql::compile`] binds a stage at a time.
@@ -86,6 +91,23 @@ pub enum Command {
     Learn(Option<String>),
     Review(Review),
     Quit,
+}
+
+/// A change to the current table's steps, which count from 1.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Edit {
+    Replace(usize, Statement),
+    Before(usize, Statement),
+    Drop(usize),
+    /// Asks for the step's text, or the last one's, to change by hand.
+    Recall(Option<usize>),
+}
+
+/// `to PATH [overwrite]`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Destination {
+    pub path: PathBuf,
+    pub overwrite: bool,
 }
 
 /// The keys of [`Command::SetOption`].

@@ -2,13 +2,14 @@
 //!
 //! It never fails: what it cannot read is a token too, and the parser says what is wrong with it.
 
+use super::parameter::parameter_length;
 use crate::base::error::Place;
 use crate::base::quote::{is_word_character, word_length};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum TokenKind {
     Word,
-    /// Starts with a digit: a number, a duration, a date or a column such as `2024_sales`.
+    /// Starts with a digit: a number, a duration, a date or a column such as `2024_sales`. A `$parameter` passes for one.
     Numeric,
     /// In double quotes or backticks.
     Name,
@@ -99,12 +100,19 @@ fn sql_text_length(text: &str) -> Option<usize> {
 
 fn cut(source: &str, start: usize) -> Token {
     let rest = &source[start..];
+    let is_glued = || source[..start].ends_with(|before| is_word_character(before) || before == '$');
     let (kind, length) = match rest.chars().next() {
         None => (TokenKind::End, 0),
         Some(quote @ ('\'' | '"' | '`')) => match quoted_length(rest, quote) {
             Some(length) => (if quote == '\'' { TokenKind::Text } else { TokenKind::Name }, length),
             None => (TokenKind::Unclosed, rest.len()),
         },
+        Some('$')
+            if let Some(length) = parameter_length(rest)
+                && !is_glued() =>
+        {
+            (TokenKind::Numeric, length)
+        }
         _ if PAIRS.iter().any(|pair| rest.starts_with(pair)) => (TokenKind::Symbol, 2),
         Some('\n' | '\r' | ';' | '|') => (TokenKind::Break, 1),
         _ if matches!(rest.as_bytes(), [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..]) => {

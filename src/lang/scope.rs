@@ -1,5 +1,6 @@
 //! What the binder and completion may know of the workspace: names and schemas, never rows.
 
+use super::Parameter;
 use crate::base::error::Result;
 use crate::base::time::Zone;
 use crate::plan::TimeWindow;
@@ -22,6 +23,12 @@ pub trait Scope {
 
     /// The name and the whole `def` statement of each of the user's functions.
     fn definitions(&self) -> Vec<(String, String)>;
+
+    /// The parameters that have values.
+    fn parameters(&self) -> Vec<Parameter>;
+
+    /// The schema that the current table's step of this number has for its input.
+    fn schema_before(&self, step: usize) -> Option<Schema>;
 
     fn table_names(&self) -> Vec<String>;
 

@@ -9,6 +9,7 @@ use std::time::Instant;
 
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::job::Job;
+use crate::base::words;
 use crate::io::{Format, Source};
 use crate::ui::render::{self, Terminal};
 use crate::workspace::{Line, Outcome, Purpose, Workspace};
@@ -136,6 +137,14 @@ impl Batch<'_> {
                 }
             }
             Outcome::Done(message) => self.note(&message),
+            Outcome::Confirmed(_) => {}
+            Outcome::Recall(command) => {
+                let error =
+                    Error::new("`edit` needs the new command here, as there is no prompt to type it at");
+                return Err(error
+                    .with_hint(format!("as it stands, that is `{}`", words::excerpt(&command)))
+                    .into());
+            }
             Outcome::Script(outcomes) => {
                 outcomes.into_iter().try_for_each(|outcome| self.show(outcome, job))?
             }

@@ -26,6 +26,7 @@ pub struct Catalog {
     pub tables: OrdMap<String, Head>,
     pub streams: OrdMap<String, Stream>,
     /// The name and the whole `def` statement of each of the user's functions, oldest first.
+    /// Views and parameters are here too, under names that no function can have.
     pub definitions: Vec<(String, String)>,
     /// Counts the times that the versions were rewritten.
     pub prunes: u64,
@@ -101,8 +102,10 @@ pub struct Setting {
     pub zone: Result<Zone, String>,
     /// The absolute folder that relative paths started from.
     pub folder: PathBuf,
-    /// The functions that the command may call.
+    /// The functions that the command may call, and the parameters that it used.
     pub definitions: Vec<(String, String)>,
+    /// The command as it was typed, if it had parameters.
+    pub written: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -152,6 +155,20 @@ pub struct Stream {
 }
 
 impl Version {
+    /// The command, with its parameters by name.
+    pub fn written(&self) -> &str {
+        self.setting.written.as_deref().unwrap_or(&self.text)
+    }
+
+    /// Whether the two are one step's result, as `into` and `restore` copy it.
+    pub fn is_copy_of(&self, other: &Self) -> bool {
+        let is_same_run = self.setting.now == other.setting.now && self.table.rows() == other.table.rows();
+        is_same_run
+            && self.text == other.text
+            && (self.input(), self.other()) == (other.input(), other.other())
+            && self.sealed().map(|sealed| &sealed.tables) == other.sealed().map(|sealed| &sealed.tables)
+    }
+
     pub fn input(&self) -> Option<VersionId> {
         match self.origin {
             Origin::File(_) | Origin::Values | Origin::Sql(_) => None,

@@ -23,13 +23,13 @@ pub use crate::base::job::guarded;
 pub use commands::run::{read_script, script_text};
 pub use environment::{Clock, Environment};
 pub use foresight::Line;
-pub use outcome::{Current, Moment, Outcome, Purpose, Question};
+pub use outcome::{Current, Moment, Outcome, Purpose, Question, Steps};
 
 use crate::base::error::Result;
 use crate::base::job::{Job, locked};
 use crate::engine::exec::{Cache, Context};
 use crate::io::Source;
-use crate::lang::{self, Statement};
+use crate::lang::{self, Parameter, Statement};
 use crate::workspace::catalog::{Catalog, VersionId};
 use crate::workspace::commands::run;
 use crate::workspace::store::Store;
@@ -43,6 +43,14 @@ pub struct Workspace {
     options: Options,
     /// The versions that `save` has written.
     saved: imbl::OrdSet<VersionId>,
+    /// Those whose steps are in a script, a report or code.
+    written_down: imbl::OrdSet<VersionId>,
+    /// The values of `--set`.
+    pinned: Vec<Parameter>,
+    /// Somebody is at the keyboard.
+    is_attended: bool,
+    /// What runs on it is only to be looked at.
+    is_preview: bool,
     cache: Cache,
     budget: memory::Budget,
     store: Option<Arc<Mutex<Store>>>,
@@ -64,6 +72,10 @@ impl Workspace {
             current: None,
             options: Options::default(),
             saved: imbl::OrdSet::new(),
+            written_down: imbl::OrdSet::new(),
+            pinned: Vec::new(),
+            is_attended: false,
+            is_preview: false,
             cache: Cache::default(),
             budget: memory::Budget::default(),
             store: None,
@@ -123,6 +135,18 @@ impl Workspace {
         commands::output::unsaved_edits(self)
     }
 
+    /// The tables with many typed steps that no file holds, and how many each has.
+    pub fn unsaved_steps(&self) -> Vec<(String, usize)> {
+        commands::output::unsaved_steps(self)
+    }
+
+    /// Says that from here on somebody types the statements. Those so far came from a command line or a script.
+    pub fn attend(&mut self) {
+        if !std::mem::replace(&mut self.is_attended, true) {
+            self.written_down.extend(self.catalog.tables.values().map(|head| head.version));
+        }
+    }
+
     /// Runs each statement of `text` until one fails, and gives what the last one gave. Notes are dropped.
     pub fn run_text(&mut self, text: &str) -> Result<Outcome> {
         let job = self.job();
@@ -141,6 +165,10 @@ impl Workspace {
             current: self.current.clone(),
             options: self.options.clone(),
             saved: self.saved.clone(),
+            written_down: self.written_down.clone(),
+            pinned: self.pinned.clone(),
+            is_attended: self.is_attended,
+            is_preview: self.is_preview,
             cache: self.cache.clone(),
             budget: self.budget.clone(),
             store: self.store.clone(),

@@ -32,8 +32,13 @@ pub enum Outcome {
     },
     /// `explain`, `compare`, `timeline` or `plot`.
     Insight(Box<Insight>),
-    /// Help, a script or code, to print as it is.
+    /// Help or code, to print as it is.
     Text(String),
+    Steps(Steps),
+    /// A command for the prompt to put on its line, to be changed.
+    Recall(String),
+    /// One line that says that all is as expected. A batch run leaves it out, since cron mails whatever is written.
+    Confirmed(String),
     /// One line that says what was done. It is not data, so a batch run treats it as a note.
     Done(String),
     /// Nothing has been done yet. Pass it to [`Workspace::confirm`](super::Workspace::confirm) for a yes.
@@ -50,6 +55,26 @@ pub enum Outcome {
 impl Outcome {
     /// There is nothing to show.
     pub const NOTHING: Self = Self::Script(Vec::new());
+}
+
+/// A script that makes a table again. The table's own steps have numbers, and what they need has none.
+#[derive(Clone, Debug, Default)]
+pub struct Steps(pub Vec<(Option<usize>, String)>);
+
+impl Steps {
+    pub fn script(&self) -> String {
+        self.0.iter().map(|(_, text)| format!("{text}\n")).collect()
+    }
+
+    /// The script with its numbers in a margin.
+    pub fn numbered(&self) -> String {
+        let width = self.0.iter().filter_map(|(number, _)| *number).max().unwrap_or(0).to_string().len();
+        let line = |(number, text): &(Option<usize>, String)| {
+            let number = number.map(|number| number.to_string()).unwrap_or_default();
+            format!("{number:>width$}  {}\n", text.replace('\n', &format!("\n{:width$}  ", "")))
+        };
+        self.0.iter().map(line).collect()
+    }
 }
 
 /// A table as some statement left it.

@@ -35,8 +35,8 @@ impl Workspace {
             Command::Append { source, .. } => self.reads_again(source),
             Command::Step { op, .. } => !op.starts_program(),
             Command::Save { path, .. } => !self.is_stream(path),
-            // The first may write one file of several, and the second may read a pipe or start a program.
-            Command::Code { to: Some(_), .. } | Command::Reload { .. } => false,
+            // The first may write one file of several, and the others may read a pipe or start a program.
+            Command::Code { to: Some(_), .. } | Command::Reload { .. } | Command::Edit(_) => false,
             _ => true,
         }
     }

@@ -11,7 +11,7 @@ use crate::base::error::{Error, Result, fail};
 use crate::base::job::Job;
 use crate::base::time::Zone;
 use crate::io::{LoadOptions, Source};
-use crate::lang::{self, Command, Look, Scope, Statement, StreamCommand};
+use crate::lang::{self, Command, Look, Parameter, Scope, Statement, StreamCommand};
 use crate::plan::{Op, Scan, Step, TimeWindow};
 use crate::table::Schema;
 use crate::workspace::catalog::{Origin, Setting, VersionId};
@@ -22,12 +22,33 @@ pub(super) struct Viewpoint<'a> {
     input: Option<VersionId>,
     /// For an old command, its setting and the table that it joined.
     past: Option<(&'a Setting, Option<VersionId>)>,
+    /// Tables that are not as they are today.
+    tables: &'a [(String, VersionId)],
+    /// Whether a time window may take the place of the one that made `input`.
+    may_replace: bool,
     wanted_table: Cell<bool>,
+}
+
+impl<'a> Viewpoint<'a> {
+    pub fn knowing(self, tables: &'a [(String, VersionId)]) -> Self {
+        Self { tables, ..self }
+    }
+
+    pub fn typed_in(self, setting: &'a Setting) -> Self {
+        Self { past: Some((setting, None)), ..self }
+    }
 }
 
 impl Workspace {
     pub(super) fn viewpoint(&self, input: Option<VersionId>) -> Viewpoint<'_> {
-        Viewpoint { workspace: self, input, past: None, wanted_table: Cell::new(false) }
+        Viewpoint {
+            workspace: self,
+            input,
+            past: None,
+            tables: &[],
+            may_replace: true,
+            wanted_table: Cell::new(false),
+        }
     }
 
     fn present(&self) -> Viewpoint<'_> {
@@ -45,15 +66,21 @@ impl Workspace {
         if let Err(name) = &setting.zone {
             fail!("it was typed in the time zone {name}, which this machine does not know");
         }
-        match bind_text(
-            text,
-            &Viewpoint { past: Some((setting, other)), ..self.viewpoint(Some(input)) },
-            job,
-        )? {
+        // An old command is bound to the input that it really ran on, so it replaces nothing.
+        let then =
+            Viewpoint { past: Some((setting, other)), may_replace: false, ..self.viewpoint(Some(input)) };
+        match bind_text(text, &then, job)? {
             Command::Step { op, .. } => Ok(op),
             Command::AppendTable(_) => Ok(Op::Union),
             _ => fail!("`{text}` is not a step"),
         }
+    }
+
+    /// Whether an old step, typed on `input`, would take the place of the time window that made that.
+    pub(super) fn replaces_window(&self, text: &str, setting: &Setting, input: VersionId) -> bool {
+        let there = self.viewpoint(Some(input)).typed_in(setting);
+        there.last_window().is_some()
+            && matches!(bind_text(text, &there, &self.job()), Ok(Command::Step { replaces_window: true, .. }))
     }
 
     /// What made a version.
@@ -123,6 +150,7 @@ impl Workspace {
                     | Command::Workspace(_)
                     | Command::Prune(_)
                     | Command::Define(_)
+                    | Command::Set(_)
                     | Command::Run(_)
                     | Command::Look(Look::Help(_))
                     | Command::Learn(_)
@@ -174,14 +202,14 @@ impl Scope for Viewpoint<'_> {
     fn schema_of(&self, table: &str) -> Option<Schema> {
         let id = match self.past {
             Some((_, other)) => other?,
+            None if let Some((_, id)) = self.tables.iter().find(|(name, _)| name == table) => *id,
             None => self.workspace.catalog.tables.get(table)?.version,
         };
         Some(self.workspace.version(id).table.schema().clone())
     }
 
     fn last_window(&self) -> Option<(TimeWindow, Schema)> {
-        // An old command is bound to the input that it really ran on, so it replaces nothing.
-        let id = self.input.filter(|_| self.past.is_none())?;
+        let id = self.input.filter(|_| self.may_replace)?;
         let Step::TimeWindow(window) = self.workspace.op(id).step()? else { return None };
         Some((
             (**window).clone(),
@@ -203,8 +231,28 @@ impl Scope for Viewpoint<'_> {
         self.past.map_or(&self.workspace.catalog.definitions, |(setting, _)| &setting.definitions).clone()
     }
 
+    fn parameters(&self) -> Vec<Parameter> {
+        let (pinned, definitions) = match self.past {
+            Some((setting, _)) => (&[][..], &setting.definitions),
+            None => (&self.workspace.pinned[..], &self.workspace.catalog.definitions),
+        };
+        let set = definitions.iter().filter_map(Parameter::defined);
+        pinned
+            .iter()
+            .cloned()
+            .chain(set.filter(|set| pinned.iter().all(|own| own.name != set.name)))
+            .collect()
+    }
+
+    fn schema_before(&self, step: usize) -> Option<Schema> {
+        let id = *self.workspace.chain(self.input?).get(step.checked_sub(2)?)?;
+        Some(self.workspace.version(id).table.schema().clone())
+    }
+
     fn table_names(&self) -> Vec<String> {
-        self.workspace.catalog.tables.keys().cloned().collect()
+        let today = &self.workspace.catalog.tables;
+        let gone = self.tables.iter().map(|(name, _)| name).filter(|name| !today.contains_key(*name));
+        today.keys().chain(gone).cloned().collect()
     }
 
     fn stream_names(&self) -> Vec<String> {
@@ -246,6 +294,14 @@ impl Scope for Workspace {
 
     fn definitions(&self) -> Vec<(String, String)> {
         self.present().definitions()
+    }
+
+    fn parameters(&self) -> Vec<Parameter> {
+        self.present().parameters()
+    }
+
+    fn schema_before(&self, step: usize) -> Option<Schema> {
+        self.present().schema_before(step)
     }
 
     fn table_names(&self) -> Vec<String> {

@@ -7,59 +7,43 @@ use super::{Outcome, Workspace};
 use crate::base::error::{Error, Result, fail};
 use crate::base::job::Job;
 use crate::engine::exec;
-use crate::lang::{self, Command, Statement};
+use crate::lang::{self, Command, Edit, Statement};
 use crate::plan::{Node, Op, Scan, Step};
 use crate::table::{Flattener, Table};
 use crate::workspace::catalog::{Origin, Version, VersionId};
 use crate::workspace::commands::run;
 
 impl Workspace {
-    /// Runs a step in place of the last one, as one statement. `undo` brings the old one back.
-    pub fn amend(&mut self, statement: &Statement, job: &Job) -> Result<Outcome> {
-        self.transact(job, |draft| {
-            draft.with_room(job, |draft| draft.step_from(draft.last_input()?, statement, job))
-        })
-    }
-
-    /// The plan as a step would leave it; `None` for a statement that is not a plain step.
+    /// The plan as a step or an `edit` would leave it; `None` for any other statement, and for one that would
+    /// start a program or read a pipe.
     pub fn preview(&self, statement: &Statement, job: &Job) -> Result<Option<Arc<Node>>> {
-        self.preview_from(|draft| Ok(draft.head()?.version), statement, job)
-    }
-
-    /// The plan as [`Self::amend`] would leave it.
-    pub fn preview_instead(&self, statement: &Statement, job: &Job) -> Result<Option<Arc<Node>>> {
-        self.preview_from(Self::last_input, statement, job)
-    }
-
-    fn preview_from(
-        &self,
-        input: impl FnOnce(&Self) -> Result<VersionId>,
-        statement: &Statement,
-        job: &Job,
-    ) -> Result<Option<Arc<Node>>> {
-        if !statement.is_step() {
+        if !statement.is_step() && statement.verb() != "edit" {
             return Ok(None);
         }
-        let mut draft = self.snapshot();
-        job.attempt(|| {
-            let input = input(&draft)?;
-            match lang::bind(statement, &draft.viewpoint(Some(input)), &job.muted())? {
-                Command::Step { op, .. } if !op.starts_program() => {
-                    draft.step_from(input, statement, job)?;
-                    draft.plan().map(Some)
-                }
-                _ => Ok(None),
+        let mut draft = Self { is_preview: true, ..self.snapshot() };
+        job.attempt(|| match lang::bind(statement, &draft, &job.muted())? {
+            Command::Step { op, .. } if op.starts_program() => Ok(None),
+            Command::Edit(Edit::Recall(_)) => Ok(None),
+            Command::Edit(Edit::Replace(_, inner) | Edit::Before(_, inner))
+                if draft.reads_once(&inner, job) =>
+            {
+                Ok(None)
             }
+            _ => run::execute(&mut draft, statement, job).and_then(|_| draft.plan().map(Some)),
         })
     }
 
-    fn last_input(&self) -> Result<VersionId> {
-        self.version(self.head()?.version).input().ok_or_else(|| Error::new("this table has no step yet"))
+    fn reads_once(&self, statement: &Statement, job: &Job) -> bool {
+        match lang::bind(statement, self, &job.muted()) {
+            Ok(Command::Load { source, .. } | Command::Append { source, .. }) => !self.reads_again(&source),
+            _ => false,
+        }
     }
 
-    fn step_from(&mut self, input: VersionId, statement: &Statement, job: &Job) -> Result<Outcome> {
-        let command = lang::bind(statement, &self.viewpoint(Some(input)), job)?;
-        self.step(command, statement, input, job).map_err(|error| statement.locate(error))
+    /// The current table's steps as they were typed, from its source on.
+    pub fn written_steps(&self) -> Vec<String> {
+        let chain = self.head().map(|head| self.chain(head.version)).unwrap_or_default();
+        chain.into_iter().map(|id| self.version(id).written().to_owned()).collect()
     }
 
     /// Runs `command`, which was bound with `input` as the current version.

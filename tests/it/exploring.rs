@@ -17,9 +17,9 @@ use crate::picture;
 const MOVING: &str = "load sample sales; drop time; rolling avg amount 3 by region order date";
 const WINDOWED: &str = "load sample sales; window time 5m agg sum(amount), count()";
 
-struct Screen {
-    workspace: Workspace,
-    explorer: Explorer,
+pub struct Screen {
+    pub workspace: Workspace,
+    pub explorer: Explorer,
     size: (u16, u16),
     paint: Paint,
 }
@@ -41,7 +41,7 @@ fn key(character: char) -> Event {
 }
 
 impl Screen {
-    fn after(commands: &str) -> Self {
+    pub fn after(commands: &str) -> Self {
         let clock = std::sync::Arc::new(|| 1_730_365_500_000_000_000);
         let mut workspace = Workspace::new(Environment { clock, sandbox: true, ..Environment::default() });
         if !commands.is_empty() {
@@ -53,11 +53,11 @@ impl Screen {
         screen
     }
 
-    fn sized(self, width: u16, height: u16) -> Self {
+    pub fn sized(self, width: u16, height: u16) -> Self {
         Self { size: (width, height), ..self }
     }
 
-    fn press(&mut self, keys: &str) -> &mut Self {
+    pub fn press(&mut self, keys: &str) -> &mut Self {
         for character in keys.chars() {
             self.lines();
             self.explorer.handle(&key(character));
@@ -66,28 +66,28 @@ impl Screen {
         self
     }
 
-    fn lines(&mut self) -> Vec<Line<'static>> {
+    pub fn lines(&mut self) -> Vec<Line<'static>> {
         let mut buffer = Buffer::empty(Rect::new(0, 0, self.size.0, self.size.1));
         self.explorer.scene(self.size, self.paint).render(buffer.area, &mut buffer);
         render::lines_of(&buffer)
     }
 
-    fn styled(&mut self) -> String {
+    pub fn styled(&mut self) -> String {
         picture::styled(&self.lines())
     }
 
-    fn text(&mut self) -> String {
+    pub fn text(&mut self) -> String {
         picture::plain(&self.lines())
     }
 
     #[track_caller]
-    fn shows(&mut self, expected: &str) -> &mut Self {
+    pub fn shows(&mut self, expected: &str) -> &mut Self {
         let text = self.text();
         assert!(text.contains(expected), "no `{expected}` in\n{text}");
         self
     }
 
-    fn steps(&self) -> Vec<String> {
+    pub fn steps(&self) -> Vec<String> {
         self.workspace.plan().unwrap().lineage().into_iter().skip(1).map(|node| node.text.clone()).collect()
     }
 }
@@ -326,7 +326,7 @@ proptest! {
         ]),
         moves in prop::collection::vec((
             prop_oneof![
-                8 => prop::sample::select("jjkhll\n\n\x1b\x1b\t\x7f↑←gG0$#/nNoect+-<>{}:sSf!uU[]FdpPvyxXz()q?東 \x02\x03\x04\x06\x15\x17".chars().map(String::from).collect::<Vec<_>>()),
+                8 => prop::sample::select("jjkhll\n\n\x1b\x1b\t\x7f↑←gG0$#/nNoect+-<>{}:sSf!uU[]FdpPvyxXEiaz()q?東 \x02\x03\x04\x06\x15\x17".chars().map(String::from).collect::<Vec<_>>()),
                 1 => prop::sample::select([":head 1\n", ":history\n", ":help lag\n", ":load sample clicks\n", ":reverse", ":2\n"].map(String::from).to_vec()),
             ],
             prop_oneof![(0..6u16, 0..6u16), (0..100u16, 0..30u16)],

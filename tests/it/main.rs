@@ -16,6 +16,7 @@ mod memory;
 mod picture;
 mod planning;
 mod printing;
+mod revising;
 mod running;
 mod sources;
 mod sql;

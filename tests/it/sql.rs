@@ -51,7 +51,8 @@ fn the_steps_of_a_query_give_its_answer_again() {
     ] {
         let mut workspace = Desk::new().workspace();
         let rows = answer(&mut workspace, &format!("{setup} {query}"));
-        let Ok(windrow::Outcome::Text(steps)) = workspace.run_text("steps") else { panic!("{query}") };
+        let Ok(windrow::Outcome::Steps(steps)) = workspace.run_text("steps") else { panic!("{query}") };
+        let steps = steps.script();
         assert_eq!(answer(&mut Desk::new().workspace(), &format!("{steps}\nshow")), rows, "{steps}");
     }
 }

@@ -46,16 +46,16 @@ fn a_joined_table_is_made_as_it_was_at_the_join() {
 }
 
 #[test]
-fn a_preview_changes_nothing_and_an_amendment_is_one_statement() {
+fn a_preview_changes_nothing_and_an_edit_is_one_statement() {
     let workspace = &mut Desk::new().workspace();
     let before = answer(workspace, "values (v) (1), (2), (4); rolling sum v 2 as s");
-    let (wider, job) = (one("rolling sum v 3 as s"), workspace.job());
+    let (wider, job) = (one("edit 2 rolling sum v 3 as s"), workspace.job());
     let snapshot = workspace.snapshot();
     let stages = std::thread::spawn(move || {
         let job = snapshot.job();
         [
             snapshot.preview(&one("head 1"), &job),
-            snapshot.preview_instead(&one("head 1"), &job),
+            snapshot.preview(&one("edit 2 head 1"), &job),
             snapshot.preview(&one("undo"), &job),
         ]
     });
@@ -64,7 +64,7 @@ fn a_preview_changes_nothing_and_an_amendment_is_one_statement() {
         [Some(3), Some(2), None]
     );
     assert_eq!(answer(workspace, "show"), before);
-    assert_eq!(csv(&workspace.amend(&wider, &job).unwrap()).unwrap(), "v,s\n1,1\n2,3\n4,7\n");
+    assert_eq!(csv(&workspace.run(&wider, &job).unwrap()).unwrap(), "v,s\n1,1\n2,3\n4,7\n");
     assert_eq!((workspace.plan().unwrap().lineage().len(), workspace.moments().len()), (2, 3));
     assert_eq!(answer(workspace, "undo"), before);
 }
@@ -94,6 +94,7 @@ fn a_sandbox_writes_no_file_and_starts_no_program() {
     for commands in [
         "save out.csv",
         "code duckdb to out.sql",
+        "steps to out.windrow",
         "workspace ws",
         "run inner.wr",
         "window t 5 apply 'true' on t as s",

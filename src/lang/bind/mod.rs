@@ -34,6 +34,7 @@ use crate::table::Schema;
 
 /// Works out what `statement` means in `scope`. Notes go to `job`, and only if it succeeds.
 pub fn bind(statement: &Statement, scope: &dyn Scope, job: &Job) -> Result<Command> {
+    let statement = &*statement.resolved(scope)?;
     let binder = Binder::new(statement, scope);
     if statement.verb() == "select" && super::parse::is_constants(statement) && scope.schema().is_err() {
         return Ok(Command::Sql);

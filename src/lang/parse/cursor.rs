@@ -8,6 +8,7 @@ use crate::base::words;
 use crate::lang::bind::Fits;
 use crate::lang::grammar::{Arguments, Slot};
 use crate::lang::lexer::{self, Token, TokenKind};
+use crate::lang::parameter::is_parameter;
 use crate::lang::syntax::{MAX_HEIGHT, Name, composed, shown, too_deep};
 use crate::lang::verbs::Verb;
 
@@ -63,6 +64,10 @@ pub struct Parser<'a> {
     /// Each with the offset at which it would start.
     pub expected: Vec<(usize, Expected)>,
     pub marks: Vec<(Place, Role)>,
+    /// The parameters that the statement has used so far.
+    pub(super) parameters: Vec<Place>,
+    /// The number of the step that an `edit` is reading the command for.
+    pub edited_step: Option<usize>,
 }
 
 impl<'a> Parser<'a> {
@@ -83,6 +88,8 @@ impl<'a> Parser<'a> {
             reading: None,
             expected: Vec::new(),
             marks: Vec::new(),
+            parameters: Vec::new(),
+            edited_step: None,
         };
         parser.resume_at(0);
         parser
@@ -124,7 +131,7 @@ impl<'a> Parser<'a> {
     }
 
     /// A parser at the same place, for a look ahead that leaves this one as it is.
-    pub(super) fn fork(&self) -> Self {
+    pub fn fork(&self) -> Self {
         Self {
             token: self.token.clone(),
             end: self.end,
@@ -148,8 +155,13 @@ impl<'a> Parser<'a> {
         self.token.kind
     }
 
+    /// A parameter reads as `1`, which suits most places, until its value is known.
     pub fn text(&self) -> &'a str {
-        self.typed(self.place())
+        if self.at_parameter() { "1" } else { self.typed(self.place()) }
+    }
+
+    pub(super) fn at_parameter(&self) -> bool {
+        self.kind() == TokenKind::Numeric && is_parameter(self.typed(self.place()))
     }
 
     pub fn typed(&self, place: Place) -> &'a str {
@@ -230,6 +242,7 @@ impl<'a> Parser<'a> {
 
     pub fn take(&mut self, role: Option<Role>) -> Place {
         let place = self.place();
+        self.parameters.extend(self.at_parameter().then(|| place.clone()));
         self.marks.extend(role.map(|role| (place.clone(), role)));
         self.resume_at(place.end);
         place

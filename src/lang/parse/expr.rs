@@ -184,7 +184,7 @@ impl Parser<'_> {
         Ok(value)
     }
 
-    pub(super) fn primary(&mut self) -> Result<Node> {
+    pub fn primary(&mut self) -> Result<Node> {
         let start = self.start();
         self.expect(Expected::Column(Fits::Any));
         self.expect(Expected::Function);

@@ -30,6 +30,14 @@ pub struct Statement {
     pub(super) arguments: Arguments,
     pub(super) source: Arc<str>,
     pub(super) place: Place,
+    /// Where `$name` stands in it. Until those have values, its arguments mean nothing.
+    pub(super) parameters: Vec<Place>,
+}
+
+impl PartialEq for Statement {
+    fn eq(&self, other: &Self) -> bool {
+        self.text() == other.text()
+    }
 }
 
 impl Statement {
@@ -50,7 +58,7 @@ impl Statement {
 
     /// Whether it is SQL, and not a verb.
     pub fn is_sql(&self) -> bool {
-        self.arguments.has(&verbs::SQL_TREE)
+        std::ptr::eq(self.row, &verbs::SQL)
     }
 
     /// Whether it makes a table from the current one.
@@ -95,16 +103,55 @@ impl Parser<'_> {
                 }
                 return Ok(statements);
             }
-            statements.push(if self.at_sql() {
-                self.sql_statement(&source)?
-            } else {
-                self.statement(&source)?
-            });
+            statements.push(self.any_statement(&source)?);
         }
     }
 
+    fn any_statement(&mut self, source: &Arc<str>) -> Result<Statement> {
+        let (start, is_sql) = (self.start(), self.at_sql());
+        let read = if is_sql { self.sql_statement(source) } else { self.statement(source) };
+        let Err(error) = read else { return read };
+        // Where 1 would not do, only the parameter's value can say whether the statement is right.
+        let is_meant = |place: &Place| {
+            error.place.as_ref().is_some_and(|own| own.start <= place.start && place.end <= own.end)
+        };
+        let is_undecided =
+            self.parameters.iter().any(is_meant) || self.at_parameter() && self.reading.is_some();
+        let verb = if is_sql { Some(&verbs::SQL) } else { self.verb };
+        let Some(row) = verb.filter(|_| !self.completing && (is_undecided || is_sql && self.at_parameter()))
+        else {
+            return Err(error);
+        };
+        while !self.at_end() {
+            self.take(None);
+        }
+        self.set_sql(false);
+        let (place, parameters) = (self.since(start), self.parameters_since(start));
+        Ok(Statement { row, arguments: Arguments::default(), source: source.clone(), place, parameters })
+    }
+
+    /// The command that another one ends in.
+    pub fn inner_statement(&mut self) -> Result<Statement> {
+        if self.at_end() {
+            self.expect(Expected::Verb);
+            return Err(self.wanted("a command"));
+        }
+        let outer = (self.verb, std::mem::take(&mut self.arguments));
+        let statement = self.nested(|parser| parser.any_statement(&Arc::from(parser.whole())))?;
+        // Hints and completion are about the inner one.
+        if self.is_completing_here() {
+            return Err(self.wanted("the end of the command"));
+        }
+        (self.verb, self.arguments) = outer;
+        Ok(statement)
+    }
+
+    fn parameters_since(&mut self, start: usize) -> Vec<Place> {
+        self.parameters.split_off(self.parameters.partition_point(|place| place.start < start))
+    }
+
     /// `source` is the parser's own text.
-    fn statement(&mut self, source: &Arc<str>) -> Result<Statement> {
+    pub fn statement(&mut self, source: &Arc<str>) -> Result<Statement> {
         let start = self.start();
         let verb = match verbs::named(self.text()) {
             Some(verb) => verb,
@@ -134,6 +181,7 @@ impl Parser<'_> {
                 arguments: self.arguments.clone(),
                 source: source.clone(),
                 place: self.since(start),
+                parameters: self.parameters_since(start),
             }),
         }
     }

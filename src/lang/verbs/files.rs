@@ -7,12 +7,12 @@ use crate::base::error::{Error, Place, Result};
 use crate::base::words;
 use crate::codegen;
 use crate::io::{CellRange, DateOrder, LoadOptions, Relation, Source, samples};
-use crate::lang::Command;
 use crate::lang::bind::{Binder, Fits, common_values};
 use crate::lang::grammar::{Arguments, Part, Slot, may, need};
 use crate::lang::lexer::TokenKind;
 use crate::lang::parse::{Expected, Parser};
 use crate::lang::syntax::{Name, Node};
+use crate::lang::{Command, Destination};
 use crate::table::Type;
 
 static SOURCE: Part<Source> = Part::subject("PATH", source);
@@ -67,7 +67,7 @@ static TYPES: Part<Vec<(String, Type)>> = Part::clause(&["types"], "COLUMN TYPE,
 static SHEET: Part<String> = Part::clause(&["sheet"], "NAME", |parser| parser.string());
 static PATTERN: Part<String> = Part::clause(&["pattern"], "'REGEX'", |parser| parser.string());
 static LIMIT: Part<usize> = Part::clause(&["limit"], "N", |parser| parser.count());
-static OVERWRITE: Part<()> = Part::flag(&["overwrite"]);
+pub(super) static OVERWRITE: Part<()> = Part::flag(&["overwrite"]);
 static KEY: Part<Vec<Name>> =
     Part::clause(&["key"], "COLUMNS", |parser| parser.list(|parser| parser.column(Fits::Any)));
 static HEADINGS: Part<Vec<Name>> =
@@ -84,7 +84,7 @@ static NEW_TABLE: Part<String> = Part::subject("NAME", |parser| parser.new_table
 static TARGET: Part<&str> = Part::subject("TARGET", |parser| {
     parser.choice(&codegen::TARGETS.iter().map(|target| (*target, *target)).collect::<Vec<_>>())
 });
-static TO: Part<PathBuf> = Part::clause(&["to"], "PATH", |parser| parser.path());
+pub(super) static TO: Part<PathBuf> = Part::clause(&["to"], "PATH", |parser| parser.path());
 
 #[rustfmt::skip]
 static LOAD: [Slot; 20] = [
@@ -210,12 +210,16 @@ pub static VERBS: &[Verb] = &[
     .example(SALES, "append sample sales")
     .details("Columns are matched by name, and one that either side lacks is null there.")
     .known_as(&["concat", "union", "vstack"]),
-    verb(&["reload"], &[may(&KEY)], Meaning::Command(|_, given| {
-        Ok(Command::Reload { key: given.list(&KEY).iter().map(|name| name.text.clone()).collect() })
+    verb(&["reload"], &[may(&SOURCE), may(&KEY)], Meaning::Command(|_, given| {
+        let key = given.list(&KEY).iter().map(|name| name.text.clone()).collect();
+        Ok(Command::Reload { source: given.get(&SOURCE).cloned(), key })
     }))
-    .does("Reads the source again and replays the steps")
+    .does("Reads the source again, or another file, and replays the steps")
     .example("load sample sales; cumsum amount", "reload key time, region")
-    .details("For `changes`, rows are matched by `key`, or else by equal values.")
+    .details(
+        "Another file is read with the options that the first one was given. For `changes`, rows are matched by \
+         `key`, or else by equal values.",
+    )
     .known_as(&["refresh"]),
     verb(&["tables"], &[], Meaning::Command(|_, _| Ok(Command::Tables)))
         .does("Lists the tables")
@@ -225,13 +229,14 @@ pub static VERBS: &[Verb] = &[
         .does("Goes on in a copy of this table")
         .example(SALES, "into scratch")
         .details("At the end of any step, `into NAME` sends the result to a new table and leaves this one as it was. It also keeps what `changes`, `freq`, `gaps`, `describe`, `schema` or `history` shows."),
-    verb(&["steps"], &[], Meaning::Command(|_, _| Ok(Command::Steps)))
-        .does("Prints this table's steps as a script")
+    verb(&["steps"], &[may(&TO), may(&OVERWRITE)], Meaning::Command(|_, given| destination(given).map(Command::Steps)))
+        .does("Prints this table's steps as a script, or writes it")
+        .details("At the prompt the steps have the numbers that `edit` takes.")
         .example("load sample sales; cumsum amount by region order time", "steps")
         .known_as(&["script"]),
     verb(&["code"], &[need(&TARGET), may(&TO), may(&OVERWRITE)], Meaning::Command(|_, given| {
         let target = (*given.required(&TARGET)?).to_owned();
-        Ok(Command::Code { target, to: given.get(&TO).cloned(), overwrite: given.has(&OVERWRITE) })
+        Ok(Command::Code { target, to: destination(given)? })
     }))
     .does("Prints this table's steps as pandas, polars, duckdb, postgres or spark code")
     .example("load samples/sales.csv; cumsum amount by region order time", "code duckdb")
@@ -241,6 +246,13 @@ pub static VERBS: &[Verb] = &[
         .example("", "run samples/tour.windrow")
         .known_as(&["source"]),
 ];
+
+pub(super) fn destination(given: &Arguments) -> Result<Option<Destination>> {
+    match given.get(&TO) {
+        None if given.has(&OVERWRITE) => Err(given.error(&OVERWRITE, "`overwrite` goes with `to PATH`")),
+        path => Ok(path.map(|path| Destination { path: path.clone(), overwrite: given.has(&OVERWRITE) })),
+    }
+}
 
 fn options(given: &Arguments) -> Result<LoadOptions> {
     given.not_both(&DAY_FIRST, &MONTH_FIRST)?;

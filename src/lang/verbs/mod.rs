@@ -9,6 +9,7 @@ mod files;
 mod look;
 mod moving;
 mod reshape;
+mod revise;
 mod row_windows;
 mod rows;
 mod stretches;
@@ -65,7 +66,7 @@ pub static GROUPS: [(&str, &[&[Verb]]); 7] = [
     ("Sequences", &[stretches::VERBS]),
     ("Columns and rows", &[columns::VERBS, rows::VERBS, reshape::VERBS]),
     ("Looking", &[look::VERBS]),
-    ("Files and tables", &[files::VERBS]),
+    ("Files and tables", &[files::VERBS, revise::VERBS]),
     ("Time travel", &[travel::VERBS]),
 ];
 

@@ -75,7 +75,7 @@ pub static VERBS: &[Verb] = &[
     verb(&["update"], &[need(&ASSIGNMENTS), may(&WHERE)], Meaning::Step(update))
         .does("Changes values")
         .example(SALES, "update amount = amount * 2 where region = 'South'")
-        .known_as(&["set", "replace"]),
+        .known_as(&["replace"]),
     verb(
         &["delete"],
         &[need(&WHERE)],

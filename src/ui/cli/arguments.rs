@@ -6,6 +6,7 @@ use clap::{Parser, ValueEnum, ValueHint};
 
 use crate::base::time::Zone;
 use crate::io::Format;
+use crate::lang::Parameter;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -37,6 +38,10 @@ pub struct Arguments {
     /// Run the commands in this file; `-` is standard input
     #[arg(short = 'f', long = "file", value_name = "SCRIPT", value_hint = ValueHint::FilePath)]
     pub scripts: Vec<PathBuf>,
+
+    /// Give the parameter $NAME a value, which wins over a script's own `set`
+    #[arg(long = "set", value_name = "NAME=VALUE", value_parser = parameter)]
+    pub parameters: Vec<Parameter>,
 
     /// How tables are printed [default: grid on a terminal, else csv]
     #[arg(long, value_name = "F", ignore_case = true, overrides_with = "format")]
@@ -94,6 +99,12 @@ impl Output {
             Self::Markdown => Some(Format::Markdown),
         }
     }
+}
+
+fn parameter(setting: &str) -> Result<Parameter, String> {
+    let (name, value) = setting.split_once('=').ok_or("write NAME=VALUE")?;
+    Parameter::new(name.trim(), value)
+        .map_err(|error| format!("{error}; {}", error.hint.as_deref().unwrap_or_default()))
 }
 
 fn zone(name: &str) -> Result<Zone, String> {

@@ -75,6 +75,7 @@ pub fn run(
         piped_data: false,
         last_table: None,
     };
+    arguments.parameters.iter().for_each(|parameter| batch.workspace.pin(parameter.clone()));
     let ended = workspace::guarded(|| Ok(session(&arguments, &matches, input, &mut batch)));
     match ended.unwrap_or_else(|panic| Err(panic.into())) {
         Ok(()) | Err(Stop::Quit | Stop::Unread | Stop::Learn(_)) => 0,

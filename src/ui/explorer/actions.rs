@@ -2,21 +2,21 @@
 
 use super::content::{Content, Kind};
 use super::keys::Action;
+use super::knobs;
 use super::page::{Page, Subject};
 use super::prompt::{Asking, Prompt};
 use super::sheet::Order;
 use super::state::{Effect, Explorer, Trial};
-use super::tasks::{Answer, single};
+use super::tasks::Answer;
 use crate::base::error::{Error, Result, fail};
 use crate::base::words;
 use crate::engine::exec;
 use crate::insight::{self, Explanation, Insight, Start};
-use crate::lang::{self, Knob, Look, Plot};
+use crate::lang::{self, Look, Plot};
 use crate::plan::{Expr, Named};
 use crate::table::{Scalar, Type};
 use crate::ui::render::cells::WIDEST;
 use crate::ui::render::listing::Listing;
-use crate::workspace::Workspace;
 
 /// Cells that one key adds to a column or takes from it.
 const WIDTH_STEP: isize = 4;
@@ -28,6 +28,11 @@ fn signed(forwards: bool, amount: usize) -> isize {
 impl Explorer {
     pub(super) fn act(&mut self, action: Action) -> Result<()> {
         let page = self.seen.lines.max(1);
+        let listed = self.listed_step().filter(|_| !matches!(self.trial, Some(Trial::Knobs(..))));
+        let is_stop = action == Action::Cancel && self.is_changing();
+        if listed.is_some_and(|place| !is_stop && self.act_on_steps(action, place)) {
+            return Ok(());
+        }
         match action {
             Action::Page(down) => self.scroll(signed(down, page)),
             Action::HalfPage(down) => self.scroll(signed(down, page.div_ceil(2))),
@@ -47,7 +52,7 @@ impl Explorer {
 
     /// Closes the topmost thing.
     fn back(&mut self, may_leave: bool) {
-        let turning = matches!(self.trial, Some(Trial::Knobs(_))) && self.sheets.len() == 1;
+        let turning = matches!(self.trial, Some(Trial::Knobs(..))) && self.sheets.len() == 1;
         if self.page.is_some()
             && (may_leave || !turning || self.page.as_ref().and_then(Page::timeline).is_none())
         {
@@ -55,6 +60,7 @@ impl Explorer {
         } else if self.sheets.len() > 1 {
             self.close_to(self.sheets.len() - 1);
         } else if self.trial.is_some() {
+            self.chosen_step.take_if(|_| !turning);
             self.drop_trial();
             self.follow_with_timeline();
         } else if may_leave {
@@ -129,6 +135,11 @@ impl Explorer {
                 self.undecided()?;
                 self.uncover();
                 self.prompt = Some(Prompt::new(Asking::Command));
+            }
+            Action::Steps => {
+                self.undecided()?;
+                self.uncover();
+                self.list_steps()?;
             }
             Action::Match(forwards) => self.search(forwards)?,
             Action::Open => self.open_cell()?,
@@ -295,7 +306,7 @@ impl Explorer {
     /// Fails while turned knobs wait to be kept or dropped.
     fn undecided(&self) -> Result<()> {
         match self.trial {
-            Some(Trial::Knobs(_)) => fail!("first keep the turned window with Enter, or drop it with Esc"),
+            Some(Trial::Knobs(..)) => fail!("first keep the turned window with Enter, or drop it with Esc"),
             _ => Ok(()),
         }
     }
@@ -312,7 +323,9 @@ impl Explorer {
     fn issue_here(&mut self, text: &str) -> Result<()> {
         self.on_table()?;
         self.undecided()?;
-        if self.trial.is_some() {
+        if self.listed_step().is_some() && self.trial.is_some() {
+            fail!("that key acts on the table itself: close the list of steps with q");
+        } else if self.trial.is_some() {
             fail!("this is an earlier version: restore it with Enter, or leave it with Esc");
         }
         self.say(words::excerpt(text));
@@ -320,31 +333,17 @@ impl Explorer {
     }
 
     /// Fails unless the current version is at rest, and so can be the start of a trial.
-    fn at_rest(&self) -> Result<()> {
+    pub(super) fn at_rest(&self) -> Result<()> {
         match self.is_changing() {
             true => fail!("a command is still running: wait for it, or stop it with Esc"),
             false => self.on_table(),
         }
     }
 
-    fn turn(&mut self, knob: Knob, up: bool) -> Result<()> {
-        self.at_rest()?;
-        let Some(last) = self.present.content.lineage.last() else { fail!("there is no table yet") };
-        let from = match &self.trial {
-            Some(Trial::Knobs(text)) => text,
-            _ => &last.text,
-        };
-        let turned = lang::knob(from, knob, up).map_err(|error| match error.hint {
-            None => error.with_hint("knobs turn the last step; `u` takes it back"),
-            Some(_) => error,
-        })?;
-        self.trial = Some(Trial::Knobs(turned));
-        Ok(())
-    }
-
     fn scrub(&mut self, later: bool) -> Result<()> {
         self.at_rest()?;
         self.undecided()?;
+        self.chosen_step = None;
         let Some(newest) = self.present.moments.len().checked_sub(1) else { fail!("there is no table yet") };
         let from = if let Some(Trial::Version(place)) = self.trial { place } else { newest };
         self.trial = Some(Trial::Version(from.saturating_add_signed(signed(later, 1)).min(newest)));
@@ -353,11 +352,9 @@ impl Explorer {
 
     /// Makes what is being tried the table's next version. It stays in sight until that is done.
     fn keep_trial(&mut self) -> Result<()> {
-        let last = self.present.content.lineage.last().map(|stage| &stage.text);
         match self.trial.take() {
-            Some(Trial::Knobs(text)) if Some(&text) != last => {
-                let Some(statement) = single(&text)? else { return Ok(()) };
-                self.change(&text, vec![statement], Workspace::amend);
+            Some(Trial::Knobs(place, text)) if text != self.present.content.lineage[place].text => {
+                self.issue(&knobs::edit_of(place, &text))?
             }
             Some(Trial::Version(place))
                 if self.present.moments.get(place).is_some_and(|moment| moment.is_stage) =>

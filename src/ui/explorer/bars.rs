@@ -5,7 +5,7 @@ use ratatui::text::{Line, Span};
 use super::content::Kind;
 use super::keys::{self, Action};
 use super::prompt::{Asking, Prompt};
-use super::state::{Explorer, Trial};
+use super::state::{Asked, Explorer, Trial};
 use crate::base::time::{NANOS_PER_SECOND, Precision};
 use crate::base::words;
 use crate::lang::{self, Knob};
@@ -30,10 +30,18 @@ impl Explorer {
                 (badge, base.lineage.iter().map(|stage| stage.text.as_str()).collect())
             }
         };
+        // An earlier step that is being turned is the one to read.
+        if let Some(Trial::Knobs(place, _)) = &self.trial {
+            trail.truncate(place + 1);
+        }
         trail.extend(self.sheets[1..].iter().map(|sheet| sheet.content.title.as_str()));
         let mut left = Line::from(Span::styled(badge, theme::FOCUS));
         if is_preview && matches!(base.kind, Kind::Table) {
-            left.extend([Span::raw(" "), Span::styled(" preview ", theme::CHANGED.reversed())]);
+            let label = match self.trial {
+                Some(Trial::Step(place)) => format!(" after step {} ", place + 1),
+                _ => " preview ".into(),
+            };
+            left.extend([Span::raw(" "), Span::styled(label, theme::CHANGED.reversed())]);
         }
         if self.waiting.is_some() {
             left.extend([Span::raw(" "), Span::styled(" still loading ", theme::CHANGED.reversed())]);
@@ -86,9 +94,13 @@ impl Explorer {
 
     /// The bottom line, and where the text cursor is in it. A page has `below` more lines.
     pub(super) fn bottom_line(&self, room: usize, below: usize) -> (Line<'static>, Option<usize>) {
-        if let Some(question) = &self.question {
+        if let Some(asked) = &self.question {
+            let question = match asked {
+                Asked::Replace(question) => &question.text,
+                Asked::Leave(question) => question,
+            };
             let line = Line::from(vec![
-                Span::styled(text::clip(&question.text, room.saturating_sub(7)), theme::NOTE),
+                Span::styled(text::clip(question, room.saturating_sub(7)), theme::NOTE),
                 " [y/N] ".into(),
             ]);
             let end = line.width();
@@ -129,16 +141,17 @@ impl Explorer {
     fn hints(&self, below: usize) -> Vec<[Span<'static>; 2]> {
         use Action::*;
         let sheet = self.sheet();
-        let last = sheet.content.lineage.last().filter(|_| self.sheets.len() == 1);
+        let turned = self.turned_step().filter(|_| self.sheets.len() == 1);
         let knobs = [(Knob::Size, "size"), (Knob::Offset, "offset"), (Knob::Hop, "hop")].into_iter();
         let knobs = knobs.filter(|(knob, _)| {
-            last.is_some_and(|last| [true, false].iter().any(|up| lang::knob(&last.text, *knob, *up).is_ok()))
+            turned
+                .is_some_and(|(_, text)| [true, false].iter().any(|up| lang::knob(text, *knob, *up).is_ok()))
         });
         let mut knobs = knobs.map(|(knob, name)| hint(&[Turn(knob, true), Turn(knob, false)], name));
         let deciding = |keep| [hint(&[Open], keep), hint(&[Cancel], "drop")];
         let back = hint(&[Back], "back");
         let mut hints = Vec::new();
-        if matches!(self.trial, Some(Trial::Knobs(_))) && self.sheets.len() == 1 {
+        if matches!(self.trial, Some(Trial::Knobs(..))) && self.sheets.len() == 1 {
             hints.extend(deciding("keep"));
         }
         if let Some(page) = &self.page {
@@ -160,6 +173,10 @@ impl Explorer {
             hints.extend(filters.then(|| hint(&[Open], "keep these rows")));
             hints.extend(sheet.inspected().map(|_| hint(&[Open], "sources")));
             hints.extend([hint(&[Search], "search"), hint(&[Plot], "plot")]);
+        } else if self.listed_step().is_some() && !matches!(self.trial, Some(Trial::Knobs(..))) {
+            let add = hint(&[AddStep { after: false }, AddStep { after: true }], "add");
+            hints.extend([back, hint(&[Row(true), Row(false)], "step"), hint(&[Open], "edit"), add]);
+            hints.extend([hint(&[Hide], "drop")].into_iter().chain(knobs).chain([hint(&[Undo], "undo")]));
         } else if let Some(Trial::Version(_)) = self.trial {
             hints.extend([versions, hint(&[Open], "restore"), hint(&[Cancel], "back to now")]);
         } else {
@@ -173,6 +190,9 @@ impl Explorer {
                 hints.extend(self.trial.is_none().then(|| hint(&[Open], "sources")));
                 hints.push(hint(&[Compare], "compare"));
             }
+            hints.extend(
+                (self.trial.is_none() && sheet.content.lineage.len() > 1).then(|| hint(&[Steps], "steps")),
+            );
             hints.extend(knobs);
             let has_partitions = sheet.inspected().is_some() && sheet.content.group_column.is_none();
             hints.extend(has_partitions.then(|| hint(&[PartitionOrder], "order")));

@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
+use super::knobs;
 use super::versions::Changes;
 use crate::base::error::Result;
 use crate::insight::{Insight, Origin, origins};
 use crate::plan::{Draws, Node};
 use crate::table::{Array, Field, Table};
-use crate::ui::render::listing::Listing;
+use crate::ui::render::{self, listing::Listing};
 use crate::workspace::{Moment, Workspace};
 
 #[derive(Clone)]
@@ -32,6 +33,9 @@ pub struct Content {
     pub lineage: Vec<Arc<Node>>,
     /// One for each column, or none.
     pub origins: Vec<Origin>,
+    /// For each column, the place of the step whose window it comes from.
+    pub windows: Vec<Option<usize>>,
+    pub newest_window: Option<usize>,
     /// A column of an aggregated table, through which any of its rows leads to its source rows.
     pub group_column: Option<usize>,
     /// How many of the first columns say which row this is: a time, or an aggregate's keys.
@@ -47,7 +51,19 @@ impl Content {
             keys.as_ref().map_or(*index == 0 && field.ty.is_time(), |keys| keys.contains(&&*field.name))
         };
         let leading_keys = listing.table.schema().fields().iter().enumerate().take_while(is_key).count();
-        Arc::new(Self { kind, title: title.into(), listing, lineage, origins, group_column, leading_keys })
+        let (windows, newest_window) =
+            (knobs::windows_behind(&lineage), lineage.iter().rposition(|step| knobs::may_turn(step)));
+        Arc::new(Self {
+            kind,
+            title: title.into(),
+            listing,
+            lineage,
+            origins,
+            windows,
+            newest_window,
+            group_column,
+            leading_keys,
+        })
     }
 
     pub fn of_lineage(lineage: Vec<Arc<Node>>) -> Arc<Self> {
@@ -79,6 +95,10 @@ pub struct Present {
     /// The table's name and its version's number.
     pub version: Option<(String, u64)>,
     pub content: Arc<Content>,
+    /// The content's steps as they were typed.
+    pub written: Vec<String>,
+    /// What to ask before they are dropped. Hand edits have the prompt to go back to.
+    pub unsaved: Option<String>,
     pub moments: Vec<Moment>,
     /// For completion, which cannot wait for the real workspace to be free.
     pub scope: Workspace,
@@ -91,6 +111,9 @@ impl Present {
         Ok(Self {
             version,
             content: Content::of_lineage(lineage),
+            written: workspace.written_steps(),
+            unsaved: render::unsaved_steps(&workspace.unsaved_steps())
+                .filter(|_| workspace.unsaved_edits().is_empty()),
             moments: workspace.moments(),
             scope: workspace.snapshot(),
         })

@@ -23,6 +23,8 @@ pub enum Action {
     Timeline,
     Turn(Knob, bool),
     Command,
+    Steps,
+    AddStep { after: bool },
     Sort { descending: bool },
     Filter { keep: bool },
     Undo,
@@ -82,6 +84,8 @@ pub const GROUPS: [(&str, &[Binding]); 6] = [
     ]),
     ("Change the table", &[
         bind(&[(":", Command)], "any command, previewed"),
+        bind(&[("E", Steps)], "list the steps, to edit"),
+        bind(&[("i", AddStep { after: false }), ("a", AddStep { after: true })], "there: add before, after"),
         bind(&[("s", Sort { descending: false }), ("S", Sort { descending: true })], "sort up, down"),
         bind(&[("f", Filter { keep: true }), ("!", Filter { keep: false })], "keep, drop this value"),
         bind(&[("u", Undo), ("U", Redo)], "undo, redo"),

@@ -103,6 +103,9 @@ impl Explorer {
             scene.prose.truncate(lines.len() / 2);
             scene.prose.extend((lines.len() > PANE_FROM).then(Line::default));
         }
+        if let Some(chosen) = self.listed_step() {
+            scene.prose = self.step_lines(chosen, room, (lines.len() / 2).saturating_sub(1).max(1));
+        }
         let start = lines.start + scene.prose.len();
         let mut height = end.saturating_sub(start);
         let has_pane = content.group_column.is_some() && height >= PANE_FROM;

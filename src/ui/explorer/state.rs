@@ -23,8 +23,10 @@ const NOTCH: isize = 3;
 pub enum Trial {
     /// The `:` line as typed so far.
     Command(String),
-    /// The last step, as the knobs have rewritten it.
-    Knobs(String),
+    /// The step at this place in the lineage, as the knobs have rewritten it.
+    Knobs(usize, String),
+    /// The table as the step at this place left it.
+    Step(usize),
     /// A place among the table's moments.
     Version(usize),
 }
@@ -34,6 +36,12 @@ pub enum Message {
     Done(String),
     Note(String),
     Error(Error),
+}
+
+/// What waits for a yes or a no.
+pub enum Asked {
+    Replace(Box<Question>),
+    Leave(String),
 }
 
 /// What only the terminal can do.
@@ -62,7 +70,11 @@ pub struct Explorer {
     pub(super) sheets: Vec<Sheet>,
     pub(super) page: Option<Page>,
     pub(super) prompt: Option<Prompt>,
-    pub(super) question: Option<Box<Question>>,
+    pub(super) question: Option<Asked>,
+    /// The place of the step that is chosen in the list of steps, while that is open.
+    pub(super) chosen_step: Option<usize>,
+    /// Leaving ends the program, and drops whatever is not saved.
+    pub asks_before_leaving: bool,
     pub(super) trial: Option<Trial>,
     /// The last trial that was answered, and why it failed, if it did.
     pub(super) tried: Option<(Trial, Option<Error>)>,
@@ -93,6 +105,8 @@ impl Explorer {
             page: None,
             prompt: None,
             question: None,
+            chosen_step: None,
+            asks_before_leaving: false,
             trial: None,
             tried: None,
             pattern: None,
@@ -207,6 +221,12 @@ impl Explorer {
             self.stop();
         }
         let waits = self.is_changing();
+        if let Some(question) = self.present.unsaved.as_ref().filter(|_| self.asks_before_leaving && !waits)
+            && self.effects.contains(&Effect::Leave)
+        {
+            self.question = Some(Asked::Leave(question.clone()));
+            self.effects = vec![Effect::Redraw];
+        }
         self.effects.extract_if(.., |effect| !(waits && *effect == Effect::Leave)).collect()
     }
 

@@ -7,14 +7,15 @@
 use std::sync::Arc;
 
 use super::content::{Content, Kind, Present};
+use super::knobs;
 use super::page::{Page, Subject};
 use super::sheet::Order;
-use super::state::{Effect, Explorer, Message, Trial};
+use super::state::{Asked, Effect, Explorer, Message, Trial};
 use super::versions::{Changes, only_in};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::job::Job;
 use crate::insight::{Insight, Inspector, Start, Timeline};
-use crate::lang::{self, Statement};
+use crate::lang;
 use crate::ui::render::changes::Diff;
 use crate::ui::render::figure;
 use crate::ui::render::listing::Listing;
@@ -181,6 +182,7 @@ impl Explorer {
 
     /// The task to run now, if none is running. One that has gone stale is cancelled.
     pub fn next_task(&mut self) -> Option<Task> {
+        self.follow_chosen_step();
         if let Some(running) = &self.running {
             if self.is_stale(&running.purpose) {
                 running.job.cancel();
@@ -200,18 +202,18 @@ impl Explorer {
     fn wanted_task(&self) -> Option<Task> {
         let purpose = self.wanted()?;
         Some(match purpose.clone() {
-            Purpose::Trial(Trial::Command(text)) => {
-                self.task("previewing", purpose, move |workspace, job| {
-                    let plan =
-                        single(&text)?.map(|statement| workspace.preview(&statement, job)).transpose()?;
-                    Ok(Answer::Tried(plan.flatten().map(|plan| Content::of_lineage(plan.lineage()))))
+            Purpose::Trial(Trial::Command(text)) => self.task("previewing", purpose, previewing(text)),
+            Purpose::Trial(Trial::Knobs(place, text)) => {
+                self.task("previewing", purpose, previewing(knobs::edit_of(place, &text)))
+            }
+            Purpose::Trial(Trial::Step(place)) => {
+                let content = self.present.content.clone();
+                self.task("previewing", purpose, move |_, _| {
+                    let earlier =
+                        content.lineage.get(..=place).filter(|steps| steps.len() < content.lineage.len());
+                    Ok(Answer::Tried(earlier.map(|steps| Content::of_lineage(steps.to_vec()))))
                 })
             }
-            Purpose::Trial(Trial::Knobs(text)) => self.task("previewing", purpose, move |workspace, job| {
-                let plan =
-                    single(&text)?.map(|statement| workspace.preview_instead(&statement, job)).transpose()?;
-                Ok(Answer::Tried(plan.flatten().map(|plan| Content::of_lineage(plan.lineage()))))
-            }),
             Purpose::Trial(Trial::Version(place)) => {
                 let moment = self.present.moments.get(place)?.clone();
                 let earlier = self.present.moments[..place].last().map(|earlier| earlier.table.clone());
@@ -363,8 +365,10 @@ impl Explorer {
             }
             Outcome::Insight(insight) => self.present_insight(insight),
             Outcome::Text(text) => self.page = Some(Page::new(Subject::Text { title: title.into(), text })),
-            Outcome::Done(message) => self.say(message),
-            Outcome::Question(question) => self.question = Some(question),
+            Outcome::Steps(_) => self.list_steps()?,
+            Outcome::Recall(command) => self.start_typing(&command),
+            Outcome::Done(message) | Outcome::Confirmed(message) => self.say(message),
+            Outcome::Question(question) => self.question = Some(Asked::Replace(question)),
             Outcome::Script(outcomes) => {
                 outcomes.into_iter().try_for_each(|outcome| self.present_outcome(title, outcome))?
             }
@@ -390,8 +394,10 @@ impl Explorer {
     }
 }
 
-/// The statement, if `text` is exactly one.
-pub fn single(text: &str) -> Result<Option<Statement>> {
-    let mut statements = lang::parse(text)?;
-    Ok(statements.pop().filter(|_| statements.is_empty()))
+/// The work of showing what `text` would leave, if it is exactly one statement.
+fn previewing(text: String) -> impl Fn(&mut Workspace, &Job) -> Result<Answer> {
+    move |workspace, job| {
+        let [statement] = &lang::parse(&text)?[..] else { return Ok(Answer::Tried(None)) };
+        Ok(Answer::Tried(workspace.preview(statement, job)?.map(|plan| Content::of_lineage(plan.lineage()))))
+    }
 }

@@ -127,11 +127,16 @@ fn restore() {
 
 /// Opens the full screen on the current table, and returns when the user leaves it.
 pub fn run(workspace: &mut Workspace) -> Result<()> {
-    run_after(workspace, None)
+    show(workspace, None, false)
 }
 
-/// As [`run`], but it may start on a glimpse of what some lines are yet to load.
+/// As [`run`], with no prompt to go back to. It may start on a glimpse of what some lines are yet to load.
 pub fn run_after(workspace: &mut Workspace, pending: Option<(Workspace, Vec<Line>)>) -> Result<()> {
+    show(workspace, pending, true)
+}
+
+fn show(workspace: &mut Workspace, pending: Option<(Workspace, Vec<Line>)>, is_last: bool) -> Result<()> {
+    workspace.attend();
     let terminal = Terminal::detect(&stdout());
     if terminal.paint == Paint::Plain {
         return Err(Error::new("the full screen needs a terminal").with_hint("`show` prints the table"));
@@ -140,6 +145,7 @@ pub fn run_after(workspace: &mut Workspace, pending: Option<(Workspace, Vec<Line
         Some((glimpse, lines)) => Explorer::loading(&glimpse, lines)?,
         None => Explorer::new(workspace)?,
     };
+    explorer.asks_before_leaving = is_last;
     std::thread::scope(|scope| {
         let ((tasks, to_do), (answering, answers)) = (mpsc::channel::<Task>(), mpsc::channel());
         // Statements get as much stack here as on the main thread.
@@ -232,7 +238,10 @@ impl Session {
                 match effect {
                     Effect::Leave => return Ok(()),
                     Effect::Copy(text) => execute!(stdout(), CopyToClipboard::to_clipboard_from(text))?,
-                    Effect::Redraw => self.repaint()?,
+                    Effect::Redraw => {
+                        self.repaint()?;
+                        stale = true;
+                    }
                     Effect::Suspend => {
                         restore();
                         // The whole job stops, as it would if the terminal had seen the key.

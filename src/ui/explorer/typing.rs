@@ -2,7 +2,7 @@
 
 use super::prompt::{Asking, Prompt};
 use super::search::Pattern;
-use super::state::{Effect, Explorer, Trial};
+use super::state::{Asked, Effect, Explorer, Trial};
 use crate::base::error::{Result, fail};
 use crate::base::memory;
 use crate::base::words;
@@ -97,8 +97,19 @@ impl Explorer {
     }
 
     pub(super) fn answer(&mut self, yes: bool) {
-        if let Some(question) = self.question.take().filter(|_| yes) {
-            self.change("writing", vec![*question], Workspace::confirm);
+        match self.question.take().filter(|_| yes) {
+            Some(Asked::Replace(question)) => self.change("writing", vec![*question], Workspace::confirm),
+            Some(Asked::Leave(_)) => {
+                self.asks_before_leaving = false;
+                self.effects.push(Effect::Leave);
+            }
+            None => {}
         }
+    }
+
+    /// Opens the `:` line with a command on it.
+    pub(super) fn start_typing(&mut self, command: &str) {
+        self.prompt.insert(Prompt::new(Asking::Command)).insert(command);
+        self.preview_typed();
     }
 }

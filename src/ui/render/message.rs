@@ -22,6 +22,16 @@ pub fn timing(elapsed: std::time::Duration, statement: &str) -> String {
     format!("timing\t{:.6}\t{one_line}", elapsed.as_secs_f64())
 }
 
+/// The question to ask before these tables' steps are dropped, if there are any.
+pub fn unsaved_steps(tables: &[(String, usize)]) -> Option<String> {
+    let steps = match tables {
+        [] => return None,
+        [(name, steps)] => format!("{steps} steps of {}", text::clip(name, 16)),
+        several => format!("steps of {} tables", several.len()),
+    };
+    Some(format!("{steps} are not saved (`steps to PATH`); quit anyway?"))
+}
+
 /// In a pipe a message stays on one line, for whatever searches it.
 fn room(terminal: &Terminal) -> usize {
     terminal.size.map_or(usize::MAX, |(width, _)| width.into())

@@ -19,7 +19,7 @@ pub(crate) mod text;
 pub mod theme;
 mod timeline;
 
-pub use message::{error, note, timing};
+pub use message::{error, note, timing, unsaved_steps};
 pub use outcome::{first_rows, print};
 pub use terminal::{Paint, Terminal, lines_of};
 pub use text::visible;

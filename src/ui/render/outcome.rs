@@ -98,7 +98,9 @@ impl Printer<'_> {
                 None,
             ),
             Outcome::Insight(insight) => self.insight(insight),
-            Outcome::Text(text) | Outcome::Done(text) => self.text(text),
+            Outcome::Text(text) | Outcome::Done(text) | Outcome::Confirmed(text) => self.text(text),
+            Outcome::Steps(steps) if self.full => self.text(&steps.script()),
+            Outcome::Steps(steps) => self.text(&steps.numbered()),
             Outcome::Script(outcomes) => {
                 let elapsed = self.elapsed.take();
                 outcomes.iter().enumerate().try_for_each(|(index, outcome)| {
@@ -108,6 +110,7 @@ impl Printer<'_> {
             }
             Outcome::Unmet { .. }
             | Outcome::Question(_)
+            | Outcome::Recall(_)
             | Outcome::View
             | Outcome::Learn(_)
             | Outcome::Review(_)

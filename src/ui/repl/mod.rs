@@ -29,6 +29,7 @@ pub fn run(
     pending: Option<(Workspace, Vec<Line>)>,
     mut settings: Settings,
 ) -> Result<()> {
+    workspace.attend();
     let mut lesson = settings.lesson.take();
     let mut session = Session::open(settings)?;
     if let Some((glimpse, lines)) = pending {
@@ -87,10 +88,11 @@ fn greet(session: &mut Session, workspace: &Workspace) {
 
 fn may_quit(session: &mut Session, workspace: &Workspace) -> Result<bool> {
     let tables = workspace.unsaved_edits();
-    if tables.is_empty() {
-        return Ok(true);
-    }
-    let question = format!("the edits to {} are not saved; quit anyway?", tables.join(", "));
+    let question = match render::unsaved_steps(&workspace.unsaved_steps()) {
+        _ if !tables.is_empty() => format!("the edits to {} are not saved; quit anyway?", tables.join(", ")),
+        Some(question) => question,
+        None => return Ok(true),
+    };
     // With no more input there is nobody to save them.
     Ok(session.confirm(&question)?.unwrap_or(true))
 }

@@ -42,6 +42,8 @@ pub struct Session {
     interrupted: Arc<AtomicBool>,
     settings: Settings,
     loading: Option<Loading>,
+    /// What the next line starts out as.
+    recalled: String,
 }
 
 fn editor_error(cause: ReadlineError) -> Error {
@@ -73,7 +75,7 @@ impl Session {
         let history = history::path().ok();
         // There is none on the first run.
         history.iter().for_each(|path| _ = editor.load_history(path));
-        Ok(Self { editor, history, interrupted, settings, loading: None })
+        Ok(Self { editor, history, interrupted, settings, loading: None, recalled: String::new() })
     }
 
     /// A line typed after `prompt`, with completion from `workspace`. `None` at Ctrl-D.
@@ -106,7 +108,8 @@ impl Session {
 
     /// Ctrl-C gives an empty line.
     fn line(&mut self, prompt: &str, style: Style) -> Result<Option<String>> {
-        match self.editor.readline(&(prompt, Terminal::detect(&stdout()).styled(prompt, style))) {
+        let prompt = (prompt, Terminal::detect(&stdout()).styled(prompt, style));
+        match self.editor.readline_with_initial(&prompt, (&std::mem::take(&mut self.recalled), "")) {
             Ok(line) => Ok(Some(line)),
             Err(ReadlineError::Interrupted) => Ok(Some(String::new())),
             Err(ReadlineError::Eof) => Ok(None),
@@ -246,6 +249,13 @@ impl Session {
                     job,
                 );
             }
+            // The editor prints its line as it is, and a stored step can hold anything.
+            Outcome::Recall(command)
+                if command.lines().any(|line| text::visible(line) != line.replace('\t', "⇥")) =>
+            {
+                self.say(&command, theme::PLAIN)
+            }
+            Outcome::Recall(command) => self.recalled = command,
             Outcome::View => {
                 let before = workspace.current().map(|current| (current.name, current.number));
                 crate::ui::explorer::run(workspace)?;

@@ -80,7 +80,7 @@ pub fn appended(
 }
 
 /// `whose` is what messages call the second of the two.
-fn stacked(
+pub fn stacked(
     workspace: &Workspace,
     (input, file): (VersionId, VersionId),
     whose: &str,

@@ -46,6 +46,7 @@ pub fn attach(workspace: &mut Workspace, path: &Path, job: &Job) -> Result<Outco
                 .cloned(),
         );
         workspace.saved.clear();
+        workspace.written_down.clear();
         if was_in_memory {
             bring(workspace, &session, path, job)?;
             workspace.current =

@@ -80,12 +80,17 @@ pub fn values(
 ) -> Result<Outcome> {
     let name = name
         .unwrap_or_else(|| Schema::unique_name("values", |name| workspace.catalog.tables.contains_key(name)));
+    start(workspace, &name, typed_rows(workspace, columns, text), text, job)
+}
+
+/// The rows of `values`, as a version that no table has yet.
+pub fn typed_rows(workspace: &Workspace, columns: Vec<(String, Vec<Scalar>)>, text: &str) -> Version {
     let array = |cells: Vec<Scalar>| {
         let ty = cells.first().map_or(Type::Text, |cell| cell.ty.clone());
         Array::from_values(ty, &Vec::from_iter(cells.into_iter().map(|cell| cell.value)))
     };
     let table = Table::new(columns.into_iter().map(|(name, cells)| (name, array(cells))));
-    start(workspace, &name, workspace.new_version(text, Origin::Values, Op::Values, table), text, job)
+    workspace.new_version(text, Origin::Values, Op::Values, table)
 }
 
 /// Makes a version with no steps the newest of a table.

@@ -49,7 +49,7 @@ fn check(workspace: &Workspace, table: &Table, condition: &Expr, job: &Job) -> R
     let all = words::count(table.rows(), "row");
     let message = match (table.rows(), offenders.rows()) {
         (0, _) => "the check does not hold, since the table has no rows; to check that no row is of some kind, leave out the filter and write `check not (…)`".into(),
-        (_, 0) => return Ok(Outcome::Done(format!("the check holds for {all}"))),
+        (_, 0) => return Ok(Outcome::Confirmed(format!("the check holds for {all}"))),
         (_, count) => format!("the check does not hold for {} of {all}", words::grouped(count as u128)),
     };
     let tested = condition.columns().into_iter().filter_map(|name| table.schema().index_of(name)).collect();

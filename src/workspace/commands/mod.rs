@@ -2,13 +2,16 @@
 
 pub mod append;
 pub mod changes;
+pub mod edit;
 pub mod folder;
 pub mod load;
 pub mod look;
 pub mod options;
 pub mod output;
+pub mod parameters;
 pub mod prune;
 pub mod reload;
+pub mod replay;
 pub mod run;
 pub mod script;
 pub mod sql;

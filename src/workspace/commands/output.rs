@@ -1,22 +1,28 @@
-//! The only commands that write the user's files: `save` and `code … to`. Neither replaces one unasked.
+//! The only commands that write the user's files: `save`, and those that end in `to PATH`. None replaces one unasked.
 
 use std::path::Path;
 
-use super::{load, run};
+use super::{load, run, script};
 use crate::base::error::Result;
 use crate::base::job::Job;
 use crate::base::words;
 use crate::codegen;
 use crate::io::{self, Source};
-use crate::lang::{self, Command, Statement};
+use crate::lang::{self, Command, Destination, Statement};
 use crate::plan::Step;
 use crate::workspace::{Outcome, Question, Workspace};
+
+/// This many typed steps are worth a question before they are dropped.
+const LONG_CHAIN: usize = 5;
 
 pub fn confirm(workspace: &mut Workspace, question: &Question, job: &Job) -> Result<Outcome> {
     let statement = &question.statement;
     workspace.transact(job, |draft| {
         let mut command = lang::bind(statement, draft, job)?;
-        if let Command::Save { overwrite, .. } | Command::Code { overwrite, .. } = &mut command {
+        if let Command::Save { overwrite, .. }
+        | Command::Code { to: Some(Destination { overwrite, .. }), .. }
+        | Command::Steps(Some(Destination { overwrite, .. })) = &mut command
+        {
             *overwrite = true;
         }
         draft.perform(command, statement, job).map_err(|error| statement.locate(error))
@@ -37,6 +43,50 @@ pub fn unsaved_edits(workspace: &Workspace) -> Vec<String> {
         .iter()
         .filter(|(name, _)| workspace.store.is_none() && !workspace.catalog.is_glance(name));
     tables.filter(|(_, head)| has_edits(head.version)).map(|(name, _)| name.clone()).collect()
+}
+
+pub fn unsaved_steps(workspace: &Workspace) -> Vec<(String, usize)> {
+    let catalog = &workspace.catalog;
+    let mut kept = hashbrown::HashSet::new();
+    for id in workspace.saved.iter().chain(&workspace.written_down) {
+        catalog.ancestors(*id).all(|id| kept.insert(id));
+    }
+    let typed = |head| {
+        let steps =
+            catalog.ancestors(head).take_while(|id| !kept.contains(id)).map(|id| workspace.version(id));
+        let numbers = Vec::from_iter(steps.filter(|step| step.input().is_some()).map(|step| step.number));
+        // The stages of a query were typed as one.
+        let is_query = |number: u64| catalog.log.get(number as usize - 1).is_some_and(|entry| entry.is_sql());
+        numbers
+            .chunk_by(u64::eq)
+            .map(|run| if run.len() > 1 && is_query(run[0]) { 1 } else { run.len() })
+            .sum()
+    };
+    let tables =
+        catalog.tables.iter().filter(|(name, _)| workspace.store.is_none() && !catalog.is_glance(name));
+    tables
+        .map(|(name, head)| (name.clone(), typed(head.version)))
+        .filter(|(_, steps)| *steps >= LONG_CHAIN)
+        .collect()
+}
+
+pub fn steps(workspace: &mut Workspace, to: &Destination, statement: &Statement) -> Result<Outcome> {
+    let text = script::script(workspace)?.script();
+    if let Some(question) = ask_first(workspace, &[&to.path], to.overwrite, statement)? {
+        return Ok(question);
+    }
+    io::replace_file(
+        &workspace.environment.folder.join(&to.path),
+        |out| Ok(out.write_all(text.as_bytes())?),
+    )?;
+    let head = workspace.head()?.version;
+    // The script has the hand edits too.
+    workspace.saved.insert(head);
+    Ok(Outcome::Done(format!(
+        "wrote {} to {}",
+        words::count(workspace.chain(head).len(), "step"),
+        to.path.display()
+    )))
 }
 
 pub fn save(
@@ -63,14 +113,14 @@ pub fn save(
 }
 
 pub fn code(
-    workspace: &Workspace,
+    workspace: &mut Workspace,
     target: &str,
-    to: Option<&Path>,
-    overwrite: bool,
+    to: Option<&Destination>,
     statement: &Statement,
     job: &Job,
 ) -> Result<Outcome> {
-    let folder = &workspace.environment.folder;
+    let (overwrite, to) = (to.is_some_and(|to| to.overwrite), to.map(|to| to.path.as_path()));
+    let folder = &workspace.environment.folder.clone();
     let destination = codegen::Destination { folder, script: to };
     let generated =
         codegen::generate(target, &workspace.plan()?, destination, &workspace.environment.zone, job)?;
@@ -84,6 +134,7 @@ pub fn code(
         io::save(&copy.table, &folder.join(&copy.path), &job.muted())?;
     }
     io::replace_file(&folder.join(script), |out| Ok(out.write_all(generated.code.as_bytes())?))?;
+    workspace.written_down.insert(workspace.head()?.version);
     Ok(Outcome::Done(match &paths[1..] {
         [] => format!("wrote {}", script.display()),
         copies => {

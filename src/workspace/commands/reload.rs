@@ -1,81 +1,83 @@
 //! `reload`: reads the source and the appended files again and replays the steps, keeping the ids of the rows that stay.
 
-use hashbrown::{HashMap, HashSet};
+use hashbrown::HashMap;
 
+use super::replay::Replay;
 use super::{append, load};
 use crate::base::error::{Error, Result, fail};
 use crate::base::job::Job;
 use crate::io::{LoadOptions, Source};
 use crate::lang::{self, Command};
 use crate::plan::{Op, Scan, Step};
-use crate::workspace::catalog::{Origin, Setting, Version, VersionId};
+use crate::workspace::catalog::{Origin, Version, VersionId};
 use crate::workspace::history::matching::{self, Identity};
 use crate::workspace::scope::bind_text;
 use crate::workspace::{Outcome, Workspace};
 
-struct Replay<'a> {
-    name: &'a str,
-    key: Vec<String>,
-    /// Paths that held different rows each time that the steps read them.
-    rewritten: Vec<Source>,
-    /// Each old version's counterpart.
-    done: HashMap<VersionId, VersionId>,
-    next_row_id: i64,
-    job: &'a Job,
+/// With `other`, that file takes the place of the table's own.
+pub fn reload(
+    workspace: &mut Workspace,
+    other: Option<Source>,
+    key: &[String],
+    text: &str,
+    job: &Job,
+) -> Result<Outcome> {
+    let head = workspace.head()?.version;
+    let (old, rewritten) = (workspace.catalog.source_of(head), rewritten_sources(workspace, head)?);
+    let fresh = match other {
+        Some(source) => {
+            let options = workspace.op(old).scan().map(|scan| scan.asked.clone()).unwrap_or_default();
+            append::read_like(workspace, old, &source, &options, &format!("load {source}{options}"), job)?
+        }
+        None => read_again(workspace, old, &rewritten, job)?,
+    };
+    let mut replay = Replay::new(workspace, job)?;
+    replay.key = key_columns(workspace, key, &fresh, job)?;
+    replay.rewritten = Some(rewritten);
+    start_over(workspace, fresh, replay, text)
 }
 
-pub fn reload(workspace: &mut Workspace, key: &[String], text: &str, job: &Job) -> Result<Outcome> {
-    let (name, head) = (workspace.current_name()?, workspace.head()?.clone());
-    let old = workspace.catalog.source_of(head.version);
-    let Scan { source, asked: options, .. } = match &**workspace.op(old) {
+fn read_again(workspace: &Workspace, old: VersionId, rewritten: &[Source], job: &Job) -> Result<Version> {
+    let name = workspace.current_name()?;
+    let Scan { source, asked, .. } = match &**workspace.op(old) {
         Op::Scan(Scan { source: Source::Stdin, .. }) => {
             fail!("`{name}` came from standard input, which cannot be read again")
         }
-        Op::Scan(scan) => scan.clone(),
+        Op::Scan(scan) => scan,
         Op::Unbound(reason) => fail!("{reason}"),
         Op::Values | Op::Step(_) | Op::Join(_) | Op::Union => {
             fail!("`{name}` did not come from a file, so there is nothing to read again")
         }
     };
-    let rewritten = rewritten_sources(workspace, head.version)?;
-    if rewritten.contains(&source) {
+    if rewritten.contains(source) {
         let error = Error::new(format!(
             "{source} was loaded, and appended later with other rows, so reading it again would lose the first ones"
         ));
         return Err(error.with_hint("`append` adds its present rows, and `load` starts afresh from them"));
     }
-    let mut fresh = load::read(
-        workspace,
-        &source,
-        &options,
-        load::fingerprint(workspace, &source, job)?,
-        &workspace.version(old).text,
-        job,
-    )?;
-    let key = key_columns(workspace, key, &fresh, job)?;
-    let identity = if key.is_empty() { Identity::Values } else { Identity::Key(&key) };
+    let (Version { text, setting, .. }, fingerprint) =
+        (workspace.version(old), load::fingerprint(workspace, source, job)?);
+    let mut fresh = load::read(workspace, source, asked, fingerprint, text, job)?;
+    fresh.setting.written.clone_from(&setting.written);
+    fresh.setting.definitions.clone_from(&setting.definitions);
+    Ok(fresh)
+}
+
+/// Replays the table's steps on another source.
+pub fn start_over(
+    workspace: &mut Workspace,
+    mut fresh: Version,
+    mut replay: Replay,
+    text: &str,
+) -> Result<Outcome> {
+    let head = workspace.head()?.clone();
+    let identity = if replay.key.is_empty() { Identity::Values } else { Identity::Key(&replay.key) };
     let known = &workspace.version(load::rows_before_steps(workspace, head.version)).table;
-    fresh.table = matching::inherit_ids(&fresh.table, known, identity, head.next_row_id, job)?;
+    fresh.table = matching::inherit_ids(&fresh.table, known, identity, head.next_row_id, replay.job)?;
     fresh.numbering = workspace.version(head.version).numbering.clone();
-    if old == head.version {
-        return workspace.advance(&name, fresh, text);
-    }
-    let mut replay = Replay {
-        name: &name,
-        key,
-        rewritten,
-        done: HashMap::new(),
-        next_row_id: fresh.table.next_row_id(),
-        job,
-    };
-    replay.done.insert(old, workspace.add_version(&name, fresh));
-    // A joined table that was made from this source is replayed too, or it would be stale.
-    for id in made_from(workspace, old, head.version).into_iter().filter(|id| *id != head.version) {
-        let version = run_again(workspace, id, &mut replay)?;
-        replay.done.insert(id, workspace.add_version(&name, version));
-    }
-    let last = run_again(workspace, head.version, &mut replay)?;
-    workspace.advance(&name, last, text)
+    let (old, new) = (workspace.catalog.source_of(head.version), replay.add(workspace, fresh));
+    let last = replay.after(workspace, old, new)?;
+    replay.finish(workspace, last, text)
 }
 
 /// The paths that a table's steps read more than once, and found other rows in: a daily export,
@@ -124,76 +126,8 @@ fn key_columns(workspace: &Workspace, typed: &[String], source: &Version, job: &
     }
 }
 
-/// The versions that `last` is made from and that are themselves made from `source`, oldest first.
-fn made_from(workspace: &Workspace, source: VersionId, last: VersionId) -> Vec<VersionId> {
-    let inputs =
-        |id: VersionId| workspace.version(id).input().into_iter().chain(workspace.version(id).other());
-    let mut needed = HashSet::<VersionId>::from([last]);
-    for id in (source..=last).rev() {
-        if needed.contains(&id) {
-            needed.extend(inputs(id));
-        }
-    }
-    let mut made = vec![source];
-    for id in (source + 1..=last).filter(|id| needed.contains(id)) {
-        if inputs(id).any(|input| made.binary_search(&input).is_ok()) {
-            made.push(id);
-        }
-    }
-    made.split_off(1)
-}
-
-fn run_again(workspace: &mut Workspace, id: VersionId, replay: &mut Replay) -> Result<Version> {
-    let (old, job) = (workspace.catalog.versions[id].clone(), replay.job);
-    let counterpart = |id: VersionId| replay.done.get(&id).copied();
-    let setting = Setting { now: workspace.now, ..old.setting.clone() };
-    let mut run = || match old.origin {
-        Origin::Append { input, file } => {
-            let input = counterpart(input).unwrap_or(input);
-            let file = appended_file(workspace, file, input, replay)?;
-            Ok((
-                Origin::Append { input, file },
-                Op::Union,
-                append::appended(workspace, input, file, replay.next_row_id, job)?,
-            ))
-        }
-        Origin::Step { input, other } => {
-            let input = counterpart(input).unwrap_or(input);
-            let other =
-                other.map(|other| counterpart(other).unwrap_or_else(|| joined_now(workspace, id, other)));
-            let op = workspace.rebind(&old.text, &setting, (input, other), job)?;
-            let table = workspace.apply(&op, (input, other), replay.next_row_id, job)?;
-            Ok((Origin::Step { input, other }, op, table))
-        }
-        Origin::File(_) | Origin::Values | Origin::Sql(_) => fail!("a source is not a step"),
-    };
-    let (origin, op, mut table) =
-        run().map_err(|error: Error| error.within(format!("replaying `{}`", old.text)))?;
-    if table.next_row_id() > replay.next_row_id {
-        let first_old = old.input().map_or(1, |input| workspace.version(input).table.next_row_id());
-        table = matching::inherit_made_ids(
-            (&table, replay.next_row_id),
-            (&old.table, first_old),
-            &replay.key,
-            job,
-        )?;
-        replay.next_row_id = table.next_row_id();
-    }
-    Ok(Version { setting, ..workspace.new_version(&old.text, origin, op, table) })
-}
-
-/// The version that a join used, unless that table has since been loaded anew or pruned.
-fn joined_now(workspace: &Workspace, join: VersionId, then: VersionId) -> VersionId {
-    let Some(table) = workspace.other_name(join) else { return then };
-    let is_newer = |now: &VersionId| {
-        workspace.version(then).pruned
-            || workspace.catalog.source_of(*now) != workspace.catalog.source_of(then)
-    };
-    workspace.catalog.tables.get(&table).map(|head| head.version).filter(is_newer).unwrap_or(then)
-}
-
 /// What the file of an `append` holds now. Where it cannot be read again, the rows that it held.
-fn appended_file(
+pub fn appended_file(
     workspace: &mut Workspace,
     id: VersionId,
     input: VersionId,
@@ -203,7 +137,7 @@ fn appended_file(
     let Some(Scan { source, asked, .. }) = workspace.op(id).scan() else { return Ok(id) };
     let obstacle = if *source == Source::Stdin {
         Some("cannot be read again")
-    } else if replay.rewritten.contains(source) {
+    } else if replay.rewritten.iter().flatten().any(|path| path == source) {
         Some("held other rows each time")
     } else {
         is_gone(&load::located(workspace, source)).then_some("is gone")
@@ -221,7 +155,7 @@ fn appended_file(
         return Ok(id);
     }
     let again = append::read_like(workspace, input, source, asked, &old.text, job)?;
-    Ok(workspace.add_version(replay.name, again))
+    Ok(workspace.add_version(&replay.name, again))
 }
 
 /// A glob is never gone: one that matches nothing is an error.

@@ -1,8 +1,12 @@
 //! Binds a statement and hands its command to the part that knows it.
 
 use std::path::Path;
+use std::sync::Arc;
 
-use super::{append, changes, folder, load, look, options, output, prune, reload, script, sql, streams};
+use super::{
+    append, changes, edit, folder, load, look, options, output, parameters, prune, reload, script, sql,
+    streams,
+};
 use crate::base::error::{Error, Result, fail};
 use crate::base::job::Job;
 use crate::lang::{self, Command, Statement};
@@ -16,8 +20,16 @@ const DEEPEST_SCRIPT: usize = 16;
 
 pub fn execute(workspace: &mut Workspace, statement: &Statement, job: &Job) -> Result<Outcome> {
     job.check()?;
-    let command = lang::bind(statement, workspace, job)?;
-    workspace.perform(command, statement, job).map_err(|error| statement.locate(error))
+    let (values, resolved) = (statement.parameters(workspace)?, statement.resolved(workspace)?);
+    let (command, known) = (lang::bind(&resolved, workspace, job)?, workspace.catalog.versions.len());
+    let outcome = workspace.perform(command, &resolved, job).map_err(|error| resolved.locate(error))?;
+    if !values.is_empty()
+        && let Some(made) = workspace.head().ok().map(|head| head.version).filter(|id| *id >= known)
+        && workspace.version(made).text == resolved.text_without_into()
+    {
+        parameters::remember(Arc::make_mut(&mut workspace.catalog_mut().versions[made]), statement, &values);
+    }
+    Ok(outcome)
 }
 
 pub fn dispatch(
@@ -34,7 +46,8 @@ pub fn dispatch(
         Command::Values { columns, name } => load::values(workspace, columns, name, text, job),
         Command::Append { source, options } => append::append(workspace, &source, &options, text, job),
         Command::AppendTable(other) => append::append_table(workspace, &other, text, job),
-        Command::Reload { key } => reload::reload(workspace, &key, text, job),
+        Command::Reload { source, key } => reload::reload(workspace, source, &key, text, job),
+        Command::Edit(change) => edit::edit(workspace, &change, text, job),
         Command::Save { path, overwrite } => output::save(workspace, &path, overwrite, statement, job),
         Command::Tables => Ok(look::list_tables(workspace)),
         Command::Table { name, travel, alias } => workspace.open_table(name, travel, alias, text, job),
@@ -51,10 +64,11 @@ pub fn dispatch(
         Command::Workspace(path) => folder::attach(workspace, &path, job),
         Command::Prune(point) => prune::prune(workspace, &point, job),
         Command::Define(name) => Ok(define(workspace, name, text)),
-        Command::Steps => script::script(workspace).map(Outcome::Text),
-        Command::Code { target, to, overwrite } => {
-            output::code(workspace, &target, to.as_deref(), overwrite, statement, job)
-        }
+        Command::Set(Some(parameter)) => parameters::set(workspace, parameter, job),
+        Command::Set(None) => Ok(parameters::list(workspace)),
+        Command::Steps(None) => script::script(workspace).map(Outcome::Steps),
+        Command::Steps(Some(to)) => output::steps(workspace, &to, statement),
+        Command::Code { target, to } => output::code(workspace, &target, to.as_ref(), statement, job),
         Command::Sql => sql::sql(workspace, statement, job),
         Command::Run(path) => run_file(workspace, &path, job),
         Command::Look(look) => look::look(workspace, look, job),
@@ -99,7 +113,7 @@ pub fn in_script<T>(workspace: &mut Workspace, work: impl FnOnce(&mut Workspace)
 /// The whole script is one draft, so one that fails halfway changes no table.
 fn run_file(workspace: &mut Workspace, path: &Path, job: &Job) -> Result<Outcome> {
     let text = read_script(&workspace.environment.folder.join(path))?;
-    let mut outcomes = Vec::new();
+    let (mut outcomes, known) = (Vec::new(), workspace.catalog.versions.len());
     let run = |draft: &mut Workspace| {
         for statement in lang::parse(&text)? {
             outcomes.pop_if(
@@ -108,6 +122,7 @@ fn run_file(workspace: &mut Workspace, path: &Path, job: &Job) -> Result<Outcome
             match execute(draft, &statement, job)? {
                 Outcome::Question(question) => return Err(question.refusal()),
                 Outcome::Script(inner) => outcomes.extend(inner),
+                Outcome::Confirmed(_) if statement.verb() == "set" => {}
                 Outcome::Quit => break,
                 outcome => outcomes.push(outcome),
             }
@@ -121,6 +136,9 @@ fn run_file(workspace: &mut Workspace, path: &Path, job: &Job) -> Result<Outcome
     let outermost = workspace.scripts == 0;
     in_script(workspace, run)
         .map_err(|error| if outermost { error.within(path.display()) } else { error })?;
+    workspace
+        .written_down
+        .extend(workspace.catalog.tables.values().map(|head| head.version).filter(|id| *id >= known));
     Ok(Outcome::Script(outcomes))
 }
 

@@ -2,34 +2,44 @@
 //!
 //! A joined table is made just before its join, as it was then, under the name that the join uses.
 
-use std::fmt::Write;
-
 use hashbrown::{HashMap, HashSet};
 
 use crate::base::error::{Error, Result};
 use crate::base::words;
-use crate::lang;
-use crate::lang::{Command, quote_path};
+use crate::io::Source;
+use crate::lang::{self, Command, Parameter, quote_path};
 use crate::plan::{Op, Scan};
 use crate::table::Schema;
-use crate::workspace::Workspace;
 use crate::workspace::catalog::{Origin, Version, VersionId};
 use crate::workspace::scope::{bind_text, mentioned, mentions};
+use crate::workspace::{Steps, Workspace};
 
 struct Script<'a> {
     workspace: &'a Workspace,
-    text: String,
+    lines: Vec<(Option<usize>, String)>,
+    /// The number of each of the table's own steps.
+    numbers: HashMap<VersionId, usize>,
+    /// How many tables are being made, one for another.
+    depth: usize,
     /// What each table holds at this line of the script.
     tables: HashMap<String, VersionId>,
     current: String,
     definitions: HashMap<String, String>,
 }
 
-pub fn script(workspace: &Workspace) -> Result<String> {
-    let (tables, definitions) = (HashMap::new(), HashMap::new());
-    let mut script = Script { workspace, text: String::new(), tables, current: String::new(), definitions };
-    script.make(workspace.head()?.version, &workspace.history_owner(workspace.current_name()?), &[])?;
-    Ok(script.text)
+pub fn script(workspace: &Workspace) -> Result<Steps> {
+    let head = workspace.head()?.version;
+    let mut script = Script {
+        workspace,
+        lines: Vec::new(),
+        numbers: workspace.chain(head).into_iter().zip(1..).collect(),
+        depth: 0,
+        tables: HashMap::new(),
+        current: String::new(),
+        definitions: HashMap::new(),
+    };
+    script.make(head, &workspace.history_owner(workspace.current_name()?), &[])?;
+    Ok(Steps(script.lines))
 }
 
 fn joined_name(workspace: &Workspace, id: VersionId) -> Result<Option<String>> {
@@ -58,13 +68,20 @@ fn joined_names(workspace: &Workspace, id: VersionId) -> Result<HashSet<String>>
 
 impl Script<'_> {
     fn line(&mut self, line: std::fmt::Arguments) {
-        let _ = writeln!(self.text, "{line}");
+        self.lines.push((None, line.to_string()));
+    }
+
+    /// Numbers the last line, if it made one of the table's own steps.
+    fn number(&mut self, id: VersionId) {
+        if let Some((number, _)) = self.lines.last_mut().filter(|_| self.depth == 1) {
+            *number = self.numbers.get(&id).copied();
+        }
     }
 
     /// Without a `;`, a `where` on the line after a `select` would run before it.
     fn step(&mut self, text: &str) {
-        if lang::starts_like_clause(text) && self.text.pop().is_some() {
-            self.text.push_str(";\n");
+        if let Some((_, last)) = self.lines.last_mut().filter(|_| lang::starts_like_clause(text)) {
+            last.push(';');
         }
         self.line(format_args!("{text}"));
     }
@@ -72,6 +89,7 @@ impl Script<'_> {
     /// Leaves version `id` in the table `name`, and the tables in `busy` as they are.
     fn make(&mut self, id: VersionId, name: &str, busy: &[&str]) -> Result<()> {
         let workspace = self.workspace;
+        self.depth += 1;
         let joined = joined_names(workspace, id)?;
         let working = Schema::unique_name(name, |name| joined.contains(name) || busy.contains(&name));
         let chain = workspace.chain(id);
@@ -95,27 +113,49 @@ impl Script<'_> {
                 self.make(other, &table, &[busy, &[&working]].concat())?;
                 self.switch(&working);
             }
-            self.define(version, &version.text);
             match workspace.appended_scan(*id) {
-                Some(Scan { source, options, .. }) => self.line(format_args!("append {source}{options}")),
-                None => self.step(&version.text),
+                Some(Scan { source, options, .. }) => {
+                    let source = self.spelled(version, source);
+                    self.line(format_args!("append {source}{options}"));
+                }
+                None => {
+                    self.define(version, version.written());
+                    self.step(version.written());
+                }
             }
+            self.number(*id);
             self.tables.insert(working.clone(), *id);
         }
         self.copy(name, id);
+        self.depth -= 1;
         Ok(())
+    }
+
+    /// A file's path, or the parameter that gave it.
+    fn spelled(&mut self, version: &Version, source: &Source) -> String {
+        let is_path = |definition: &&(String, String)| {
+            let path = Parameter::defined(definition).and_then(|parameter| parameter.text());
+            path.is_some_and(|path| Source::Path(lang::expanded_path(&path)) == *source)
+        };
+        let parameter =
+            version.setting.definitions.iter().filter(|_| version.setting.written.is_some()).find(is_path);
+        let Some((name, _)) = parameter else { return source.to_string() };
+        self.define(version, name);
+        name.clone()
     }
 
     fn source(&mut self, id: VersionId, name: &str, busy: &[&str]) -> Result<()> {
         let (workspace, alias) = (self.workspace, quote_path(name));
         let version = workspace.version(id);
         if let Some(Scan { source, options, .. }) = workspace.op(id).scan() {
+            let source = self.spelled(version, source);
             self.line(format_args!("load {source} as {alias}{options}"));
         } else if version.sealed().is_some() {
             return self.sealed(id, name, busy);
         } else if let Origin::Values = version.origin {
-            self.define(version, &version.text);
-            let bound = bind_text(&version.text, workspace, &workspace.job());
+            self.define(version, version.written());
+            let then = workspace.viewpoint(None).typed_in(&version.setting);
+            let bound = bind_text(version.written(), &then, &workspace.job());
             if !lang::parse(&version.text)?.iter().all(|typed| typed.verb() == "values") {
                 let error = Error::new(format!(
                     "`{name}` holds what `{}` showed, which no script can make again",
@@ -125,14 +165,15 @@ impl Script<'_> {
             }
             // The rows end at the last bracket that leaves a whole statement with no name.
             let unnamed = |text: &&str| {
-                matches!(bind_text(text, workspace, &workspace.job()), Ok(Command::Values { name: None, .. }))
+                matches!(bind_text(text, &then, &workspace.job()), Ok(Command::Values { name: None, .. }))
             };
-            let mut ends = version.text.rmatch_indices(')').map(|(at, _)| &version.text[..=at]);
-            let rows = bound.ok().and_then(|_| ends.find(unnamed)).unwrap_or(&version.text);
+            let mut ends = version.written().rmatch_indices(')').map(|(at, _)| &version.written()[..=at]);
+            let rows = bound.ok().and_then(|_| ends.find(unnamed)).unwrap_or(version.written());
             self.line(format_args!("{rows} as {alias}"));
         } else {
             self.line(format_args!("{}", version.text));
         }
+        self.number(id);
         self.current = name.into();
         self.tables.insert(name.into(), id);
         Ok(())
@@ -167,6 +208,7 @@ impl Script<'_> {
                 (Some(_), []) => self.line(format_args!("drop table if exists {table};\n{};", version.text)),
                 (Some(_), _) => self.line(format_args!("{};", version.text)),
             }
+            self.number(id);
             self.tables.insert(self.current.clone(), id);
         }
         self.copy(name, id);

@@ -218,6 +218,7 @@ fn without_running(stage: &Workspace, statement: &Statement, job: &Job) -> Resul
         | Command::AppendTable(_)
         | Command::Sql
         | Command::Into(_)
+        | Command::Set(_)
         | Command::Define(_) => return Ok(None),
         Command::Save { .. } => Played::Saved,
         Command::Tables | Command::Look(Look::Help(_)) => Played::Nothing,

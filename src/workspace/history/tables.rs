@@ -101,6 +101,7 @@ impl Workspace {
                 zone: Ok(self.environment.zone.clone()),
                 folder: self.folder(),
                 definitions: mentioned(&self.catalog.definitions, text),
+                written: None,
             },
             previous: None,
             table,

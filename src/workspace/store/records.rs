@@ -144,6 +144,8 @@ pub struct VersionRecord {
     zone: String,
     folder: String,
     definitions: Vec<(String, String)>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    written: Option<String>,
 }
 
 impl VersionRecord {
@@ -165,6 +167,7 @@ impl VersionRecord {
             zone: setting.zone.as_ref().map_or_else(String::clone, |zone| zone.name().into()),
             folder: setting.folder.to_string_lossy().into(),
             definitions: setting.definitions.clone(),
+            written: setting.written.clone(),
         }
     }
 
@@ -183,6 +186,7 @@ impl VersionRecord {
                 zone: Zone::named(&self.zone).map_err(|_| self.zone),
                 folder: PathBuf::from(self.folder),
                 definitions: self.definitions,
+                written: self.written,
             },
             previous: self.previous,
             table: Table::from_parts(columns, column(self.row_ids, Type::Int, self.rows)?, self.next_row_id),

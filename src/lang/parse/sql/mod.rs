@@ -86,7 +86,8 @@ impl Parser<'_> {
                         || ahead.ahead(2).1.starts_with('#') && !ahead.ahead(2).1.ends_with('#'))
                     && setup::is_object(self.ahead(1).1)
             }
-            "set" | "print" => is_shouted || setup::is_setting(self.ahead(1).1),
+            "set" => setup::is_setting(self.ahead(1).1) || is_shouted && !self.is_verb(),
+            "print" => is_shouted || setup::is_setting(self.ahead(1).1),
             "." | "\\" => setup::is_shell_command(self.ahead(1).1),
             _ => STARTS.iter().any(|start| ahead.at(start)) && !ahead.ahead_is(1, "="),
         }
@@ -178,7 +179,7 @@ impl Parser<'_> {
             || shared[..2].iter().any(|start| self.at(start))
     }
 
-    pub(super) fn sql_statement(&mut self, source: &Arc<str>) -> Result<Statement> {
+    pub fn sql_statement(&mut self, source: &Arc<str>) -> Result<Statement> {
         let start = self.start();
         (self.verb, self.has_sql) = (None, true);
         self.sql_tables.clear();
@@ -190,7 +191,8 @@ impl Parser<'_> {
             return Err(self.wanted("`;`"));
         }
         self.set_sql(false);
-        Ok(Statement { row: &SQL, arguments, source: source.clone(), place })
+        let parameters = self.parameters_since(start);
+        Ok(Statement { row: &SQL, arguments, source: source.clone(), place, parameters })
     }
 
     /// One whole statement.
