@@ -10,10 +10,23 @@ use crate::engine::exec::{Context, Evaluator, Sources};
 use crate::plan::{
     Aggregate, AggregateFunction, Apply, Expr, ExprKind, Ranking, Timed, WindowCall, WindowFunction,
 };
-use crate::table::{Array, Scalar, Table, Value};
+use crate::table::{Array, Column, Scalar, Table, Type, Value};
 
 /// The values that are written out at the start and at the end of a long frame.
 const ENDS: (usize, usize) = (4, 3);
+
+/// Up to this many source rows are looked at one by one while a key waits.
+pub const COUNTED: usize = 20_000;
+
+/// An expression's values in some rows of `input`.
+pub fn evaluated(expr: &Expr, input: &Table, rows: &[u32], context: &Context) -> Result<Array> {
+    if !expr.windows().is_empty() {
+        return Ok(Evaluator::new(input, context).array(expr)?.take(rows));
+    }
+    let column = |name: &str| Ok((name.into(), input.column(name)?.take(rows)?.compacted().into()));
+    let columns = expr.columns().into_iter().map(column).collect::<Result<_>>()?;
+    Evaluator::new(&Table::from_parts(columns, Column::sequence(1, rows.len()), 1), context).array(expr)
+}
 
 /// The source rows that are written out.
 pub struct Sample<'a> {
@@ -21,27 +34,49 @@ pub struct Sample<'a> {
     rows: Vec<u32>,
     /// How many there are in all.
     total: usize,
+    sources: Option<&'a Sources>,
     context: &'a Context,
 }
 
 impl<'a> Sample<'a> {
-    pub fn new(input: &'a Table, sources: &Sources, context: &'a Context) -> Self {
+    pub fn new(input: &'a Table, sources: &'a Sources, context: &'a Context) -> Self {
         let total = sources.len();
         let skipped = if total > ENDS.0 + ENDS.1 + 1 { ENDS.0..total - ENDS.1 } else { total..total };
         let rows = (0..skipped.start).chain(skipped.end..total).map(|place| sources.row(place)).collect();
-        Self { input, rows, total, context }
+        Self { input, rows, total, sources: Some(sources), context }
     }
 
     pub fn of_row(input: &'a Table, row: u32, context: &'a Context) -> Self {
-        Self { input, rows: vec![row], total: 1, context }
+        Self { input, rows: vec![row], total: 1, sources: None, context }
     }
 
     fn array(&self, expr: &Expr) -> Result<Array> {
-        let column =
-            |name: &str| Ok((name.into(), self.input.column(name)?.take(&self.rows)?.compacted().into()));
-        let columns = expr.columns().into_iter().map(column).collect::<Result<_>>()?;
-        let table = Table::from_parts(columns, crate::table::Column::sequence(1, self.rows.len()), 1);
-        Evaluator::new(&table, self.context).array(expr)
+        evaluated(expr, self.input, &self.rows, self.context)
+    }
+
+    /// Such as `15 of 125 rows have status >= 400`, for an aggregate of a condition. `alone` is the cell's value, if
+    /// the aggregate is the whole of its expression.
+    fn meeting(&self, aggregate: &Aggregate, alone: Option<&Scalar>) -> Result<Option<String>> {
+        let Some((condition, sources)) = aggregate.condition().zip(self.sources).filter(|_| self.total > 0)
+        else {
+            return Ok(None);
+        };
+        let count =
+            match alone.filter(|_| aggregate.function != AggregateFunction::Avg).and_then(Scalar::as_f64) {
+                Some(count) => count as usize,
+                None if self.total > COUNTED => return Ok(None),
+                None => evaluated(condition, self.input, &sources.rows(0..self.total), self.context)?
+                    .truths()
+                    .count_set_bits(),
+            };
+        let verb = if count == 1 { "has" } else { "have" };
+        let text = format!(
+            "{} of {} {verb} {}",
+            words::grouped(count as u128),
+            self.size(),
+            spelling::expression(condition)
+        );
+        Ok(Some(if alone.is_some() { text } else { format!("({text})") }))
     }
 
     pub fn first(&self, expr: &Expr) -> Result<Scalar> {
@@ -121,7 +156,16 @@ pub fn of_row_window(value: &Scalar, expr: &Expr, own: &Sample, samples: &[Sampl
         let ExprKind::Window(call) = kind else { return None };
         calls.iter().position(|other| **other == **call)
     };
-    Ok(format!("{} = {}", spelling::value(value), filled_in(expr, &parts, place, |column| own.first(column))))
+    Ok(equation(value, &filled_in(expr, &parts, place, |column| own.first(column))))
+}
+
+/// A count that is told in words starts with its value already.
+fn equation(value: &Scalar, how: &str) -> String {
+    let count = value.as_f64().filter(|_| value.ty == Type::Int).map(|count| words::grouped(count as u128));
+    match count.is_some_and(|count| how.starts_with(&format!("{count} of "))) {
+        true => how.into(),
+        false => format!("{} = {how}", spelling::value(value)),
+    }
 }
 
 /// `alone` is the cell's value, if the window is the whole of its expression.
@@ -145,6 +189,13 @@ fn of_call(call: &WindowCall, alone: Option<&Scalar>, own: &Sample, sample: &Sam
             if alone.is_some_and(Scalar::is_null) && aggregate.arguments.len() == 1 =>
         {
             Ok(format!("this row's own {}", spelling::expression(&aggregate.arguments[0])))
+        }
+        // A frame's sources are only the rows that pass its filter.
+        WindowFunction::Framed { aggregate, .. }
+            if aggregate.filter.is_none()
+                && let Some(text) = sample.meeting(aggregate, alone)? =>
+        {
+            Ok(text)
         }
         WindowFunction::Framed { aggregate, .. } => sample.aggregate(aggregate, alone.is_some()),
         WindowFunction::Fill { value, .. } if sample.total <= 1 => picked(value),
@@ -202,6 +253,7 @@ pub fn of_group(
     let alone = matches!(expr.kind, ExprKind::Aggregate(_));
     // Unlike a frame's, a group's sources include the rows that one aggregate's filter leaves out.
     let part = |aggregate: &Aggregate| match &aggregate.filter {
+        _ if let Some(text) = sample.meeting(aggregate, alone.then_some(value))? => Ok(text),
         Some(filter) if aggregate.arguments.is_empty() => {
             Ok(format!("count({}, where {})", sample.size(), spelling::expression(filter)))
         }
@@ -213,7 +265,7 @@ pub fn of_group(
         aggregates.iter().position(|other| **other == **aggregate)
     };
     let key = |column: &Expr| rule::cell(output, column.as_column().unwrap_or_default(), row);
-    Ok(format!("{} = {}", spelling::value(value), filled_in(expr, &parts, place, key)))
+    Ok(equation(value, &filled_in(expr, &parts, place, key)))
 }
 
 pub fn of_program(value: &Scalar, apply: &Apply, sample: &Sample) -> Result<String> {

@@ -6,7 +6,7 @@ use arrow_buffer::BooleanBuffer;
 
 use super::neighbours::{self, Neighbour};
 use super::timeline::{count_of_rows, reduced_to};
-use super::{Axis, Inspector, Narrative, inspectable, last, rule, spelling};
+use super::{Axis, Narrative, inspectable, last, narrate, rule, spelling};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::job::Job;
 use crate::base::words;
@@ -93,10 +93,8 @@ pub fn columns(lineage: &Lineage, [a, b]: [&String; 2], context: &Context) -> Re
     let mut comparison = Comparison::new(title, rest, (a, first), vec![(b.clone(), String::new(), second)]);
     let Some(row) = comparison.first_difference() else { return Ok(comparison) };
     for name in [a, b] {
-        let narrative = match Inspector::new(lineage, name, context)
-            .and_then(|inspector| inspector.narrative(row as u32))
-        {
-            Ok(narrative) => narrative,
+        let narrative = match narrate(lineage, name, row as u32, context) {
+            Ok((narrative, _)) => narrative,
             Err(error) if error.kind != ErrorKind::Failed => return Err(error),
             Err(error) => Narrative {
                 arithmetic: spelling::value(&rule::cell(table, name, row as u32)?),

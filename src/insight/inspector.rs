@@ -3,9 +3,9 @@
 //! Making an inspector may take as long as a sort. After that a question costs the rows asked about,
 //! never the size of the table or of the frame, and the column is not computed again.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
-use super::arithmetic::{self, Sample};
+use super::arithmetic::{self, COUNTED, Sample};
 use super::origin::joined_column;
 use super::route::Route;
 use super::{Origin, inspectable, last, origins, rule, spelling, stretches};
@@ -15,12 +15,10 @@ use crate::base::memory;
 use crate::base::words;
 use crate::engine::exec::{self, Context, Evaluator, Sources, Tracer, month_ends};
 use crate::plan::{
-    Analysis, Draws, Expr, Lineage, Made, Named, Node, Op, SortKey, Step, TimeWindow, WindowOutput,
+    Aggregate, Analysis, Draws, Expr, Lineage, Made, Named, Node, Op, SortKey, Step, TimeWindow,
+    WindowFunction, WindowOutput,
 };
-use crate::table::{Column, NO_ROW, RowMap, Scalar, Table};
-
-/// Up to this many source rows are looked at one by one to say where they are.
-const COUNTED: usize = 20_000;
+use crate::table::{Column, NO_ROW, RowMap, Table};
 
 pub struct Inspector {
     /// The step that made the column.
@@ -70,6 +68,13 @@ pub struct Reach {
 
 impl Inspector {
     pub fn new(lineage: &Lineage, column: &str, context: &Context) -> Result<Self> {
+        let inspector = Self::for_one_cell(lineage, column, context)?;
+        inspector.tracers.iter().try_for_each(|tracer| tracer.index(&context.job))?;
+        Ok(inspector)
+    }
+
+    /// Quicker to make, and slower to ask.
+    pub fn for_one_cell(lineage: &Lineage, column: &str, context: &Context) -> Result<Self> {
         let (table, all) = (&last(lineage)?.table, origins(lineage));
         let current = table.column(column)?.clone();
         let origin = all[table.schema().index_of(column).unwrap_or_default()].clone();
@@ -78,7 +83,7 @@ impl Inspector {
         if let Some((other, there)) =
             joined_column(stage, &origin.name).filter(|_| origin.draws != Draws::Row)
         {
-            let inner = Self::new(&other.lineage(), there, &context)?;
+            let inner = Self::for_one_cell(&other.lineage(), there, &context)?;
             let here = |at: &usize| {
                 let is_it = |made: &Origin| {
                     joined_column(stage, &made.name)
@@ -106,7 +111,10 @@ impl Inspector {
                 .into_iter()
                 .map(|call| Tracer::for_window(call, input, &context))
                 .collect::<Result<_>>()?,
-            _ => Vec::from_iter(Tracer::for_step(step, expr.as_ref(), input, &context)?),
+            _ => {
+                let place = output.schema().index_of(&origin.name).unwrap_or_default();
+                Vec::from_iter(Tracer::for_step(step, (expr.as_ref(), place), input, &context)?)
+            }
         };
         let before = origins(&lineage[..origin.stage]);
         let feeds = |name: &str| {
@@ -185,11 +193,11 @@ impl Inspector {
     pub fn output_row(&self, row: u32) -> Result<u32> {
         let (made, command) = (self.rows.back(row), || words::excerpt(&self.stage().text));
         if made == NO_ROW {
-            let unmatched = if self.rows.crosses() { ", or was joined to none of its rows" } else { "" };
-            fail!("this row was made after `{}`{unmatched}", command());
+            fail!("this row does not come from `{}`", command());
         }
         let then = self.stage().table.column(&self.origin.name)?.take(&[made])?;
-        if then.differences(&self.current.take(&[row])?, 0.0).value(0) {
+        let (then, now) = then.comparable(self.current.take(&[row])?)?;
+        if then.differences(&now, 0.0).value(0) {
             fail!("this cell was edited after `{}` made it {}", command(), spelling::value(&then.scalar(0)));
         }
         Ok(made)
@@ -203,25 +211,34 @@ impl Inspector {
     /// frames, each adds the rows that the earlier ones lack.
     pub fn sources(&self, row: u32, most: usize) -> Result<Vec<u32>> {
         let traces = self.traces(self.output_row(row)?);
-        let all =
-            traces.iter().enumerate().flat_map(|(index, trace)| trace.iter().map(move |row| (index, row)));
-        let new = all
-            .filter(|(index, row)| !traces[..*index].iter().any(|earlier| earlier.contains(*row as usize)));
-        Ok(memory::collect(new.take(most).map(|(_, row)| row)))
+        if let [only] = &traces[..] {
+            return Ok(memory::collect(only.iter().take(most)));
+        }
+        let mut seen = memory::filled(0u64, self.input.rows().div_ceil(64));
+        let is_new = |row: &u32| {
+            let (word, bit) = (&mut seen[*row as usize / 64], 1 << (row % 64));
+            std::mem::replace(word, *word | bit) & bit == 0
+        };
+        Ok(memory::collect(traces.iter().flat_map(Sources::iter).filter(is_new).take(most)))
     }
 
-    /// The lineage of a table of some rows of the step's input, so that their cells can be inspected in turn.
-    pub fn lineage_of(&self, output: Table) -> Vec<Arc<Node>> {
-        // Any step that only picks rows tells the same story of their cells.
-        let picked = Node {
-            op: Arc::new(Op::Step(Step::Filter(Expr::literal(Scalar::bool(true))))),
-            inputs: self.node.inputs.clone(),
-            text: self.node.text.clone(),
-            table: output,
-            pruned: false,
-            agrees: OnceLock::from(true),
+    /// As [`Self::sources`]. If the cell counts the rows that meet a condition, those come first, and their number too.
+    pub fn sources_meeting_first(&self, row: u32, most: usize) -> Result<(Vec<u32>, Option<usize>)> {
+        let framed = self.expr.iter().flat_map(Expr::windows).filter_map(|call| {
+            let WindowFunction::Framed { aggregate, .. } = &call.function else { return None };
+            aggregate.filter.is_none().then_some(aggregate)
+        });
+        let condition =
+            self.expr.iter().flat_map(Expr::aggregates).chain(framed).find_map(Aggregate::condition);
+        let is_quick = || self.reach(row).is_ok_and(|reach| reach.rows <= COUNTED);
+        let Some(condition) = condition.filter(|_| most == usize::MAX || is_quick()) else {
+            return Ok((self.sources(row, most)?, None));
         };
-        Arc::new(picked).lineage()
+        let rows = self.sources(row, usize::MAX)?;
+        let meets = arithmetic::evaluated(condition, &self.input, &rows, &self.context)?.truths();
+        let others = !&meets;
+        let ordered = meets.set_indices().chain(others.set_indices()).take(most).map(|at| rows[at]);
+        Ok((memory::collect(ordered), Some(meets.count_set_bits())))
     }
 
     pub fn reach(&self, row: u32) -> Result<Reach> {
@@ -324,6 +341,19 @@ impl Inspector {
                 arithmetic::of_group(&value, expr.as_ref(), output, made, &samples[0])?,
                 rule::of_group(by, output, made),
             ),
+            (Some(Step::Pivot(pivot)), expr) => {
+                let (group, across) = (
+                    rule::group(&rule::keys_at(&pivot.by, output, made)),
+                    spelling::expression(&pivot.column),
+                );
+                let rule = match expr {
+                    Some(_) => {
+                        format!("the rows{group} with {across} = {}", words::excerpt(&self.origin.name))
+                    }
+                    None => rule::of_group(&pivot.by, output, made),
+                };
+                (arithmetic::of_group(&value, expr.as_ref(), output, made, &samples[0])?, rule)
+            }
             (Some(Step::TimeWindow(window)), expr) => {
                 let arithmetic = match &window.output {
                     WindowOutput::Apply(apply)

@@ -8,11 +8,13 @@
 
 mod arithmetic;
 mod axis;
+mod cell;
 mod compare;
 
 mod dialects;
 mod explain;
 mod inspector;
+mod level;
 mod neighbours;
 mod origin;
 mod plot;
@@ -26,7 +28,7 @@ pub use axis::Axis;
 pub use compare::{Comparison, Verdict};
 
 pub use dialects::{compare_dialects, note_dialects};
-pub use explain::Explanation;
+pub use explain::{Explanation, narrate};
 pub use inspector::{Inspector, Narrative, Reach, Role, partition_key};
 pub use origin::{Origin, newest_behind, origins};
 pub use plot::{Bars, Histogram, Lines, Series};
@@ -65,8 +67,11 @@ impl Insight {
 /// Answers `explain`, `compare`, `timeline` or `plot` for the table that `lineage` ends in.
 pub fn look(look: &Look, lineage: &Lineage, context: &Context) -> Result<Insight> {
     Ok(match look {
-        Look::Explain { row, column } => {
-            Insight::Explanation(explain::explain(lineage, *row, column.as_deref(), context)?)
+        Look::Explain { row, column, then } => {
+            let first = explain::explain(lineage, *row, column.as_deref(), context)?;
+            let deeper =
+                |level: Explanation, (row, column): &(_, String)| level.deeper(*row, column, context);
+            Insight::Explanation(then.iter().try_fold(first, deeper)?)
         }
         Look::Compare(None) => Insight::Comparison(compare::rules(lineage, context)?),
         Look::Compare(Some((a, b))) => Insight::Comparison(compare::columns(lineage, [a, b], context)?),

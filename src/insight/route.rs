@@ -1,7 +1,7 @@
 //! Follows rows from one node's table to a later one's.
 //!
-//! A row's id does for most steps. A join gives a row that it repeats new ids, and the other table's rows have
-//! none in it, so there the matches are found again.
+//! A row's id does for most steps. One that repeats a row gives it new ids, and a joined table's rows have none in
+//! the join, so there the engine says where each row came from.
 
 use std::sync::{Arc, OnceLock};
 
@@ -24,8 +24,10 @@ pub struct Route {
 
 enum Hop {
     Ids(RowMap),
-    /// For each later row, the earlier one.
-    Rows(Vec<u32>),
+    /// Into a step from its first input.
+    Own(Arc<Matches>),
+    /// Into a join from its other table.
+    Other(Arc<Matches>),
 }
 
 /// A node's join and its other input, if both inputs still have their rows.
@@ -34,9 +36,17 @@ pub fn join_of(node: &Node) -> Option<(&Join, &Arc<Node>)> {
     Some((join, node.other().filter(|other| !other.pruned && !node.lacks_rows())?))
 }
 
-fn matches(node: &Node, join: &Join, other: &Node, context: &Context) -> Result<Matches> {
-    exec::verify(node, context)?;
-    exec::joined_rows(node.input(), &other.table, join, &context.muted())
+/// The first input's row for each of a node's rows, where their ids may not tell.
+pub fn own_rows(node: &Arc<Node>, context: &Context) -> Result<Option<Arc<Matches>>> {
+    let may_repeat = |join: &Join| {
+        join.asof.is_none() && matches!(join.kind, JoinKind::Left | JoinKind::Inner | JoinKind::Full)
+    };
+    if node.table.row_ids().same(node.input().row_ids())
+        || join_of(node).is_some_and(|(join, _)| !may_repeat(join))
+    {
+        return Ok(None);
+    }
+    Ok(exec::moved_rows(node, context)?.filter(|moved| moved.own.is_some()))
 }
 
 impl Route {
@@ -46,14 +56,9 @@ impl Route {
         self.rows = last.table.rows();
         let mut from = &first.table;
         for node in &lineage[1..] {
-            let may_repeat = |join: &Join| {
-                join.asof.is_none() && matches!(join.kind, JoinKind::Left | JoinKind::Inner | JoinKind::Full)
-            };
-            if let Some((join, other)) = join_of(node).filter(|(join, _)| may_repeat(join))
-                && let Some(own) = matches(node, join, other, context)?.own
-            {
+            if let Some(moved) = own_rows(node, context)? {
                 self.hops.push(Hop::Ids(RowMap::new(from, node.input(), &context.job)?));
-                self.hops.push(Hop::Rows(own));
+                self.hops.push(Hop::Own(moved));
                 from = &node.table;
             }
         }
@@ -62,24 +67,19 @@ impl Route {
     }
 
     /// Goes on from the other table of a join into the join.
-    pub fn across(mut self, node: &Node, context: &Context) -> Result<Self> {
-        if let Some((join, other)) = join_of(node) {
-            self.hops.push(Hop::Rows(matches(node, join, other, context)?.other));
-        }
+    pub fn across(mut self, node: &Arc<Node>, context: &Context) -> Result<Self> {
+        self.hops.extend(exec::moved_rows(node, context)?.map(Hop::Other));
         Ok(self)
-    }
-
-    /// Whether a join's matches are on the way.
-    pub fn crosses(&self) -> bool {
-        self.hops.iter().any(|hop| matches!(hop, Hop::Rows(_)))
     }
 
     /// Where a row of the later table was, or [`NO_ROW`].
     pub fn back(&self, row: u32) -> u32 {
+        let among = |rows: &[u32], row: u32| rows.get(row as usize).copied().unwrap_or(NO_ROW);
         self.hops.iter().rfold(row, |row, hop| match hop {
             _ if row == NO_ROW => row,
             Hop::Ids(rows) => rows.back(row),
-            Hop::Rows(back) => back.get(row as usize).copied().unwrap_or(NO_ROW),
+            Hop::Own(moved) => moved.own.as_ref().map_or(row, |own| among(own, row)),
+            Hop::Other(moved) => among(&moved.other, row),
         })
     }
 

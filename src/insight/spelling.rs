@@ -29,6 +29,11 @@ pub fn value(scalar: &Scalar) -> String {
     }
 }
 
+/// A value in a formula, where text has quotes so that it is not taken for a column.
+pub fn operand(scalar: &Scalar) -> String {
+    if let Value::Text(text) = &scalar.value { quoted(text) } else { value(scalar) }
+}
+
 /// `later`, without its date if that is also the date of `earlier`.
 pub fn value_after(earlier: &Scalar, later: &Scalar) -> String {
     let (first, second) = (value(earlier), value(later));

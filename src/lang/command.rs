@@ -131,6 +131,8 @@ pub enum Look {
     Explain {
         row: usize,
         column: Option<String>,
+        /// For each further level, a source's `row` and its column as typed.
+        then: Vec<(Option<usize>, String)>,
     },
     Compare(Option<(String, String)>),
     Timeline,

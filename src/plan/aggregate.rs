@@ -1,8 +1,8 @@
 //! Aggregates, the same for `agg`, time windows and frames.
 
 use self::Statistic::*;
-use super::Expr;
-use crate::table::Type;
+use super::{Expr, ExprKind};
+use crate::table::{Scalar, Type};
 use AggregateFunction::*;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -14,6 +14,32 @@ pub struct Aggregate {
     pub filter: Option<Expr>,
     /// Each value counts once. `count_distinct` is `Count` with this set.
     pub distinct: bool,
+}
+
+impl Aggregate {
+    /// The condition, if it counts the rows for which one is true, or gives their share.
+    pub fn condition(&self) -> Option<&Expr> {
+        use AggregateFunction::{Avg, Count, Sum};
+        let is = |expr: &Expr, number: f64| {
+            expr.as_literal().is_some_and(|literal| literal.as_f64() == Some(number))
+        };
+        let is_null = |expr: &Expr| expr.as_literal().is_some_and(Scalar::is_null);
+        let argument = match (self.function, &self.arguments[..], &self.filter) {
+            (Count, [], Some(filter)) => return Some(filter),
+            (Count | Sum | Avg, [argument], None) if !self.distinct => argument,
+            _ => return None,
+        };
+        match (&argument.kind, self.function) {
+            (_, Sum | Avg) if argument.ty == Type::Bool => Some(argument),
+            (ExprKind::Cast(inner, _), Sum | Avg) if inner.ty == Type::Bool => Some(inner),
+            (ExprKind::Case(arms, otherwise), function) if let [(when, then)] = &arms[..] => {
+                let is_nothing =
+                    function != Count && is(otherwise, 0.0) || function != Avg && is_null(otherwise);
+                (is(then, 1.0) && is_nothing).then_some(when)
+            }
+            _ => None,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -167,10 +167,10 @@ impl<'a> Analysis<'a> {
             Step::TimeWindow(window) => self.time_window(window, outputs),
             Step::Stretches(stretches) => self.stretches(stretches, outputs),
             Step::Pivot(pivot) => {
-                self.group_by(&pivot.by, Draws::Row, outputs);
+                self.group_by(&pivot.by, Draws::Group, outputs);
                 self.key_on([&pivot.column]);
                 self.expressions.push(&pivot.value);
-                outputs.others = Some(FROM_ELSEWHERE);
+                outputs.others = Some(Made { draws: Draws::Group, expr: Some(&pivot.value), is_key: false });
             }
             Step::Unpivot(unpivot) => {
                 self.values.extend(unpivot.columns.iter().map(String::as_str));

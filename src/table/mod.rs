@@ -28,7 +28,7 @@ pub use format::Formatter;
 pub use gather::{NO_ROW, Rows};
 pub use loosen::Loosener;
 pub use pieces::Piece;
-pub use row_map::{IdRun, RowMap, Shared};
+pub use row_map::{IdRun, RowMap, Shared, place_of};
 pub use schema::{Field, Schema};
 pub use texts::{TextBuilder, runs_of_text};
 pub use types::{MAX_DIGITS, MAX_EXACT, Type, pow10};

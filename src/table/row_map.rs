@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{NO_ROW, Table, Values};
+use super::{Column, NO_ROW, Recipe, Table, Values};
 use crate::base::error::{Result, fail};
 use crate::base::job::Job;
 use crate::base::memory;
@@ -86,6 +86,43 @@ impl Table {
     pub fn ids_at(&self, rows: &[u32]) -> Result<Vec<i64>> {
         Ok(memory::collect(ints(&self.row_ids().take(rows)?)?.iter().copied()))
     }
+}
+
+impl Table {
+    /// The row that has this id. It follows the row maps that the ids were taken through, and builds nothing.
+    pub fn row_with_id(&self, id: i64) -> Result<Option<u32>> {
+        find_id(self.row_ids(), id)
+    }
+}
+
+fn find_id(ids: &Column, id: i64) -> Result<Option<u32>> {
+    let mut start = 0;
+    for leaf in ids.leaves(0..ids.len()) {
+        let place = match leaf.column.recipe() {
+            Recipe::Sequence(first) => usize::try_from(id - first).ok(),
+            Recipe::Taken(base, rows) => find_id(&base, id)?
+                .and_then(|row| place_of(&rows[leaf.rows.clone()], row))
+                .map(|place| leaf.rows.start + place),
+            _ => place_of(ints(&leaf.column.read(leaf.rows.clone())?)?, id)
+                .map(|place| leaf.rows.start + place),
+        };
+        if let Some(place) = place.filter(|place| leaf.rows.contains(place)) {
+            return Ok(Some((start + place - leaf.rows.start) as u32));
+        }
+        start += leaf.rows.len();
+    }
+    Ok(None)
+}
+
+/// Where `wanted` is among values that all differ, and often rise.
+pub fn place_of<T: Ord + Copy>(values: &[T], wanted: T) -> Option<usize> {
+    /// `contains` compares many values at a time, and `position` does not.
+    const BLOCK: usize = 4096;
+    let scan = || {
+        let (block, found) = values.chunks(BLOCK).enumerate().find(|(_, block)| block.contains(&wanted))?;
+        Some(block * BLOCK + found.iter().position(|value| *value == wanted)?)
+    };
+    values.binary_search(&wanted).ok().filter(|place| values[*place] == wanted).or_else(scan)
 }
 
 fn ints(ids: &super::Array) -> Result<&[i64]> {

@@ -24,6 +24,8 @@ pub(super) struct Viewpoint<'a> {
     past: Option<(&'a Setting, Option<VersionId>)>,
     /// Tables that are not as they are today.
     tables: &'a [(String, VersionId)],
+    /// Columns in place of those of `input`.
+    schema: Option<&'a Schema>,
     /// Whether a time window may take the place of the one that made `input`.
     may_replace: bool,
     wanted_table: Cell<bool>,
@@ -46,9 +48,15 @@ impl Workspace {
             input,
             past: None,
             tables: &[],
+            schema: None,
             may_replace: true,
             wanted_table: Cell::new(false),
         }
+    }
+
+    /// For binding a statement to some other rows than the current table's.
+    pub fn scope_for<'a>(&'a self, schema: &'a Schema) -> impl Scope + 'a {
+        Viewpoint { schema: Some(schema), ..self.viewpoint(None) }
     }
 
     fn present(&self) -> Viewpoint<'_> {
@@ -196,6 +204,9 @@ pub(super) fn no_table() -> Error {
 impl Scope for Viewpoint<'_> {
     fn schema(&self) -> Result<Schema> {
         self.wanted_table.set(true);
+        if let Some(schema) = self.schema {
+            return Ok(schema.clone());
+        }
         Ok(self.workspace.version(self.input.ok_or_else(no_table)?).table.schema().clone())
     }
 

@@ -161,17 +161,6 @@ fn rules_and_arithmetic_in_words() {
 }
 
 #[test]
-fn a_cell_that_is_no_longer_the_windows_is_not_explained() {
-    let mut workspace = after("values (v) (1), (2); cumsum v as w; update w = 9 where v = 2; insert v = 5");
-    let mut refusal = |command: &str| workspace.run_text(command).unwrap_err().message.clone();
-    assert_eq!(refusal("explain 2"), "this cell was edited after `cumsum v as w` made it 3");
-    assert_eq!(refusal("explain 3"), "this row was made after `cumsum v as w`");
-    assert!(refusal("explain 4").starts_with("there is no row 4"));
-    assert!(refusal("explain 1 v").starts_with("no window made `v`"));
-    assert_eq!(explain(&mut workspace, "1").table.rows(), 1);
-}
-
-#[test]
 fn a_neighbouring_rule_gives_what_typing_it_gives() {
     let table = "values (t, v) (1, 1), (2, 2), (2, null), (3, 8), (null, 16)";
     for (window, name, typed) in [

@@ -265,7 +265,7 @@ fn leaving_waits_for_a_statement_and_stays_for_its_error() {
 fn source_rows_lead_on_to_their_own() {
     let mut screen =
         Screen::after("load sample sales; cumsum amount as total; window time 1h agg max(total)");
-    screen.press("\n$j").shows("the rows so far").press("\n").shows("sources › sources").press("qq");
+    screen.press("\n$j").shows("the rows so far").press("\n").shows("max_total › row 2 of total").press("qq");
     assert_eq!(screen.explorer.take_effects(), []);
     assert_eq!(screen.press("q").explorer.take_effects(), [Effect::Leave]);
 }

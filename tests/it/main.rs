@@ -24,4 +24,5 @@ mod steps;
 mod store;
 mod stress;
 mod terminal;
+mod tracing;
 mod travel;

@@ -11,12 +11,12 @@ use windrow::workspace::Workspace;
 use crate::desk::{Desk, answer, csv};
 use crate::exploring::Screen;
 
-const OTHER: &str = "values (k, rate) ('a', 2), ('b', 3), ('b', 5) as rates";
-const SOURCES: &[&str] = &[
+pub const OTHER: &str = "values (k, rate) ('a', 2), ('b', 3), ('b', 5) as rates";
+pub const SOURCES: &[&str] = &[
     "values (t, k, v) (1, 'a', 10), (2, 'b', null), (4, 'a', 7), (4, 'c', 1), (9, 'b', 3) as main",
     "values (t, k, v) (3, 'b', 1.5), (1, 'b', 2.5) as main",
 ];
-const STEPS: &[&str] = &[
+pub const STEPS: &[&str] = &[
     "filter v > 2",
     "reverse",
     "sort v desc",

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use arrow_buffer::BooleanBuffer;
+
 use super::{Context, Evaluator, keys, notes};
 use crate::base::error::{Error, Result};
 use crate::base::memory;
@@ -99,10 +101,24 @@ pub(super) fn aggregate(table: &Table, by: &[Named], named: &[Named], context: &
     Ok(table.with_new_rows(keys.named_columns().chain(made).collect()))
 }
 
+fn across(pivot: &Pivot, evaluator: &Evaluator) -> Result<Grouping> {
+    Grouping::new(&[Named { name: String::new(), expr: pivot.column.clone() }], evaluator)
+}
+
+/// The rows that go to one of the columns that a pivot makes.
+pub(super) fn rows_of_pivot_column(
+    pivot: &Pivot,
+    column: usize,
+    evaluator: &Evaluator,
+) -> Result<BooleanBuffer> {
+    let Grouping { groups, present, .. } = across(pivot, evaluator)?;
+    Ok(parallel::bits_by_row(groups.ids.len(), |row| Some(&groups.ids[row]) == present.get(column)))
+}
+
 pub(super) fn pivot(table: &Table, pivot: &Pivot, context: &Context) -> Result<Table> {
     let evaluator = Evaluator::new(table, context);
     let down = Grouping::new(&pivot.by, &evaluator)?;
-    let across = Grouping::new(&[Named { name: String::new(), expr: pivot.column.clone() }], &evaluator)?;
+    let across = across(pivot, &evaluator)?;
     let (rows, columns) = (down.present.len(), across.present.len());
     if columns > MAX_PIVOT_COLUMNS {
         let most = words::grouped(MAX_PIVOT_COLUMNS as u128);

@@ -3,6 +3,7 @@
 use std::sync::{Arc, Mutex};
 
 use super::stream::partial::Condensed;
+use super::trace::Moves;
 use crate::base::error::Result;
 use crate::base::job::{Job, locked};
 use crate::base::time::Zone;
@@ -22,7 +23,10 @@ pub struct Context {
 
 /// Groups and orders from recent steps, kept for the next. Clones share their contents.
 #[derive(Clone, Debug, Default)]
-pub struct Cache(Arc<Mutex<Vec<Entry>>>);
+pub struct Cache {
+    entries: Arc<Mutex<Vec<Entry>>>,
+    pub(super) moves: Moves,
+}
 
 #[derive(Clone, Debug)]
 struct Entry {
@@ -37,7 +41,8 @@ const ENTRIES: usize = 3;
 
 impl Cache {
     pub fn clear(&self) {
-        locked(&self.0).clear();
+        locked(&self.entries).clear();
+        self.moves.clear();
     }
 }
 
@@ -59,7 +64,7 @@ impl Context {
         sorted: bool,
         accept: impl Fn(&Arrangement) -> bool,
     ) -> Option<Entry> {
-        let mut entries = locked(&self.cache.0);
+        let mut entries = locked(&self.cache.entries);
         let index = entries.iter().rposition(|entry| {
             let same_keys = entry.by.len() == by.len() && entry.by.iter().zip(by).all(|(a, b)| a.same(b));
             same_keys
@@ -103,7 +108,7 @@ impl Context {
         }
         let (groups, sorted) = self.group_entry(by, rows, sorted)?;
         let arrangement = Arc::new(Arrangement::new(groups, order, &self.job)?);
-        let mut entries = locked(&self.cache.0);
+        let mut entries = locked(&self.cache.entries);
         if entries.len() == ENTRIES {
             entries.remove(0);
         }

@@ -41,7 +41,7 @@ pub(super) fn join(table: &Table, other: &Table, join: &Join, context: &Context)
 }
 
 /// The rows of the two tables that each row of a join stands for.
-pub fn joined_rows(table: &Table, other: &Table, join: &Join, context: &Context) -> Result<Matches> {
+pub(super) fn joined_rows(table: &Table, other: &Table, join: &Join, context: &Context) -> Result<Matches> {
     let (job, sides) = (&context.job, Sides { own: table, other, context });
     job.admit("the two tables together", table.rows() as u128 + other.rows() as u128, 0)?;
     let stacked = |(here, there): &(String, String)| {

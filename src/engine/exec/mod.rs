@@ -28,8 +28,7 @@ mod trace;
 pub use context::{Cache, Context};
 pub use expr::Evaluator;
 
-pub use join::joined_rows;
 pub use matching::Matches;
 pub use recursion::recur;
 pub use step::{apply, run, verify};
-pub use trace::{Sources, Tracer};
+pub use trace::{Sources, Tracer, moved_rows};

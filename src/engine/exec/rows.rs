@@ -129,10 +129,13 @@ pub(super) fn unpivot(table: &Table, unpivot: &Unpivot, context: &Context) -> Re
     Ok(table.with_new_rows(columns))
 }
 
-pub(super) fn unnest(table: &Table, names: &[String], context: &Context) -> Result<Table> {
+pub(super) fn unnested(table: &Table, names: &[String], context: &Context) -> Result<Unnested> {
     let arrays = names.iter().map(|name| Ok((name.as_str(), table.column(name)?.array()?)));
-    let Unnested { rows, columns: mut made } =
-        io::unnest(&arrays.collect::<Result<Vec<_>>>()?, &context.local_zone, &context.job)?;
+    io::unnest(&arrays.collect::<Result<Vec<_>>>()?, &context.local_zone, &context.job)
+}
+
+pub(super) fn unnest(table: &Table, names: &[String], context: &Context) -> Result<Table> {
+    let Unnested { rows, columns: mut made } = unnested(table, names, context)?;
     let kept = table.schema().names().filter(|name| !names.iter().any(|own| own == name));
     let (mut taken, mut columns) =
         (hashbrown::HashSet::<String>::from_iter(kept.map(String::from)), Vec::new());

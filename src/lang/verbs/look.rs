@@ -2,9 +2,10 @@
 
 use super::time_windows::TIME;
 use super::{CONDITION, COUNT, GROUP_BY, Meaning, ORDERS, PRICES, SALES, Verb, verb};
-use crate::base::error::{Error, Result};
+use crate::base::error::{Error, Place, Result};
 use crate::lang::bind::{Binder, Fits, Within};
 use crate::lang::grammar::{Arguments, Part, may, need};
+use crate::lang::lexer::TokenKind;
 use crate::lang::parse::{Expected, Parser};
 use crate::lang::syntax::{Item, Name, Node, Size};
 use crate::lang::{Command, Look, Plot, Review, amount, help};
@@ -12,8 +13,7 @@ use crate::plan::Named;
 
 static KEYS: Part<Vec<Item>> = Part::subject("COLUMNS", |parser| parser.named_keys());
 static LIMIT: Part<Size> = Part::subject("D", |parser| parser.size());
-static ROW: Part<usize> = Part::subject("ROW", |parser| parser.count());
-static COLUMN: Part<Name> = Part::subject("COLUMN", |parser| parser.column(Fits::Any));
+static CELLS: Part<Vec<Cell>> = Part::subject("ROW [COLUMN] [then [ROW] COLUMN]…", cells);
 static PAIR: Part<[Name; 2]> = Part::subject("A B", |parser| {
     let first = parser.column(Fits::Any)?;
     parser.eat_comma();
@@ -39,6 +39,30 @@ static TOPIC: Part<Name> = Part::subject("TOPIC", |parser| {
     }
     Ok(Name { text: words.join(" ").to_lowercase(), quoted: false, place: parser.since(start) })
 });
+
+/// A row's number and a column, in either order.
+struct Cell {
+    row: Option<usize>,
+    column: Option<Name>,
+    place: Place,
+}
+
+fn cells(parser: &mut Parser) -> Result<Vec<Cell>> {
+    let mut cells = Vec::new();
+    while cells.is_empty() || parser.eat("then") {
+        let start = parser.start();
+        let number =
+            |parser: &mut Parser| (parser.kind() == TokenKind::Numeric).then(|| parser.count()).transpose();
+        let first = if parser.text().parse::<f64>().is_ok() { number(parser)? } else { None };
+        let goes_on = parser.at("then") && !parser.ends_ahead(1) || parser.at_clause();
+        let has_column = first.is_none() || !goes_on && !parser.at_end();
+        parser.expect(Expected::Column(Fits::Any));
+        let column = has_column.then(|| parser.column(Fits::Any)).transpose()?;
+        let row = if first.is_none() { number(parser)? } else { first };
+        cells.push(Cell { row, column, place: parser.since(start) });
+    }
+    Ok(cells)
+}
 
 #[derive(Clone, Copy, PartialEq)]
 enum Chart {
@@ -79,10 +103,13 @@ pub static VERBS: &[Verb] = &[
         .example("load sample sales; rolling avg amount 3 by region order time", "view")
         .details("`?` lists its keys, and `q` comes back.")
         .known_as(&["browse", "explore"]),
-    verb(&["explain"], &[need(&ROW), may(&COLUMN)], Meaning::Command(explain))
-        .does("Shows which rows fed a cell, and the arithmetic")
+    verb(&["explain"], &[need(&CELLS)], Meaning::Command(explain))
+        .does("Shows how a cell was worked out, and from which rows")
         .example("load sample sales; rolling avg amount 3 by region order time", "explain 5")
-        .details("ROW counts from 1 in the current table. COLUMN is the newest that a window made, unless given.")
+        .details(
+            "ROW counts from 1 in the current table. COLUMN is the newest that a window made, unless given. Each `then` \
+             goes a level deeper, to a cell of the source rows.",
+        )
         .known_as(&["why", "trace"]),
     verb(&["compare"], &[may(&PAIR)], Meaning::Command(compare))
         .does("Runs the last window under other systems' rules, side by side")
@@ -137,10 +164,22 @@ fn column_name(binder: &Binder, name: &Name) -> Result<String> {
 }
 
 fn explain(binder: &Binder, given: &Arguments) -> Result<Command> {
-    let column = given.get(&COLUMN).map(|name| column_name(binder, name)).transpose()?;
-    match *given.required(&ROW)? {
-        0 => Err(given.error(&ROW, "rows count from 1")),
-        row => look(Look::Explain { row, column }),
+    let Some((first, deeper)) = given.list(&CELLS).split_first() else {
+        return Err(given.error(&CELLS, "name a cell"));
+    };
+    let column = first.column.as_ref().map(|name| column_name(binder, name)).transpose()?;
+    let level = |cell: &Cell| match &cell.column {
+        Some(name) => Ok((cell.row, name.text.clone())),
+        None => Err(Error::new("`then` needs a column of the source rows").at(cell.place.clone())),
+    };
+    match first.row {
+        Some(0) => Err(Error::new("rows count from 1").at(first.place.clone())),
+        Some(row) => {
+            look(Look::Explain { row, column, then: deeper.iter().map(level).collect::<Result<_>>()? })
+        }
+        None => Err(Error::new("`explain` needs a row's number too")
+            .with_hint(format!("for the first row, `explain 1 {}`", binder.typed(&first.place)))
+            .at(first.place.clone())),
     }
 }
 

@@ -2,16 +2,16 @@
 
 use super::content::{Content, Kind};
 use super::keys::Action;
-use super::knobs;
 use super::page::{Page, Subject};
 use super::prompt::{Asking, Prompt};
 use super::sheet::Order;
 use super::state::{Effect, Explorer, Trial};
 use super::tasks::Answer;
+use super::{knobs, narrowing};
 use crate::base::error::{Error, Result, fail};
 use crate::base::words;
 use crate::engine::exec;
-use crate::insight::{self, Explanation, Insight, Start};
+use crate::insight::{self, Start};
 use crate::lang::{self, Look, Plot};
 use crate::plan::{Expr, Named};
 use crate::table::{Scalar, Type};
@@ -133,7 +133,10 @@ impl Explorer {
             Action::Search => self.prompt = Some(Prompt::new(Asking::Search)),
             Action::Command => {
                 self.undecided()?;
-                self.uncover();
+                // Source rows stay, since the command may be a sort or a filter of them.
+                if self.page.is_some() || self.sheet().content.explanation().is_none() {
+                    self.uncover();
+                }
                 self.prompt = Some(Prompt::new(Asking::Command));
             }
             Action::Steps => {
@@ -155,6 +158,7 @@ impl Explorer {
             Action::Filter { keep } => {
                 self.issue_here(&filter(&self.column()?.name, &self.value()?, keep))?
             }
+            Action::Undo if let Some(content) = sheet.earlier.pop() => self.show_on_top(content),
             Action::Undo => self.issue_here("undo")?,
             Action::Redo => self.issue_here("redo")?,
             Action::Frequencies | Action::Describe => self.summarize(action == Action::Frequencies)?,
@@ -224,23 +228,9 @@ impl Explorer {
                 self.uncover();
                 self.issue_here(&filter(&name, &value, true))
             }
-            _ if self.sheet().inspected().is_some() => self.explain(),
+            _ if self.can_go_deeper() => self.explain(),
             _ => self.show_cell(),
         }
-    }
-
-    fn explain(&mut self) -> Result<()> {
-        let (inspector, sheet) = (self.inspecting()?, self.sheet());
-        let (Some(row), Some(column)) = (sheet.row(), sheet.inspected()) else { return Ok(()) };
-        let name = sheet.content.name(column).clone();
-        self.ask("explain", move |workspace, job| {
-            Ok(Answer::Insight(Box::new(Insight::Explanation(Explanation::new(
-                &*inspector(workspace, job)?,
-                &name,
-                row,
-            )?))))
-        });
-        Ok(())
     }
 
     /// Looks at what the top sheet shows, which need not be the current table.
@@ -295,7 +285,7 @@ impl Explorer {
     }
 
     /// Closes whatever lies over the current version.
-    fn uncover(&mut self) {
+    pub(super) fn uncover(&mut self) {
         self.page = None;
         self.close_to(1);
         if self.trial.is_some() {
@@ -321,6 +311,12 @@ impl Explorer {
 
     /// Issues a statement that was made from what is on the screen.
     fn issue_here(&mut self, text: &str) -> Result<()> {
+        if let Some(statement) =
+            lang::parse(text)?.pop().filter(|last| self.sheets.len() > 1 && narrowing::narrows(last))
+        {
+            self.narrow(statement);
+            return Ok(());
+        }
         self.on_table()?;
         self.undecided()?;
         if self.listed_step().is_some() && self.trial.is_some() {

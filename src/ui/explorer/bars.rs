@@ -34,6 +34,11 @@ impl Explorer {
         if let Some(Trial::Knobs(place, _)) = &self.trial {
             trail.truncate(place + 1);
         }
+        // A trace has its own way back, and that matters more than the steps.
+        let is_tracing = self.sheets[1..].iter().any(|sheet| sheet.content.explanation().is_some());
+        if is_tracing {
+            trail.clear();
+        }
         trail.extend(self.sheets[1..].iter().map(|sheet| sheet.content.title.as_str()));
         let mut left = Line::from(Span::styled(badge, theme::FOCUS));
         if is_preview && matches!(base.kind, Kind::Table) {
@@ -52,10 +57,14 @@ impl Explorer {
         let mut spare = room.saturating_sub(left.width() + right.width() + 4);
         let last = text::clip(last, spare);
         spare -= text::width(&last);
-        // Earlier steps are shown by their verbs, the latest first while there is room.
+        // Earlier steps are shown by their verbs and cells by their columns, the latest first while there is room.
         let mut earlier = String::new();
         for (index, step) in trail.iter().enumerate().rev() {
-            let verb = format!("{} › ", text::clip(step.split(' ').next().unwrap_or_default(), 16));
+            let word = match step.split_once(" of ").filter(|_| is_tracing) {
+                Some((_, column)) => column.split(" · ").next(),
+                None => step.split(' ').next(),
+            };
+            let verb = format!("{} › ", text::clip(word.unwrap_or_default(), 16));
             if text::width(&earlier) + text::width(&verb) + if index > 0 { 4 } else { 0 } > spare {
                 earlier.insert_str(0, if text::width(&earlier) + 4 <= spare { "… › " } else { "" });
                 break;
@@ -171,8 +180,10 @@ impl Explorer {
             hints.push(back);
             let filters = self.sheets.len() == 2 && matches!(sheet.content.kind, Kind::Frequencies(_));
             hints.extend(filters.then(|| hint(&[Open], "keep these rows")));
-            hints.extend(sheet.inspected().map(|_| hint(&[Open], "sources")));
-            hints.extend([hint(&[Search], "search"), hint(&[Plot], "plot")]);
+            hints.extend(self.can_go_deeper().then(|| hint(&[Open], "deeper")));
+            hints.extend((!sheet.earlier.is_empty()).then(|| hint(&[Undo], "undo")));
+            hints.extend([hint(&[Search], "search"), hint(&[Sort { descending: false }], "sort")]);
+            hints.extend([hint(&[Filter { keep: true }], "filter"), hint(&[Plot], "plot")]);
         } else if self.listed_step().is_some() && !matches!(self.trial, Some(Trial::Knobs(..))) {
             let add = hint(&[AddStep { after: false }, AddStep { after: true }], "add");
             hints.extend([back, hint(&[Row(true), Row(false)], "step"), hint(&[Open], "edit"), add]);
@@ -186,10 +197,8 @@ impl Explorer {
             let is_timed =
                 sheet.content.lineage.iter().any(|stage| matches!(stage.step(), Some(Step::TimeWindow(_))));
             hints.extend(is_timed.then(|| hint(&[Timeline], "timeline")));
-            if sheet.inspected().is_some() {
-                hints.extend(self.trial.is_none().then(|| hint(&[Open], "sources")));
-                hints.push(hint(&[Compare], "compare"));
-            }
+            hints.extend((self.trial.is_none() && self.can_go_deeper()).then(|| hint(&[Open], "sources")));
+            hints.extend(sheet.inspected().map(|_| hint(&[Compare], "compare")));
             hints.extend(
                 (self.trial.is_none() && sheet.content.lineage.len() > 1).then(|| hint(&[Steps], "steps")),
             );

@@ -6,7 +6,7 @@ use super::knobs;
 use super::versions::Changes;
 use crate::base::error::Result;
 use crate::insight::{Insight, Origin, origins};
-use crate::plan::{Draws, Node};
+use crate::plan::{Draws, Node, Op, Step, Top};
 use crate::table::{Array, Field, Table};
 use crate::ui::render::{self, listing::Listing};
 use crate::workspace::{Moment, Workspace};
@@ -36,6 +36,8 @@ pub struct Content {
     /// For each column, the place of the step whose window it comes from.
     pub windows: Vec<Option<usize>>,
     pub newest_window: Option<usize>,
+    /// Some rows were appended, typed or edited.
+    pub has_other_rows: bool,
     /// A column of an aggregated table, through which any of its rows leads to its source rows.
     pub group_column: Option<usize>,
     /// How many of the first columns say which row this is: a time, or an aggregate's keys.
@@ -53,7 +55,17 @@ impl Content {
         let leading_keys = listing.table.schema().fields().iter().enumerate().take_while(is_key).count();
         let (windows, newest_window) =
             (knobs::windows_behind(&lineage), lineage.iter().rposition(|step| knobs::may_turn(step)));
+        let has_other_rows = lineage.iter().any(|node| {
+            *node.op == Op::Union
+                || node.step().is_some_and(|step| {
+                    matches!(
+                        step,
+                        Step::Insert(_) | Step::Update { .. } | Step::Top(Top { others: Some(_), .. })
+                    )
+                })
+        });
         Arc::new(Self {
+            has_other_rows,
             kind,
             title: title.into(),
             listing,

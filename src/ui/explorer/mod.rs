@@ -9,6 +9,7 @@ mod content;
 mod draw;
 mod keys;
 mod knobs;
+mod narrowing;
 mod page;
 mod prompt;
 mod scene;
@@ -19,6 +20,7 @@ mod state;
 mod steps;
 mod tasks;
 mod terminal;
+mod tracing;
 mod typing;
 mod versions;
 

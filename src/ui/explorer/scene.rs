@@ -149,7 +149,9 @@ impl Explorer {
                         Line::raw(text::clip(&narrative.rule, room)),
                     ];
                 }
-                Some(Err(error)) => story[1] = Line::styled(text::clip(&error.message, room), theme::FAINT),
+                Some(Err(error)) if sheet.untold().is_none() => {
+                    story[1] = Line::styled(text::clip(&error.message, room), theme::FAINT)
+                }
                 _ => {}
             }
         }
@@ -204,6 +206,20 @@ impl Explorer {
                         .map(|was| Span::styled(format!("  was {}", shown(&was, room)), theme::CHANGED)),
                 );
                 Line::raw(text::clip(&changes.summary, room))
+            }
+            _ if let Some((_, told)) = sheet.story.as_ref().filter(|(cell, _)| *cell == (row, column)) => {
+                match told {
+                    Ok((narrative, step)) => {
+                        let how = narrative
+                            .arithmetic
+                            .split_once(" = ")
+                            .map_or(narrative.rule.clone(), |(_, how)| format!("= {how}"));
+                        let how = text::clip(&how, room);
+                        let step = text::clip(&format!(" · {step}"), room - text::width(&how));
+                        Line::from(vec![Span::raw(how), Span::styled(step, theme::FAINT)])
+                    }
+                    Err(error) => Line::styled(text::clip(&error.message, room), theme::FAINT),
+                }
             }
             (_, Some(origin)) if origin.stage > 0 => Line::styled(
                 text::clip(&format!("from {}", sheet.content.lineage[origin.stage].text), room),

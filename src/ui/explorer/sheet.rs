@@ -10,7 +10,7 @@ use super::content::Content;
 use crate::base::error::Result;
 use crate::base::memory;
 use crate::base::words;
-use crate::insight::Inspector;
+use crate::insight::{Inspector, Narrative};
 use crate::table::Scalar;
 use crate::ui::render::cells::{GridColumn, Shape};
 use crate::ui::render::grid::Grid;
@@ -20,6 +20,8 @@ use crate::ui::render::text;
 const PROBES_KEPT: usize = 4;
 /// Text at the right edge is shown in part if it gets this much.
 const WORTH_SHOWING: usize = 6;
+
+pub type Story = (Narrative, String);
 
 /// The rows in another order than the table's.
 pub struct Order {
@@ -51,6 +53,10 @@ pub struct Sheet {
     /// How many of `shown` do not scroll.
     pub frozen: usize,
     pub order: Option<Arc<Order>>,
+    /// What it showed before each sort or filter of its own.
+    pub earlier: Vec<Arc<Content>>,
+    /// The row and the column of the last cell whose story was asked for, and that story with its step.
+    pub story: Option<((u32, usize), Result<Story>)>,
     left: usize,
     hidden: HashSet<Arc<str>>,
     widths: HashMap<Arc<str>, usize>,
@@ -76,6 +82,8 @@ impl Sheet {
             shown: Vec::new(),
             frozen: 0,
             order: None,
+            earlier: Vec::new(),
+            story: None,
             left: 0,
             hidden: HashSet::new(),
             widths: HashMap::new(),
@@ -95,6 +103,7 @@ impl Sheet {
         (self.content, self.order, self.left) = (content, None, 0);
         self.shapes.clear();
         self.inspectors.clear();
+        self.story = None;
         self.list_columns(column.or(same));
     }
 
@@ -180,6 +189,17 @@ impl Sheet {
 
     pub fn inspector(&self, column: usize) -> Option<&Result<Arc<Inspector>>> {
         self.inspectors.iter().find(|(index, _)| *index == column).map(|(_, inspector)| inspector)
+    }
+
+    /// The cell under the cursor, if it was computed and no inspector tells of it.
+    pub fn untold(&self) -> Option<(u32, usize)> {
+        let (row, column) =
+            self.row().zip(self.column()).filter(|(_, column)| self.content.is_computed(*column))?;
+        let is_told = self.inspected() == Some(column)
+            && self
+                .inspector(column)
+                .is_none_or(|known| known.as_ref().map_or(true, |known| known.output_row(row).is_ok()));
+        (!is_told).then_some((row, column))
     }
 
     pub fn keep_inspector(&mut self, column: usize, inspector: Result<Arc<Inspector>>) {

@@ -10,7 +10,7 @@ use crate::base::words;
 use crate::insight::{Inspector, Reach, Role};
 use crate::plan::Draws;
 use crate::table::{Column, NO_ROW};
-use crate::ui::render::explanation::{FED_ROW, SourceRows};
+use crate::ui::render::explanation::{FED_ROW, Meeting, SourceRows};
 use crate::ui::render::grid::{FED, Grid};
 use crate::ui::render::listing::Listing;
 use crate::ui::render::{text, theme};
@@ -73,7 +73,8 @@ pub fn mark_frame(
 /// The first source rows of an aggregated row, for the pane under the table, and a title for them.
 pub fn source_pane(inspector: &Inspector, row: u32, width: usize, lines: usize) -> Result<(String, Grid)> {
     let (input, total) = (inspector.input(), inspector.reach(row)?.rows);
-    let rows = inspector.sources(row, lines)?;
+    let (rows, meeting) = inspector.sources_meeting_first(row, lines)?;
+    let meeting = meeting.map(|count| Meeting::Among(rows[..count.min(rows.len())].to_vec()));
     let places =
         |names: Vec<&str>| names.iter().filter_map(|name| input.schema().index_of(name)).collect::<Vec<_>>();
     let (feeding, keys) = inspector.columns_read();
@@ -81,7 +82,12 @@ pub fn source_pane(inspector: &Inspector, row: u32, width: usize, lines: usize) 
     let listing = Listing {
         table: input.clone(),
         keep: [&feeding[..], &keys].concat(),
-        marks: Arc::new(SourceRows { numbers: Column::sequence(1, input.rows()), own_row: None, feeding }),
+        marks: Arc::new(SourceRows {
+            numbers: Column::sequence(1, input.rows()),
+            own_row: None,
+            feeding,
+            meeting,
+        }),
     };
     let first = if rows.len() < total { format!("first {} of ", rows.len()) } else { String::new() };
     Ok((format!("{first}{}", words::count(total, "source row")), listing.open_grid(&rows, width)?))

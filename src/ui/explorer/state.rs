@@ -258,6 +258,13 @@ impl Explorer {
         }
     }
 
+    /// Puts other rows in the top sheet.
+    pub(super) fn show_on_top(&mut self, content: Arc<Content>) {
+        self.sheet_mut().show(content, None);
+        self.sheet_mut().go_to(0);
+        self.epoch += 1;
+    }
+
     /// Goes back to the current version.
     pub(super) fn drop_trial(&mut self) {
         (self.trial, self.tried) = (None, None);

@@ -9,12 +9,12 @@ use std::sync::Arc;
 use super::content::{Content, Kind, Present};
 use super::knobs;
 use super::page::{Page, Subject};
-use super::sheet::Order;
+use super::sheet::{Order, Story};
 use super::state::{Asked, Effect, Explorer, Message, Trial};
 use super::versions::{Changes, only_in};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::job::Job;
-use crate::insight::{Insight, Inspector, Start, Timeline};
+use crate::insight::{self, Insight, Inspector, Start, Timeline};
 use crate::lang;
 use crate::ui::render::changes::Diff;
 use crate::ui::render::figure;
@@ -28,7 +28,10 @@ pub enum Answer {
     /// `None` for a command that has no preview.
     Tried(Option<Arc<Content>>),
     Inspector(Arc<Inspector>),
+    Story(Story),
     Sheet(Arc<Content>),
+    /// The top sheet, sorted or filtered.
+    Narrowed(Arc<Content>),
     Insight(Box<Insight>),
     Order(Order),
     /// A line and a place among the shown columns.
@@ -66,6 +69,10 @@ enum Purpose {
     Inspector {
         epoch: u64,
         column: usize,
+    },
+    Story {
+        epoch: u64,
+        cell: (u32, usize),
     },
 }
 
@@ -168,8 +175,13 @@ impl Explorer {
                 .inspected()
                 .filter(|column| self.page.is_none() && self.sheet().inspector(*column).is_none())
         };
+        let is_new = |cell: &_| {
+            self.page.is_none() && self.sheet().story.as_ref().is_none_or(|(told, _)| told != cell)
+        };
+        let untold = || self.sheet().untold().filter(is_new);
         (untried.cloned().map(Purpose::Trial))
             .or_else(|| Some(Purpose::Inspector { epoch: self.epoch, column: unprobed()? }))
+            .or_else(|| Some(Purpose::Story { epoch: self.epoch, cell: untold()? }))
     }
 
     fn is_stale(&self, purpose: &Purpose) -> bool {
@@ -227,6 +239,13 @@ impl Explorer {
                     inspector(workspace, job).map(Answer::Inspector)
                 })
             }
+            Purpose::Story { cell: (row, column), .. } => {
+                let content = self.sheet().content.clone();
+                self.task("tracing", purpose, move |workspace, job| {
+                    insight::narrate(&content.lineage, content.name(column), row, &workspace.context(job))
+                        .map(Answer::Story)
+                })
+            }
             Purpose::Statement | Purpose::Question(_) => return None,
         })
     }
@@ -260,7 +279,9 @@ impl Explorer {
             Purpose::Statement => false,
             Purpose::Question(epoch) => *epoch != self.epoch,
             Purpose::Trial(trial) => cancelled || self.trial.as_ref() != Some(trial),
-            Purpose::Inspector { epoch, .. } => cancelled || *epoch != self.epoch,
+            Purpose::Inspector { epoch, .. } | Purpose::Story { epoch, .. } => {
+                cancelled || *epoch != self.epoch
+            }
         };
         if stale {
             return;
@@ -273,6 +294,10 @@ impl Explorer {
             (Purpose::Inspector { column, .. }, Err(error)) => {
                 self.sheet_mut().keep_inspector(column, Err(error))
             }
+            (Purpose::Story { cell, .. }, Ok(Answer::Story(story))) => {
+                self.sheet_mut().story = Some((cell, Ok(story)))
+            }
+            (Purpose::Story { cell, .. }, Err(error)) => self.sheet_mut().story = Some((cell, Err(error))),
             (Purpose::Trial(trial), Ok(Answer::Tried(content))) => {
                 self.tried = Some((trial, None));
                 self.show_version(content.unwrap_or_else(|| self.present.content.clone()));
@@ -300,13 +325,18 @@ impl Explorer {
                 self.messages.extend(shown.err().into_iter().chain(error).map(Message::Error));
             }
             (_, Ok(Answer::Sheet(content))) => self.open(content),
+            (_, Ok(Answer::Narrowed(content))) => {
+                let (sheet, earlier) = (self.sheet().content.clone(), &mut self.sheet_mut().earlier);
+                earlier.push(sheet);
+                self.show_on_top(content);
+            }
             (_, Ok(Answer::Insight(insight))) => self.present_insight(insight),
             (_, Ok(Answer::Order(order))) => self.sheet_mut().reorder(Some(Arc::new(order))),
             (_, Ok(Answer::Found(line, place))) => {
                 self.sheet_mut().go_to(line);
                 self.sheet_mut().go_to_place(place);
             }
-            (_, Ok(Answer::Inspector(_) | Answer::Tried(_))) => {}
+            (_, Ok(Answer::Inspector(_) | Answer::Story(_) | Answer::Tried(_))) => {}
         }
     }
 
@@ -386,8 +416,8 @@ impl Explorer {
             return;
         };
         let (title, lineage) = match &*insight {
-            Insight::Explanation(explanation) => ("sources", explanation.lineage.clone()),
-            _ => ("compare", Vec::new()),
+            Insight::Explanation(explanation) => (explanation.cell.clone(), explanation.lineage.clone()),
+            _ => ("compare".into(), Vec::new()),
         };
         self.open(Content::new(Kind::Insight(insight), title, listing, lineage));
         self.sheet_mut().go_to(row);

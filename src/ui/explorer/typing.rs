@@ -1,5 +1,6 @@
 //! Keys while a line is being typed or a question is open.
 
+use super::narrowing;
 use super::prompt::{Asking, Prompt};
 use super::search::Pattern;
 use super::state::{Asked, Effect, Explorer, Trial};
@@ -17,7 +18,11 @@ impl Explorer {
             "Enter" => return self.submit(),
             "Esc" | "Ctrl-C" => self.prompt = None,
             "Backspace" if prompt.text.is_empty() => self.prompt = None,
-            "Tab" | "Shift-Tab" if is_command => prompt.complete(key == "Tab", &self.present.scope),
+            "Tab" | "Shift-Tab" if is_command => match self.sheets[1..].last() {
+                Some(sheet) => prompt
+                    .complete(key == "Tab", &self.present.scope.scope_for(sheet.content.table().schema())),
+                None => prompt.complete(key == "Tab", &self.present.scope),
+            },
             "Space" => prompt.insert(" "),
             _ if key.chars().count() == 1 && !"←→↑↓".contains(key) => prompt.insert(key),
             _ => prompt.edit(key, if is_command { &self.history } else { &[] }),
@@ -55,6 +60,7 @@ impl Explorer {
 
     fn preview_typed(&mut self) {
         match self.prompt.as_ref().map(|prompt| prompt.text.trim()).filter(|text| !text.is_empty()) {
+            _ if self.sheets.len() > 1 => {}
             Some(text) => self.trial = Some(Trial::Command(text.to_owned())),
             None => self.drop_trial(),
         }
@@ -82,6 +88,15 @@ impl Explorer {
             (Asking::Command, command, _) => {
                 self.history.retain(|earlier| earlier != command);
                 self.history.push(command.to_owned());
+                if self.sheets.len() > 1 {
+                    if let [statement] = &lang::parse(command)?[..]
+                        && narrowing::narrows(statement)
+                    {
+                        self.narrow(statement.clone());
+                        return Ok(());
+                    }
+                    self.uncover();
+                }
                 // The preview stays in sight until the statement has run, unless that may need its memory.
                 self.trial = None;
                 if !memory::is_ample() {
@@ -109,6 +124,7 @@ impl Explorer {
 
     /// Opens the `:` line with a command on it.
     pub(super) fn start_typing(&mut self, command: &str) {
+        self.close_to(1);
         self.prompt.insert(Prompt::new(Asking::Command)).insert(command);
         self.preview_typed();
     }

@@ -23,6 +23,24 @@ pub struct SourceRows {
     pub numbers: Column,
     pub own_row: Option<u32>,
     pub feeding: Vec<usize>,
+    /// The rows for which a counted condition is true, if only those are to be marked.
+    pub meeting: Option<Meeting>,
+}
+
+pub enum Meeting {
+    First(usize),
+    Among(Vec<u32>),
+}
+
+impl SourceRows {
+    fn fed(&self, row: u32) -> bool {
+        row != NO_ROW
+            && match &self.meeting {
+                None => true,
+                Some(Meeting::First(count)) => (row as usize) < *count,
+                Some(Meeting::Among(rows)) => rows.contains(&row),
+            }
+    }
 }
 
 impl Marks for SourceRows {
@@ -34,7 +52,11 @@ impl Marks for SourceRows {
         let numbers = self.numbers.take(rows)?;
         let label = |place: usize| match numbers.value(place) {
             Value::Exact(number) => {
-                let mark = if Some(number as u32) == self.own_row { OWN_ROW } else { FED_ROW };
+                let mark = match self.fed(rows[place]) {
+                    _ if Some(number as u32) == self.own_row => OWN_ROW,
+                    true => FED_ROW,
+                    false => Span::raw(" "),
+                };
                 GridRow { mark: Some(mark), ..GridRow::numbered(number as u32 - 1) }
             }
             _ => GridRow::numbered(NO_ROW),
@@ -47,7 +69,7 @@ impl Marks for SourceRows {
             let cells = grid.column_mut(*index).into_iter().flat_map(|column| &mut column.cells);
             cells
                 .zip(rows)
-                .filter(|(_, row)| **row != NO_ROW)
+                .filter(|(_, row)| self.fed(**row))
                 .for_each(|(cell, _)| cell.mark(FED, theme::FED));
         }
         Ok(())
@@ -56,12 +78,17 @@ impl Marks for SourceRows {
 
 /// The `row` column becomes the rows' labels.
 pub fn sources(explanation: &Explanation) -> Listing {
-    let Explanation { table, own_row, feeding, keys, lineage, .. } = explanation;
+    let Explanation { table, own_row, meeting, feeding, keys, lineage, .. } = explanation;
     let feeding: Vec<usize> = feeding.iter().map(|index| index - 1).collect();
     Listing {
         table: lineage.last().map_or(table, |rows| &rows.table).clone(),
         keep: feeding.iter().copied().chain(keys.iter().map(|index| index - 1)).collect(),
-        marks: Arc::new(SourceRows { numbers: table.columns()[0].clone(), own_row: *own_row, feeding }),
+        marks: Arc::new(SourceRows {
+            numbers: table.columns()[0].clone(),
+            own_row: *own_row,
+            feeding,
+            meeting: meeting.map(Meeting::First),
+        }),
     }
 }
 
