@@ -10,7 +10,7 @@ use std::ops::{Deref, Range};
 use std::sync::{Mutex, OnceLock};
 
 use arrow_buffer::BooleanBuffer;
-
+use bytemuck::Zeroable;
 use rayon::slice::ParallelSliceMut;
 
 use crate::base::error::Result;
@@ -117,6 +117,18 @@ impl<U: Copy> Room<'_, U> {
         self.0[..values.len()].write_copy_of_slice(values);
         self.0 = &mut std::mem::take(&mut self.0)[values.len()..];
     }
+
+    /// Takes the next `len` values as zeros, to be set in any order.
+    pub fn zeros(&mut self, len: usize) -> &mut [U]
+    where
+        U: Zeroable,
+    {
+        let (own, rest) = std::mem::take(&mut self.0).split_at_mut(len);
+        self.0 = rest;
+        own.fill(MaybeUninit::zeroed());
+        // SAFETY: each has just been set to zero, which is a valid `U`.
+        unsafe { own.assume_init_mut() }
+    }
 }
 
 type Filler<'a, U, R> = &'a (dyn Fn(Range<usize>, &mut Room<U>) -> Result<R> + Sync);
@@ -138,6 +150,16 @@ pub fn assemble<U: Send, R: Send>(len: usize, size: usize, fill: Filler<U, R>) -
     // SAFETY: a room shrinks only by the slots that it has written, and every room was left empty.
     unsafe { values.set_len(len) };
     Ok((values, results.into_iter().flatten().collect()))
+}
+
+/// `len` zeros for a scatter to overwrite. Every core clears its own share, where the allocator would leave
+/// used memory to one, and the system would clear a fresh page once for each that came upon it.
+pub fn zeros<U: Copy + Zeroable + Send>(len: usize) -> Vec<U> {
+    let fill = |range: Range<usize>, room: &mut Room<U>| {
+        room.zeros(range.len());
+        Ok(())
+    };
+    assemble(len, 4 * PIECE, &fill).unwrap_or_default().0
 }
 
 /// `len` values, of which `piece(range)` gives those at `range`.

@@ -11,7 +11,8 @@ use arrow_buffer::{
 
 use super::{Array, Dictionary, Type, Values};
 use crate::base::memory;
-use crate::base::parallel;
+use crate::base::parallel::{self, PIECE};
+use crate::base::simd::{fetching, prefetch_at};
 
 /// A row map: for each new row, the old row that it shows.
 pub type Rows = ScalarBuffer<u32>;
@@ -27,7 +28,11 @@ fn gather<T: ArrowNativeType>(values: &[T], rows: &[u32], missed: &AtomicBool) -
         }
         T::default()
     };
-    parallel::map(rows, move |row| values.get(row as usize).copied().unwrap_or_else(none)).into()
+    let piece = |places: Range<usize>| {
+        fetching(&rows[places], move |row| prefetch_at(values, row))
+            .map(move |row| values.get(row).copied().unwrap_or_else(none))
+    };
+    parallel::collect(rows.len(), PIECE, piece).into()
 }
 
 fn gather_bits(rows: &[u32], bit: impl Fn(usize) -> bool + Sync) -> BooleanBuffer {

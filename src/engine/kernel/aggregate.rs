@@ -340,7 +340,10 @@ impl Task<'_> {
         }
     }
 
-    fn twofold<Out: Pod + Send>(&self, finish: impl Fn(Pair, u32) -> Out + Sync) -> Result<Filled<Out>> {
+    fn twofold<Out: Pod + Send>(
+        &self,
+        finish: impl Fn(Pair, u32) -> Out + Copy + Sync,
+    ) -> Result<Filled<Out>> {
         let (highs, lows) =
             (self.request.arguments[0].to_f64(), self.request.remainders.as_ref().map(Array::to_f64));
         self.fold_values(Twofold { highs: &highs, lows: lows.as_deref(), finish })

@@ -149,10 +149,12 @@ impl Arrangement {
             (true, 1, ..) => array.clone(),
             // Dealing reads in order and writes to few places at a time, which beats a gather.
             (true, ..=4096, Values::I64(values), None) => {
-                Array::exact(array.ty().clone(), deal(&self.groups, |row| values[row], job)?.0, None)
+                let values = &values[..];
+                Array::exact(array.ty().clone(), deal(&self.groups, move |row| values[row], job)?.0, None)
             }
             (true, ..=4096, Values::F64(values), None) => {
-                Array::floats(deal(&self.groups, |row| values[row], job)?.0, None)
+                let values = &values[..];
+                Array::floats(deal(&self.groups, move |row| values[row], job)?.0, None)
             }
             _ => array.take(&self.layout(job)?.rows),
         })
@@ -161,10 +163,10 @@ impl Arrangement {
     /// The position of each row.
     pub fn positions(&self, job: &Job) -> Result<Vec<u32>> {
         let rows = &self.layout(job)?.rows;
-        let mut positions = memory::filled(0, rows.len());
+        let mut positions = parallel::zeros(rows.len());
         let slots = Slots::new(&mut positions);
         pieces(rows.len(), job.grain()).par_each(|piece| {
-            piece.for_each(|position| slots.set(rows[position] as usize, position as u32));
+            piece.for_each(|position| slots.set_row(rows, position, position as u32));
             job.check()
         })?;
         Ok(positions)
@@ -205,9 +207,9 @@ fn list_by_group(groups: &Groups, job: &Job) -> Result<Partitions> {
 }
 
 /// A counting sort by group of each row's `value`. Also gives where each group starts.
-pub(super) fn deal<T: bytemuck::Pod>(
+pub(super) fn deal<T: bytemuck::Pod + Send>(
     groups: &Groups,
-    value: impl Fn(usize) -> T + Sync,
+    value: impl Fn(usize) -> T + Copy + Sync,
     job: &Job,
 ) -> Result<(Vec<T>, Vec<u32>)> {
     let len = groups.ids.len();
@@ -223,13 +225,12 @@ pub(super) fn deal<T: bytemuck::Pod>(
         let end = starts[starts.len() - 1] + size as u32;
         memory::push(&mut starts, end);
     }
-    let mut dealt = memory::zeroed(len);
+    let mut dealt = parallel::zeros(len);
     let slots = Slots::new(&mut dealt);
     pieces(len, size).zip(places).par_each(|(part, mut places)| {
+        let (places, slots, value) = (&mut places[..], slots, value);
         for (id, row) in groups.ids[part.clone()].iter().zip(part) {
-            let place = &mut places[*id as usize];
-            *place += 1;
-            slots.set(*place as usize - 1, value(row));
+            slots.push(&mut places[*id as usize], value(row));
         }
         job.check()
     })?;

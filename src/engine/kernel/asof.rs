@@ -6,7 +6,7 @@ use super::arrangement::Arrangement;
 use super::axis::{Axis, Ruler};
 use super::bounds::non_null;
 use super::keys::{ordered, unordered};
-use super::output::{Output, Sink};
+use super::output::{Held, Output};
 use super::sort::blocks;
 use crate::base::error::Result;
 use crate::base::job::Job;
@@ -39,7 +39,7 @@ pub fn as_of(
     };
     // Taken in time order, each row's match is close to the last one in its group.
     let layout = if own.in_row_order() { None } else { Some(own.layout(job)?) };
-    let search = |(near, queries, sink): &mut (Vec<u32>, Vec<(u32, i128)>, Sink<u32>),
+    let search = |(near, queries, held): &mut (Vec<u32>, Vec<(u32, i128)>, Held<u32>),
                   block: Range<usize>,
                   output: &Output<u32>| {
         let unmoved = Vec::from_iter(block.clone().filter(|_| layout.is_none()).map(|row| row as u32));
@@ -48,8 +48,7 @@ pub fn as_of(
         queries.extend(rows.iter().map(|row| (ids[*row as usize], axis.get(*row as usize))));
         near.resize(runs.len(), 0);
         let mut within = within.clone();
-        sink.start(rows.len());
-        sink.set_all(|at| {
+        held.start(rows.len()).set_all(|at| {
             let (group, time) = (queries[at].0 as usize, queries[at].1);
             if !times.is_valid(rows[at] as usize) {
                 return Some(NO_ROW);
@@ -78,7 +77,7 @@ pub fn as_of(
             };
             Some(found.map_or(NO_ROW, |at| theirs.rows[at]))
         });
-        sink.scatter(rows, output);
+        held.scatter(rows, output);
     };
     let matches = Output::fill(ids.len(), |output| {
         let piece = |scratch: &mut _, piece| {

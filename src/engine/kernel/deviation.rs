@@ -44,8 +44,9 @@ pub(super) fn by_group(values: &[f64], groups: &Groups, job: &Job) -> Result<Fil
     let parts = split(&mut keys, starts.windows(2).map(|pair| (pair[1] - pair[0]) as usize));
     let mut results = parts.into_iter().par_try(|keys| job.check().map(|()| of_keys(keys)))?.into_iter();
     Output::fill(groups.count, |output| {
+        let set = output.setter();
         for (id, first) in groups.first_rows().into_iter().enumerate() {
-            output.set(id, if first == NO_ROW { None } else { results.next() });
+            set(id, if first == NO_ROW { None } else { results.next() });
         }
         Ok(())
     })

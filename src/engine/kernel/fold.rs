@@ -9,23 +9,30 @@ use bytemuck::Pod;
 use super::arrangement::{Arrangement, Partitions};
 use super::frames::{self, Frames};
 use super::groups::Groups;
-use super::output::Sink;
-use super::output::{Filled, Output};
+use super::output::{Filled, Held, Output, Sink};
 use super::sort::blocks;
 use crate::base::error::Result;
 use crate::base::job::Job;
 use crate::base::memory;
 use crate::base::parallel::{Parallel, pieces};
+use crate::base::simd::{fetching, prefetch, prefetch_at};
 
-pub(super) trait Fold: Sync {
+/// Tallies that take more than this are asked for before they are needed.
+const CACHE_BYTES: usize = 2 << 20;
+
+/// A loop takes its own copy, whose slices then stay in registers.
+pub(super) trait Fold: Copy + Sync {
     type Item: Copy + Send;
     type State: Copy + Send + Sync;
     type Out: Pod + Send;
 
     const EMPTY: Self::State;
 
-    /// Only loads: the less there is in a gather's loop, the more of its cache misses overlap.
     fn item(&self, row: usize) -> Self::Item;
+
+    /// Prefetches what [`Self::item`] reads.
+    #[inline(always)]
+    fn fetch(&self, _row: usize) {}
 
     fn lift(&self, item: Self::Item) -> Self::State;
 
@@ -74,6 +81,7 @@ pub(super) trait Fold: Sync {
 }
 
 /// A fold, with the rows that count and the fewest that give a result.
+#[derive(Clone, Copy)]
 pub(super) struct Folding<'a, F> {
     pub fold: F,
     pub valid: Option<&'a BooleanBuffer>,
@@ -108,13 +116,14 @@ impl<F: Fold> Folding<'_, F> {
     /// Adds `rows` to their groups' tallies, showing each row's tally to `seen`.
     #[inline(always)]
     fn scan(
-        &self,
+        self,
         groups: &Groups,
         rows: Range<usize>,
         tallies: &mut [Tally<F>],
         job: &Job,
         seen: impl Fn(usize, Tally<F>),
     ) -> Result<()> {
+        let (first_tally, is_large) = (tallies.as_ptr(), size_of_val(tallies) > CACHE_BYTES);
         for start in rows.clone().step_by(job.grain()) {
             job.check()?;
             let block = start..rows.end.min(start + job.grain());
@@ -126,8 +135,13 @@ impl<F: Fold> Folding<'_, F> {
                 }
                 *only = tally;
             } else {
-                for (id, row) in groups.ids[block.clone()].iter().zip(block) {
-                    let tally = &mut tallies[*id as usize];
+                let fetch = move |id: usize| {
+                    if is_large {
+                        prefetch(first_tally.wrapping_add(id));
+                    }
+                };
+                for (id, row) in fetching(&groups.ids[block.clone()], fetch).zip(block) {
+                    let tally = &mut tallies[id];
                     self.add(tally, row);
                     seen(row, *tally);
                 }
@@ -162,7 +176,8 @@ impl<F: Fold> Folding<'_, F> {
     pub fn by_group(&self, groups: &Groups, job: &Job) -> Result<Filled<F::Out>> {
         let totals = self.tallies(groups, job)?;
         Output::fill(groups.count, |output| {
-            totals.iter().enumerate().for_each(|(id, tally)| output.set(id, self.result(*tally)));
+            let set = output.setter();
+            totals.iter().enumerate().for_each(|(id, tally)| set(id, self.result(*tally)));
             Ok(())
         })
     }
@@ -180,7 +195,8 @@ impl<F: Fold> Folding<'_, F> {
             let mut carried = self.totals(groups, len.saturating_sub(1) / size * size, size, job)?;
             carried.insert(0, memory::filled(Self::NONE, groups.count));
             pieces(len, size).zip(carried).par_each(|(part, mut tallies)| {
-                self.scan(groups, part, &mut tallies, job, |row, tally| output.set(row, self.result(tally)))
+                let (own, set) = (*self, output.setter());
+                own.scan(groups, part, &mut tallies, job, move |row, tally| set(row, own.result(tally)))
             })
         })
     }
@@ -198,10 +214,10 @@ impl<F: Fold> Folding<'_, F> {
         }
         let tail = |(_, tail, carries): &(_, Range<usize>, bool)| {
             let mut tally = Self::NONE;
-            layout.rows[tail.clone()]
-                .iter()
-                .take_while(|_| *carries)
-                .for_each(|row| self.add(&mut tally, *row as usize));
+            if *carries {
+                let rows = fetching(&layout.rows[tail.clone()], |row| self.fold.fetch(row));
+                rows.for_each(|row| self.add(&mut tally, row));
+            }
             job.check().map(|()| tally)
         };
         let tails = tasks.iter().par_try(tail)?;
@@ -211,24 +227,18 @@ impl<F: Fold> Folding<'_, F> {
             carried.push(if continues { self.join(carried[carried.len() - 1], tally) } else { tally });
         }
         let ran = tasks.into_iter().zip(carried).par_with(
-            |(items, sink): &mut (Vec<F::Item>, Sink<F::Out>), ((task, ..), mut tally)| {
+            |(items, held): &mut (Vec<F::Item>, Held<F::Out>), ((task, ..), mut tally)| {
                 for block in blocks(task) {
                     job.check()?;
                     let rows = &layout.rows[block.clone()];
                     self.gather(rows, items);
-                    sink.start(rows.len());
+                    let mut sink = held.start(rows.len());
                     for (partition, segment) in layout.segments(block.clone()) {
-                        if partition.start == segment.start {
-                            tally = Self::NONE;
-                        }
-                        for at in segment.start - block.start..segment.end - block.start {
-                            if self.valid.is_none_or(|valid| valid.value(rows[at] as usize)) {
-                                tally = (self.fold.append(tally.0, items[at]), tally.1 + 1);
-                            }
-                            sink.set(at, self.result(tally));
-                        }
+                        let from = if partition.start == segment.start { Self::NONE } else { tally };
+                        let indices = segment.start - block.start..segment.end - block.start;
+                        tally = self.run_on(from, rows, items, indices, &mut sink);
                     }
-                    sink.scatter(rows, output);
+                    held.scatter(rows, output);
                 }
                 Ok(())
             },
@@ -236,24 +246,45 @@ impl<F: Fold> Folding<'_, F> {
         ran.map(drop)
     }
 
+    /// Adds the items at `indices` one by one, and sets each one's result.
     #[inline(never)]
-    pub fn gather(&self, rows: &[u32], items: &mut Vec<F::Item>) {
+    fn run_on(
+        self,
+        mut tally: Tally<F>,
+        rows: &[u32],
+        items: &[F::Item],
+        indices: Range<usize>,
+        sink: &mut Sink<F::Out>,
+    ) -> Tally<F> {
+        for at in indices {
+            if self.valid.is_none_or(|valid| valid.value(rows[at] as usize)) {
+                tally = (self.fold.append(tally.0, items[at]), tally.1 + 1);
+            }
+            sink.set(at, self.result(tally));
+        }
+        tally
+    }
+
+    #[inline(never)]
+    pub fn gather(self, rows: &[u32], items: &mut Vec<F::Item>) {
+        let fold = self.fold;
         items.clear();
         memory::reserve(items, rows.len());
-        items.extend(rows.iter().map(|row| self.fold.item(*row as usize)));
+        items.extend(fetching(rows, move |row| fold.fetch(row)).map(move |row| fold.item(row)));
     }
 
     /// A result for each frame, where the frames' rows are the ids of `cells`.
     pub fn by_pane(&self, cells: &Groups, frames: &dyn Frames, job: &Job) -> Result<Filled<F::Out>> {
-        let fold = Tallied { folding: self, tallies: self.tallies(cells, job)? };
+        let fold = Tallied { folding: self, tallies: &self.tallies(cells, job)? };
         frames::reduce(&Folding { fold, valid: None, min_values: 0 }, frames, None, job)
     }
 }
 
 /// A fold whose items are another's tallies.
+#[derive(Clone, Copy)]
 struct Tallied<'a, F: Fold> {
     folding: &'a Folding<'a, F>,
-    tallies: Vec<Tally<F>>,
+    tallies: &'a [Tally<F>],
 }
 
 impl<F: Fold> Fold for Tallied<'_, F> {
@@ -264,6 +295,10 @@ impl<F: Fold> Fold for Tallied<'_, F> {
 
     fn item(&self, cell: usize) -> Tally<F> {
         self.tallies[cell]
+    }
+
+    fn fetch(&self, cell: usize) {
+        prefetch_at(self.tallies, cell);
     }
 
     fn lift(&self, item: Tally<F>) -> Tally<F> {

@@ -8,7 +8,7 @@ use std::ops::Range;
 use arrow_buffer::BooleanBuffer;
 use bytemuck::Pod;
 
-use super::output::{Filled, Output, Sink};
+use super::output::{Filled, Held, Output, Sink};
 use crate::base::error::Result;
 use crate::base::job::Job;
 use crate::base::memory;
@@ -112,7 +112,7 @@ impl Batch<'_> {
 
 /// Turns frames into values.
 pub(super) trait Reducer: Sync {
-    type Out: Pod;
+    type Out: Pod + Send;
     /// Buffers that one thread keeps from batch to batch.
     type Scratch: Default;
 
@@ -133,14 +133,13 @@ pub(super) fn reduce<R: Reducer>(
     // Neighbouring batches may write to the same cache lines, so one worker takes a run of them.
     let together = (batches.len() / 32).clamp(1, 4 * R::BATCHES_PER_GRAIN);
     Output::fill(frames.count(), |output| {
-        let reduce = |(buffers, scratch, sink): &mut (Buffers, R::Scratch, Sink<R::Out>),
+        let reduce = |(buffers, scratch, held): &mut (Buffers, R::Scratch, Held<R::Out>),
                       batches: &[Range<usize>]| {
             for batch in batches {
                 job.check()?;
                 let (batch, targets) = buffers.load(frames, batch.clone(), valid, job);
-                sink.start(targets.len());
-                reducer.reduce(&batch, scratch, sink)?;
-                sink.scatter(targets, output);
+                reducer.reduce(&batch, scratch, &mut held.start(targets.len()))?;
+                held.scatter(targets, output);
             }
             Ok(())
         };

@@ -39,7 +39,7 @@ impl Groups {
 
     /// A short key is its own id. Longer ones are hashed if there are few, else sorted and numbered.
     fn from_keys(keys: &Keys, len: usize, job: &Job) -> Result<Self> {
-        let (bits, mut ids) = (keys.bits(), memory::filled(0u32, len));
+        let (bits, mut ids) = (keys.bits(), parallel::zeros::<u32>(len));
         if bits == 0 {
             return Ok(Self { ids: ids.into(), count: 1 });
         }
@@ -62,9 +62,9 @@ impl Groups {
         let slots = Slots::new(&mut ids);
         pieces(len, job.grain()).par_each(|piece| {
             let mut opened = starts.partition_point(|start| (*start as usize) < piece.start) as u32;
-            for (row, mark) in sorted.rows[piece.clone()].iter().zip(&sorted.marks[piece]) {
-                opened += u32::from(*mark > 0);
-                slots.set(*row as usize, opened - 1);
+            for position in piece {
+                opened += u32::from(sorted.marks[position] > 0);
+                slots.set_row(&sorted.rows, position, opened - 1);
             }
             job.check()
         })?;

@@ -8,12 +8,12 @@ use bytemuck::Pod;
 
 use super::arrangement::Arrangement;
 use super::frames::{BATCH_WIDTHS, Run};
-use super::output::{Filled, Output, Sink};
+use super::output::{Filled, Held, Output, Sink};
 use crate::base::error::Result;
 use crate::base::job::Job;
 use crate::base::memory;
 use crate::base::parallel::{self, Parallel, Room, pieces};
-use crate::base::simd::dispatch;
+use crate::base::simd::{dispatch, fetching};
 
 /// A frame of the rows from `first` to `last` places on from its own.
 #[derive(Clone, Copy, Debug)]
@@ -23,7 +23,7 @@ pub struct Reach {
 }
 
 /// An aggregate over such frames, in which every row counts.
-pub(super) trait Mover: Sync {
+pub(super) trait Mover: Copy + Sync {
     type Item: Copy;
     type Out: Pod + Send;
     /// Buffers that one thread keeps from batch to batch.
@@ -31,8 +31,13 @@ pub(super) trait Mover: Sync {
 
     /// The frames in a batch, if they are narrow, as a fraction of the grain.
     const BATCHES_PER_GRAIN: usize;
+    /// It works on this many stretches of frames side by side.
+    const TOGETHER: usize;
 
     fn item(&self, row: usize) -> Self::Item;
+
+    /// Prefetches what [`Self::item`] reads.
+    fn fetch(&self, row: usize);
 
     /// Sets the results at `frames`, of which the first is that of the first `width` items, and the last that
     /// of the last ones.
@@ -77,30 +82,38 @@ impl Reach {
 struct Worker<M: Mover> {
     items: Vec<M::Item>,
     scratch: M::Scratch,
-    sink: Sink<M::Out>,
 }
 
 impl<M: Mover> Default for Worker<M> {
     fn default() -> Self {
-        Self { items: Vec::new(), scratch: M::Scratch::default(), sink: Sink::default() }
+        Self { items: Vec::new(), scratch: M::Scratch::default() }
     }
 }
 
 impl<M: Mover> Worker<M> {
     #[inline(never)]
-    fn gather(&mut self, mover: &M, rows: impl ExactSizeIterator<Item = usize>) {
-        self.items.clear();
-        memory::reserve(&mut self.items, rows.len());
+    fn gather(&mut self, rows: impl ExactSizeIterator<Item = usize>, mover: M) {
+        let items = &mut self.items;
+        if items.len() != rows.len() {
+            memory::resize(items, rows.len(), mover.item(0));
+        }
+        let items = &mut items[..];
         dispatch(
             #[inline(always)]
-            || self.items.extend(rows.map(|row| mover.item(row))),
+            move || items.iter_mut().zip(rows).for_each(move |(item, row)| *item = mover.item(row)),
         );
     }
 
     /// Puts in the sink the results of `segment`, whose frames have the items at the positions `span`.
-    fn slide(&mut self, mover: &M, segment: Range<usize>, span: Range<usize>, reach: Reach) {
-        let Self { items, scratch, sink } = self;
-        sink.start(segment.len());
+    fn slide(
+        &mut self,
+        mover: &M,
+        segment: Range<usize>,
+        span: Range<usize>,
+        reach: Reach,
+        sink: &mut Sink<M::Out>,
+    ) {
+        let Self { items, scratch } = self;
         let first_whole =
             (span.start as i64 - reach.first - segment.start as i64).clamp(0, segment.len() as i64) as usize;
         let whole = first_whole..first_whole + (items.len() + 1).saturating_sub(reach.width());
@@ -125,23 +138,26 @@ pub(super) fn run<M: Mover>(
     job: &Job,
 ) -> Result<Filled<M::Out>> {
     let (len, width) = (arrangement.groups().ids.len(), reach.width());
-    let batch = (job.grain() / M::BATCHES_PER_GRAIN).max(2 * BATCH_WIDTHS * width).next_multiple_of(width);
+    let batch = (job.grain() / M::BATCHES_PER_GRAIN).max(1).next_multiple_of(M::TOGETHER * width);
     if arrangement.in_row_order() && arrangement.groups().count == 1 {
         return in_place(mover, len, batch, reach, job);
     }
     let layout = arrangement.layout(job)?;
+    // The rows that two batches share are gathered twice, which costs more when they are scattered.
+    let batch = 2 * batch;
     // Groups that are interleaved in the table share cache lines, so their batches run together.
     let mut batches = Vec::from_iter(pieces(len, batch));
     batches.sort_by_cached_key(|positions| layout.rows[positions.start]);
     Output::fill(len, |output| {
-        let run = |worker: &mut Worker<M>, batches: &[Range<usize>]| {
+        let run = |(worker, held): &mut (Worker<M>, Held<M::Out>), batches: &[Range<usize>]| {
             for (partition, segment) in
                 batches.iter().flat_map(|positions| layout.segments(positions.clone()))
             {
                 let span = reach.span(segment.clone(), &partition);
-                worker.gather(mover, layout.rows[span.clone()].iter().map(|row| *row as usize));
-                worker.slide(mover, segment.clone(), span, reach);
-                worker.sink.scatter(&layout.rows[segment], output);
+                let own = *mover;
+                worker.gather(fetching(&layout.rows[span.clone()], move |row| own.fetch(row)), own);
+                worker.slide(mover, segment.clone(), span, reach, &mut held.start(segment.len()));
+                held.scatter(&layout.rows[segment], output);
             }
             job.check()
         };
@@ -165,16 +181,17 @@ fn in_place<M: Mover>(
         for start in rows.clone().step_by(batch) {
             let segment = start..rows.end.min(start + batch);
             let span = reach.span(segment.clone(), &(0..len));
-            worker.gather(mover, span.clone());
-            worker.slide(mover, segment, span, reach);
-            let (values, nulls) = worker.sink.results();
-            room.copy(values);
-            memory::reserve(&mut missing, nulls.len());
-            missing.extend(nulls.iter().map(|index| start as u32 + index));
+            let (values, known) = (room.zeros(segment.len()), missing.len());
+            memory::reserve(&mut missing, segment.len());
+            worker.gather(span.clone(), *mover);
+            // The next batch's first rows arrive while this one is worked on.
+            (span.end..span.end + batch.min(512)).step_by(8).for_each(|row| mover.fetch(row));
+            worker.slide(mover, segment, span, reach, &mut Sink { values, missing: &mut missing });
+            missing[known..].iter_mut().for_each(|index| *index += start as u32);
         }
         job.check().map(|()| missing)
     };
-    let (values, missing) = parallel::assemble(len, batch * (4 * job.grain()).div_ceil(batch), &fill)?;
+    let (values, missing) = parallel::assemble(len, batch * (8 * job.grain()).div_ceil(batch), &fill)?;
     if missing.iter().all(Vec::is_empty) {
         return Ok((values, None));
     }

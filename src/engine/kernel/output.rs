@@ -12,6 +12,7 @@ use crate::base::error::Result;
 use crate::base::job::Job;
 use crate::base::memory;
 use crate::base::parallel::{self, Parallel, pieces, split};
+use crate::base::simd::{ahead, fetching, prefetch};
 
 /// The places of the set bits.
 pub fn set_rows(bits: &BooleanBuffer, job: &Job) -> Result<Vec<u32>> {
@@ -46,6 +47,29 @@ impl<'a, T: Pod> Slots<'a, T> {
     }
 
     #[inline(always)]
+    pub fn fetch(self, index: usize) {
+        prefetch(self.start.wrapping_add(index));
+    }
+
+    /// Sets the slot `rows[position]`, in a loop over the positions.
+    #[inline(always)]
+    pub fn set_row(self, rows: &[u32], position: usize, value: T) {
+        if let Some(later) = ahead(rows, position) {
+            self.fetch(later);
+        }
+        self.set(rows[position] as usize, value);
+    }
+
+    /// Sets the slot `next`, and moves that on. It is one of many such runs, too many for the processor to follow.
+    #[inline(always)]
+    pub fn push(self, next: &mut u32, value: T) {
+        let index = *next as usize;
+        *next += 1;
+        self.fetch(index + 128 / size_of::<T>());
+        self.set(index, value);
+    }
+
+    #[inline(always)]
     pub fn set(self, index: usize, value: T) {
         assert!(index < self.len);
         let bytes = bytemuck::bytes_of(&value);
@@ -74,9 +98,9 @@ pub(super) struct Output<'a, T> {
 /// Values and their nulls.
 pub(super) type Filled<T> = (Vec<T>, Option<NullBuffer>);
 
-impl<T: Pod> Output<'_, T> {
+impl<T: Pod + Send> Output<'_, T> {
     pub fn fill(len: usize, write: impl FnOnce(&Output<T>) -> Result<()>) -> Result<Filled<T>> {
-        let mut values = memory::zeroed(len);
+        let mut values = parallel::zeros(len);
         let output = Output { values: Slots::new(&mut values), missing: OnceLock::new() };
         write(&output)?;
         let valid = |missing: Vec<AtomicU8>| {
@@ -87,10 +111,12 @@ impl<T: Pod> Output<'_, T> {
         Ok((values, nulls))
     }
 
+    /// Sets a result by its index. It holds the slots' place itself, so a loop keeps that in registers.
     #[inline(always)]
-    pub fn set(&self, index: usize, value: Option<T>) {
-        match value {
-            Some(value) => self.values.set(index, value),
+    pub fn setter(&self) -> impl Fn(usize, Option<T>) + Copy {
+        let slots = self.values;
+        move |index, value| match value {
+            Some(value) => slots.set(index, value),
             None => self.set_null(index),
         }
     }
@@ -103,23 +129,40 @@ impl<T: Pod> Output<'_, T> {
 }
 
 /// Results held back for a scatter of their own: in a bare loop its cache misses overlap.
-pub(super) struct Sink<T> {
+pub(super) struct Held<T> {
     values: Vec<T>,
     missing: Vec<u32>,
 }
 
-impl<T> Default for Sink<T> {
+impl<T> Default for Held<T> {
     fn default() -> Self {
         Self { values: Vec::new(), missing: Vec::new() }
     }
 }
 
-impl<T: Pod> Sink<T> {
-    pub fn start(&mut self, len: usize) {
+impl<T: Pod + Send> Held<T> {
+    pub fn start(&mut self, len: usize) -> Sink<'_, T> {
         memory::resize(&mut self.values, len, T::zeroed());
         self.missing.clear();
+        Sink { values: &mut self.values, missing: &mut self.missing }
     }
 
+    pub fn scatter(&self, targets: &[u32], output: &Output<T>) {
+        let slots = output.values;
+        let rows = fetching(targets, move |row| slots.fetch(row));
+        rows.zip(&self.values).for_each(|(row, value)| slots.set(row, *value));
+        self.missing.iter().for_each(|index| output.set_null(targets[*index as usize] as usize));
+    }
+}
+
+/// Where a batch's results go.
+pub(super) struct Sink<'a, T> {
+    pub values: &'a mut [T],
+    /// The indices of those that are null.
+    pub missing: &'a mut Vec<u32>,
+}
+
+impl<T> Sink<'_, T> {
     #[inline(always)]
     pub fn set(&mut self, index: usize, value: Option<T>) {
         match value {
@@ -131,29 +174,12 @@ impl<T: Pod> Sink<T> {
     /// Sets every result in turn.
     #[inline(always)]
     pub fn set_all(&mut self, mut result: impl FnMut(usize) -> Option<T>) {
-        let missing = &mut self.missing;
+        let missing = &mut *self.missing;
         for (index, slot) in self.values.iter_mut().enumerate() {
             match result(index) {
                 Some(value) => *slot = value,
                 None => missing.push(index as u32),
             }
         }
-    }
-
-    /// For results that are not null.
-    #[inline(always)]
-    pub fn slots(&mut self, indices: Range<usize>) -> &mut [T] {
-        &mut self.values[indices]
-    }
-
-    /// The values, and the indices of those that are null.
-    pub fn results(&self) -> (&[T], &[u32]) {
-        (&self.values, &self.missing)
-    }
-
-    pub fn scatter(&self, targets: &[u32], output: &Output<T>) {
-        let slots = output.values;
-        targets.iter().zip(&self.values).for_each(|(target, value)| slots.set(*target as usize, *value));
-        self.missing.iter().for_each(|index| output.set_null(targets[*index as usize] as usize));
     }
 }

@@ -1,7 +1,7 @@
 //! Cuts time into panes so short that no window starts or ends inside one. Rows are then totalled
 //! by group and pane in a single pass, in any order, and windows are found among the panes.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::ops::Range;
 
 use super::arrangement::Partitions;
 use super::divisor::Divisor;
@@ -9,7 +9,8 @@ use super::groups::Groups;
 use crate::base::error::Result;
 use crate::base::job::Job;
 use crate::base::memory;
-use crate::base::parallel;
+use crate::base::parallel::{self, Room};
+use crate::base::simd::dispatch;
 use crate::table::{Array, Values};
 
 pub struct Panes {
@@ -50,29 +51,42 @@ impl Panes {
         let places = groups.places(&present);
         let untimed = per_group * group_rows.len() as u32;
 
-        let occupied: Vec<AtomicBool> = (0..=untimed).map(|_| AtomicBool::new(false)).collect();
-        let (divisor, marks, places, nulls) = (Divisor::new(size), &occupied[..], &places[..], ticks.nulls());
-        let cell = move |((time, id), row): ((&i64, &u32), usize)| {
-            let pane = divisor.quotient(time.wrapping_sub(first) as u64);
-            let cell = if nulls.is_none_or(|nulls| nulls.is_valid(row)) {
-                places[*id as usize] * per_group + pane as u32
-            } else {
-                untimed
-            };
-            if !marks[cell as usize].load(Relaxed) {
-                marks[cell as usize].store(true, Relaxed);
+        let (divisor, places, nulls) = (Divisor::new(size), &places[..], ticks.nulls());
+        // Each part marks its cells by itself, since threads that shared the marks would fight over them.
+        let fill = |rows: Range<usize>, room: &mut Room<u32>| {
+            let mut occupied = memory::filled(false, untimed as usize + 1);
+            for start in rows.clone().step_by(job.grain()) {
+                job.check()?;
+                let (rows, marks) = (start..rows.end.min(start + job.grain()), &mut occupied[..]);
+                let cell = move |((time, id), row): ((&i64, &u32), usize)| {
+                    let pane = divisor.quotient(time.wrapping_sub(first) as u64);
+                    let cell = if nulls.is_none_or(|nulls| nulls.is_valid(row)) {
+                        places[*id as usize] * per_group + pane as u32
+                    } else {
+                        untimed
+                    };
+                    marks[cell as usize] = true;
+                    cell
+                };
+                let cells = values[rows.clone()].iter().zip(&groups.ids[rows.clone()]).zip(rows).map(cell);
+                dispatch(
+                    #[inline(always)]
+                    || room.extend(cells),
+                );
             }
-            cell
+            Ok(occupied)
         };
-        let ids = parallel::collect(values.len(), job.grain(), |rows| {
-            values[rows.clone()].iter().zip(&groups.ids[rows.clone()]).zip(rows).map(cell)
-        });
-        job.check()?;
+        let (ids, mut marks) =
+            parallel::assemble(values.len(), job.grain().max(values.len().div_ceil(8)), &fill)?;
+        let mut occupied = marks.pop().unwrap_or_default();
+        for other in marks {
+            occupied.iter_mut().zip(other).for_each(|(mark, other)| *mark |= other);
+        }
 
         let (mut rows, mut starts, mut times) =
             (memory::with_capacity(untimed as usize), vec![0], memory::with_capacity(untimed as usize));
         for (marks, group) in occupied[..untimed as usize].chunks(per_group as usize).zip(0..) {
-            for (_, pane) in marks.iter().zip(0..).filter(|(mark, _)| mark.load(Relaxed)) {
+            for (_, pane) in marks.iter().zip(0..).filter(|(mark, _)| **mark) {
                 rows.push(group * per_group + pane);
                 times.push(first.wrapping_add((u64::from(pane) * size) as i64));
             }

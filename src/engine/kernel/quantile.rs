@@ -6,7 +6,7 @@ use super::keys::{ordered, unordered};
 use super::output::Sink;
 use crate::base::error::Result;
 use crate::base::memory;
-use crate::base::simd::dispatch;
+use crate::base::simd::{dispatch, fetching, prefetch_at};
 
 /// Ranks in one block of a [`RankSet`].
 const BLOCK: usize = 64 * 64;
@@ -98,6 +98,7 @@ impl<'a> RankSet<'a> {
     }
 }
 
+#[derive(Clone, Copy)]
 pub(super) struct Quantile<'a> {
     pub values: &'a [f64],
     pub fraction: f64,
@@ -139,7 +140,7 @@ impl Reducer for Quantile<'_> {
     ) -> Result<()> {
         values.clear();
         memory::reserve(values, batch.rows.len());
-        values.extend(batch.rows.iter().map(|row| self.values[*row as usize]));
+        values.extend(fetching(batch.rows, |row| prefetch_at(self.values, row)).map(|row| self.values[row]));
         let keys = values.iter().map(|value| ordered(*value));
         if batch.parts == 1 && batch.runs.windows(2).all(|pair| pair[0].end <= pair[1].start) {
             // Frames that share no row need no sort.

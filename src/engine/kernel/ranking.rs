@@ -11,8 +11,7 @@ use super::output::Slots;
 use super::states::Count;
 use crate::base::error::Result;
 use crate::base::job::Job;
-use crate::base::memory;
-use crate::base::parallel::{Parallel, pieces};
+use crate::base::parallel::{self, Parallel, pieces};
 use crate::plan::Ranking;
 use crate::table::Array;
 
@@ -63,13 +62,13 @@ fn stand<T: Pod + Send>(
     value: impl Fn(Standing) -> T + Sync,
 ) -> Result<Vec<T>> {
     let (layout, peers) = (arrangement.layout(job)?, arrangement.peers(job)?);
-    let mut values = memory::zeroed(layout.rows.len());
+    let mut values = parallel::zeros(layout.rows.len());
     let slots = Slots::new(&mut values);
     pieces(layout.rows.len(), job.grain()).par_each(|piece| {
         let mut run = peers.partition_point(|start| *start as usize <= piece.start) - 1;
         for (partition, segment) in layout.segments(piece) {
             let first_run = gallop(peers, run, |start| (*start as usize) < partition.start);
-            for (row, position) in layout.rows[segment.clone()].iter().zip(segment) {
+            for position in segment {
                 run += usize::from(peers[run + 1] as usize == position);
                 let standing = Standing {
                     size: partition.len(),
@@ -77,7 +76,7 @@ fn stand<T: Pod + Send>(
                     peers: peers[run] as usize - partition.start..peers[run + 1] as usize - partition.start,
                     runs_before: run - first_run,
                 };
-                slots.set(*row as usize, value(standing));
+                slots.set_row(&layout.rows, position, value(standing));
             }
         }
         job.check()

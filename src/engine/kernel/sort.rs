@@ -4,14 +4,14 @@
 //! the rows and keeps ties in order. Words are dealt into buckets that fit the cache, each bucket
 //! is sorted alone, and rows that still tie are sorted again on the next bits of the key.
 
-use std::ops::Range;
+use std::ops::{AddAssign, Range};
 
 use super::keys::{Keys, Selection, low_bits};
 use super::output::Slots;
 use crate::base::error::Result;
 use crate::base::job::Job;
 use crate::base::memory;
-use crate::base::parallel::{Parallel, pieces, split};
+use crate::base::parallel::{self, Parallel, pieces, split};
 use crate::base::simd::dispatch;
 
 /// How a sorted row differs from the one before it; 0 is a tie.
@@ -61,22 +61,26 @@ pub(super) fn sort(keys: &Keys, len: usize, prefix: u32, job: &Job) -> Result<So
     let mut places = parts().par_try(count)?;
     let sizes = share_out(&mut places, 1 << bucket_bits);
 
-    let mut words = memory::filled(0u64, len);
+    let mut words = parallel::zeros::<u64>(len);
     let slots = Slots::new(&mut words);
     parts().zip(places).par_each(|(part, mut places)| {
         let (mut block, slots, down, up) = (Vec::new(), slots, head - bucket_bits, row_bits);
         for rows in blocks(part) {
             keys.read(&Selection::Range(rows.clone()), 0..head, &mut block);
-            for (key, row) in block.iter().zip(rows) {
-                let place = &mut places[(key >> down) as usize];
-                *place += 1;
-                slots.set(*place as usize - 1, key << up | row as u64);
-            }
+            let (block, places) = (&block[..], &mut places[..]);
+            dispatch(
+                #[inline(always)]
+                move || {
+                    for (key, row) in block.iter().zip(rows) {
+                        slots.push(&mut places[(key >> down) as usize], key << up | row as u64);
+                    }
+                },
+            );
         }
         job.check()
     })?;
 
-    let (mut rows, mut marks) = (memory::filled(0u32, len), memory::filled(0u8, len));
+    let (mut rows, mut marks) = (parallel::zeros::<u32>(len), parallel::zeros::<u8>(len));
     let sorter = Sorter { keys, row_bits, job };
     let prefix_shift = row_bits + head - prefix;
     let buckets =
@@ -97,7 +101,8 @@ pub(super) fn sort(keys: &Keys, len: usize, prefix: u32, job: &Job) -> Result<So
 #[derive(Default)]
 pub(super) struct Scratch {
     words: Vec<u64>,
-    counts: Vec<u32>,
+    /// Four counts of 16 bits in each, which one product adds up.
+    counts: Vec<u64>,
 }
 
 struct Sorter<'a> {
@@ -120,12 +125,10 @@ impl Sorter<'_> {
         self.job.check()?;
         sort_words(words, scratch);
         let row_mask = low_bits(self.row_bits);
-        rows.iter_mut().zip(&*words).for_each(|(row, word)| *row = (word & row_mask) as u32);
-        let below_prefix = low_bits(prefix_shift);
-        for (mark, pair) in marks.iter_mut().skip(1).zip(words.windows(2)) {
-            let change = pair[0] ^ pair[1];
-            *mark = u8::from(change > row_mask) + u8::from(change > below_prefix);
-        }
+        dispatch(
+            #[inline(always)]
+            || unpack(words, row_mask, low_bits(prefix_shift), rows, marks),
+        );
         let next = self.keys.bits().min(done + 64 - self.row_bits);
         let (mut at, mut block) = (1, Vec::new());
         while let Some(found) =
@@ -151,57 +154,96 @@ impl Sorter<'_> {
     }
 }
 
+#[inline(always)]
+fn unpack(words: &[u64], row_mask: u64, below_prefix: u64, rows: &mut [u32], marks: &mut [u8]) {
+    rows.iter_mut().zip(words).for_each(|(row, word)| *row = (word & row_mask) as u32);
+    let (Some(marks), Some(later)) = (marks.get_mut(1..), words.get(1..)) else { return };
+    for (mark, (earlier, later)) in marks.iter_mut().zip(words.iter().zip(later)) {
+        let change = earlier ^ later;
+        *mark = u8::from(change > row_mask) + u8::from(change > below_prefix);
+    }
+}
+
 /// Sorts words that are all different, by dealing them into about as many buckets as there are words.
 pub(super) fn sort_words(words: &mut [u64], scratch: &mut Scratch) {
     dispatch(
         #[inline(always)]
-        || deal_words(words, scratch),
+        || match words.len() {
+            ..=SMALL => insertion_sort(words),
+            _ if words.is_sorted() => {}
+            len if len <= u16::MAX.into() => sort_in_cache(words, scratch),
+            _ => sort_shared(words, scratch),
+        },
     );
 }
 
+/// The bucket of a word, among at most two to the power `bits`, and their number.
 #[inline(always)]
-fn deal_words(words: &mut [u64], scratch: &mut Scratch) {
-    const MOST_BITS: u32 = 14;
-    const SHARED: usize = 1 << 16;
-    if words.len() <= SMALL {
-        return insertion_sort(words);
-    }
-    if words.is_sorted() {
-        return;
-    }
+fn buckets(words: &[u64], bits: u32) -> (impl Fn(u64) -> usize + Copy + use<>, usize) {
     let (least, greatest) =
         words.iter().fold((u64::MAX, 0), |(least, greatest), word| (least.min(*word), greatest.max(*word)));
-    let bits = if words.len() > SHARED { MOST_BUCKET_BITS } else { (words.len().ilog2() + 2).min(MOST_BITS) };
     let shift = (64 - (greatest - least).leading_zeros()).saturating_sub(bits);
-    let bucket = |word: u64| ((word - least) >> shift) as usize;
+    let bucket = move |word: u64| ((word - least) >> shift) as usize;
+    (bucket, bucket(greatest) + 1)
+}
 
-    let counts = &mut scratch.counts;
-    counts.clear();
-    memory::resize(counts, bucket(greatest) + 1, 0);
+/// Moves each word to the next place of its bucket, which leaves `places` at the buckets' ends.
+#[inline(always)]
+fn deal_words<Place: Copy + Into<u32> + From<u8> + AddAssign>(
+    words: &mut [u64],
+    copy: &mut Vec<u64>,
+    places: &mut [Place],
+    bucket: impl Fn(u64) -> usize,
+) {
+    copy.clear();
+    memory::extend(copy, words);
+    for word in &copy[..] {
+        let place = &mut places[bucket(*word)];
+        words[(*place).into() as usize] = *word;
+        *place += 1.into();
+    }
+}
+
+#[inline(always)]
+fn sort_in_cache(words: &mut [u64], scratch: &mut Scratch) {
+    const ONES: u64 = 0x0001_0001_0001_0001;
+    const CROWD: u64 = (SMALL as u64).next_power_of_two();
+    let (bucket, count) = buckets(words, (words.len().ilog2() + 1).min(14));
+    scratch.counts.clear();
+    memory::resize(&mut scratch.counts, count.div_ceil(4), 0);
+    let counts: &mut [u16] = bytemuck::cast_slice_mut(&mut scratch.counts);
     words.iter().for_each(|word| counts[bucket(*word)] += 1);
-    let (mut next, mut crowded) = (0, Vec::new());
-    for count in counts.iter_mut() {
-        if *count as usize > SMALL {
-            crowded.push(next as usize..(next + *count) as usize);
-        }
-        next += std::mem::replace(count, next);
+    let (mut before, mut any) = (0, 0);
+    for four in &mut scratch.counts {
+        const { assert!(cfg!(target_endian = "little")) };
+        let sums = four.wrapping_mul(ONES);
+        any |= *four;
+        *four = (sums << 16) + before * ONES;
+        before += sums >> 48;
     }
-    scratch.words.clear();
-    memory::extend(&mut scratch.words, words);
-    for word in &scratch.words {
-        let place = &mut counts[bucket(*word)];
-        words[*place as usize] = *word;
-        *place += 1;
-    }
-
-    if words.len() > SHARED {
-        let ends = [0].iter().chain(counts.iter()).zip(counts.iter());
-        let buckets = split(words, ends.map(|(start, end)| (end - start) as usize));
-        buckets.into_iter().par_map(|words| sort_words(words, &mut Scratch::default()));
-    } else {
+    let places: &mut [u16] = bytemuck::cast_slice_mut(&mut scratch.counts);
+    deal_words(words, &mut scratch.words, places, bucket);
+    if any & !((CROWD - 1) * ONES) != 0 {
+        let runs =
+            [0].iter().chain(&*places).zip(&*places).map(|(start, end)| *start as usize..*end as usize);
+        let crowded = Vec::from_iter(runs.filter(|run| run.len() > SMALL));
         crowded.into_iter().for_each(|run| sort_words(&mut words[run], scratch));
-        insertion_sort(words);
     }
+    insertion_sort(words);
+}
+
+/// Too many words for the cache are dealt into parts, which every core then sorts.
+fn sort_shared(words: &mut [u64], scratch: &mut Scratch) {
+    let (bucket, count) = buckets(words, MOST_BUCKET_BITS);
+    let mut places = [vec![0u32; count]];
+    words.iter().for_each(|word| places[0][bucket(*word)] += 1);
+    let sizes = share_out(&mut places, count);
+    deal_words(words, &mut scratch.words, &mut places[0], bucket);
+    let sort = |scratch: &mut Scratch, words: &mut [u64]| {
+        sort_words(words, scratch);
+        Ok(())
+    };
+    _ = split(words, sizes).into_iter().par_with(sort);
 }
 
 /// Most words are at most one place out, and that step is taken without a branch.

@@ -1,11 +1,15 @@
 //! Each combinable aggregate, written once.
 
+use std::hint::{cold_path, select_unpredictable};
+
 use arrow_buffer::{BooleanBuffer, i256};
 
 use super::fold::Fold;
 use super::keys::ordered;
+use crate::base::simd::prefetch_at;
 use crate::table::{MAX_EXACT, NO_ROW};
 
+#[derive(Clone, Copy)]
 pub(super) struct Count;
 
 impl Fold for Count {
@@ -85,9 +89,10 @@ impl Summand for i128 {
 }
 
 /// The sum, finished by `finish(total, count)`.
+#[derive(Clone, Copy)]
 pub(super) struct Sum<'a, T, Finish>(pub &'a [T], pub Finish);
 
-impl<T: Summand, Out: bytemuck::Pod + Send, Finish: Fn(T::Total, u32) -> Out + Sync> Fold
+impl<T: Summand, Out: bytemuck::Pod + Send, Finish: Fn(T::Total, u32) -> Out + Copy + Sync> Fold
     for Sum<'_, T, Finish>
 {
     type Item = T;
@@ -98,6 +103,11 @@ impl<T: Summand, Out: bytemuck::Pod + Send, Finish: Fn(T::Total, u32) -> Out + S
     #[inline(always)]
     fn item(&self, row: usize) -> T {
         self.0[row]
+    }
+
+    #[inline(always)]
+    fn fetch(&self, row: usize) {
+        prefetch_at(self.0, row);
     }
 
     #[inline(always)]
@@ -116,6 +126,7 @@ impl<T: Summand, Out: bytemuck::Pod + Send, Finish: Fn(T::Total, u32) -> Out + S
     }
 }
 
+#[derive(Clone, Copy)]
 pub(super) struct Product<'a>(pub &'a [f64]);
 
 impl Fold for Product<'_> {
@@ -126,6 +137,11 @@ impl Fold for Product<'_> {
 
     fn item(&self, row: usize) -> f64 {
         self.0[row]
+    }
+
+    #[inline(always)]
+    fn fetch(&self, row: usize) {
+        prefetch_at(self.0, row);
     }
 
     fn lift(&self, item: f64) -> f64 {
@@ -172,6 +188,7 @@ impl Ranked for f64 {
 }
 
 /// The least value or, with every bit of `flip` set, the greatest.
+#[derive(Clone, Copy)]
 pub(super) struct Extreme<'a, T> {
     pub values: &'a [T],
     pub flip: i64,
@@ -190,13 +207,19 @@ impl<T: Ranked> Fold for Extreme<'_, T> {
     }
 
     #[inline(always)]
+    fn fetch(&self, row: usize) {
+        prefetch_at(self.values, row);
+    }
+
+    #[inline(always)]
     fn lift(&self, key: i64) -> i64 {
         key
     }
 
     #[inline(always)]
     fn merge(&self, earlier: i64, later: i64) -> i64 {
-        earlier.min(later)
+        // A branch here would go either way at random.
+        select_unpredictable(earlier < later, earlier, later)
     }
 
     #[inline(always)]
@@ -207,9 +230,10 @@ impl<T: Ranked> Fold for Extreme<'_, T> {
 
 /// The row with the least key; of several the first or, if `LAST`, the last. Aggregates that give
 /// one of their values, of whatever type, are this and a gather.
+#[derive(Clone, Copy)]
 pub(super) struct Choose<Key, const LAST: bool>(pub Key);
 
-impl<Key: Fn(usize) -> i64 + Sync, const LAST: bool> Fold for Choose<Key, LAST> {
+impl<Key: Fn(usize) -> i64 + Copy + Sync, const LAST: bool> Fold for Choose<Key, LAST> {
     type Item = (i64, u32);
     type State = (i64, u32);
     type Out = u32;
@@ -237,7 +261,15 @@ impl<Key: Fn(usize) -> i64 + Sync, const LAST: bool> Fold for Choose<Key, LAST> 
     }
 }
 
+/// The product of two decays. It never fades to zero, which would drop an infinity, nor to a slow subnormal.
+#[inline(always)]
+fn faded(earlier: f64, later: f64) -> f64 {
+    let (product, least) = (earlier * later, if earlier == 0.0 || later == 0.0 { 0.0 } else { 1e-150 });
+    if product > least { product } else { least }
+}
+
 /// The exponential mean. It sees null rows too, since weights decay over them.
+#[derive(Clone, Copy)]
 pub(super) struct Ewm<'a> {
     pub values: &'a [f64],
     pub valid: Option<&'a BooleanBuffer>,
@@ -265,6 +297,11 @@ impl Fold for Ewm<'_> {
     }
 
     #[inline(always)]
+    fn fetch(&self, row: usize) {
+        prefetch_at(self.values, row);
+    }
+
+    #[inline(always)]
     fn lift(&self, (mean, row): (f64, usize)) -> Weighted {
         let weight = if self.valid.is_none_or(|valid| valid.value(row)) { 1.0 } else { 0.0 };
         Weighted { mean, weight, decay: if let [decay] = self.decays { *decay } else { self.decays[row] } }
@@ -272,19 +309,19 @@ impl Fold for Ewm<'_> {
 
     #[inline(always)]
     fn merge(&self, earlier: Weighted, later: Weighted) -> Weighted {
-        let (kept, decay) = (earlier.weight * later.decay, earlier.decay * later.decay);
+        let (kept, decay) = (earlier.weight * later.decay, faded(earlier.decay, later.decay));
         let weight = kept + later.weight;
         // Written as a step from one mean to the other, so that equal values stay exactly equal.
         let mut mean = later.mean + (earlier.mean - later.mean) * (kept / weight);
         if !mean.is_finite() || later.weight == 0.0 {
+            cold_path();
             mean = match (later.weight == 0.0, earlier.weight == 0.0 || later.decay == 0.0) {
                 (true, _) => earlier.mean,
                 (_, true) => later.mean,
                 _ => earlier.mean + later.mean,
             };
         }
-        // A decay never fades to zero, which would drop an infinity, nor to a slow subnormal.
-        Weighted { mean, weight, decay: if decay == 0.0 { 0.0 } else { decay.max(1e-150) } }
+        Weighted { mean, weight, decay }
     }
 
     #[inline(always)]
@@ -294,6 +331,7 @@ impl Fold for Ewm<'_> {
 }
 
 /// The mean that each value moves toward itself, starting from the first.
+#[derive(Clone, Copy)]
 pub(super) struct Recursive<'a> {
     pub values: &'a [f64],
     /// The part of the mean that a row keeps: one for all rows, or one for each.
@@ -322,6 +360,11 @@ impl Fold for Recursive<'_> {
     }
 
     #[inline(always)]
+    fn fetch(&self, row: usize) {
+        prefetch_at(self.values, row);
+    }
+
+    #[inline(always)]
     fn lift(&self, (value, share): (f64, f64)) -> Moved {
         Moved { first: value, mean: value, share }
     }
@@ -329,14 +372,15 @@ impl Fold for Recursive<'_> {
     #[inline(always)]
     fn merge(&self, earlier: Moved, later: Moved) -> Moved {
         if earlier.share < 0.0 || later.share < 0.0 {
+            cold_path();
             return if earlier.share < 0.0 { later } else { earlier };
         }
         let mut mean = later.mean + later.share * (earlier.mean - later.first);
         if !mean.is_finite() {
+            cold_path();
             mean = if later.share == 0.0 { later.mean } else { earlier.mean + later.mean };
         }
-        let share = earlier.share * later.share;
-        Moved { first: earlier.first, mean, share: if share == 0.0 { 0.0 } else { share.max(1e-150) } }
+        Moved { first: earlier.first, mean, share: faded(earlier.share, later.share) }
     }
 
     #[inline(always)]

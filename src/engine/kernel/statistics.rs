@@ -6,6 +6,7 @@ use super::aggregate::Task;
 use super::fold::Fold;
 use super::output::Filled;
 use crate::base::error::Result;
+use crate::base::simd::prefetch_at;
 use crate::plan::Statistic::{self, *};
 use crate::table::Array;
 
@@ -55,7 +56,7 @@ pub(super) fn compute(statistic: Statistic, arguments: &[Array], task: &Task) ->
 fn of_pairs(
     values: &[ScalarBuffer<f64>],
     task: &Task,
-    finish: impl Fn(&Moments<2>, f64) -> Option<f64> + Sync,
+    finish: impl Fn(&Moments<2>, f64) -> Option<f64> + Copy + Sync,
 ) -> Result<Filled<f64>> {
     task.fold_values(Spread([&values[0], &values[1]], finish))
 }
@@ -116,6 +117,7 @@ impl Moments<2> {
 }
 
 /// The mean of some values under some weights.
+#[derive(Clone, Copy)]
 struct Weighing<'a>(&'a [f64], &'a [f64]);
 
 impl Fold for Weighing<'_> {
@@ -127,6 +129,12 @@ impl Fold for Weighing<'_> {
     #[inline(always)]
     fn item(&self, row: usize) -> [f64; 2] {
         [self.0[row], self.1[row]]
+    }
+
+    #[inline(always)]
+    fn fetch(&self, row: usize) {
+        prefetch_at(self.0, row);
+        prefetch_at(self.1, row);
     }
 
     #[inline(always)]
@@ -146,9 +154,12 @@ impl Fold for Weighing<'_> {
 }
 
 /// Variance, covariance and their kin, finished by `finish(moments, count)`.
+#[derive(Clone, Copy)]
 struct Spread<'a, const N: usize, Finish>(pub [&'a [f64]; N], pub Finish);
 
-impl<const N: usize, Finish: Fn(&Moments<N>, f64) -> Option<f64> + Sync> Fold for Spread<'_, N, Finish> {
+impl<const N: usize, Finish: Fn(&Moments<N>, f64) -> Option<f64> + Copy + Sync> Fold
+    for Spread<'_, N, Finish>
+{
     type Item = [f64; N];
     type State = Moments<N>;
     type Out = f64;
@@ -158,6 +169,11 @@ impl<const N: usize, Finish: Fn(&Moments<N>, f64) -> Option<f64> + Sync> Fold fo
     #[inline(always)]
     fn item(&self, row: usize) -> [f64; N] {
         self.0.map(|values| values[row])
+    }
+
+    #[inline(always)]
+    fn fetch(&self, row: usize) {
+        self.0.iter().for_each(|values| prefetch_at(values, row));
     }
 
     fn lift(&self, item: [f64; N]) -> Moments<N> {
@@ -241,9 +257,10 @@ struct Shape {
 }
 
 /// Skewness or kurtosis, finished by `finish(shape)`.
+#[derive(Clone, Copy)]
 struct Tails<'a, Finish>(&'a [f64], Finish);
 
-impl<Finish: Fn(Shape) -> Option<f64> + Sync> Fold for Tails<'_, Finish> {
+impl<Finish: Fn(Shape) -> Option<f64> + Copy + Sync> Fold for Tails<'_, Finish> {
     type Item = f64;
     type State = Shape;
     type Out = f64;
@@ -252,6 +269,11 @@ impl<Finish: Fn(Shape) -> Option<f64> + Sync> Fold for Tails<'_, Finish> {
     #[inline(always)]
     fn item(&self, row: usize) -> f64 {
         self.0[row]
+    }
+
+    #[inline(always)]
+    fn fetch(&self, row: usize) {
+        prefetch_at(self.0, row);
     }
 
     #[inline(always)]

@@ -15,6 +15,7 @@ use crate::base::error::Result;
 use crate::base::job::Job;
 use crate::base::memory;
 use crate::base::parallel::{self, Parallel, Room, pieces};
+use crate::base::simd::prefetch_at;
 use crate::table::{Array, NO_ROW, Type};
 
 impl Partitions {
@@ -62,7 +63,7 @@ impl Partitions {
             {
                 let (inside, label) =
                     (piece.start.max(run.start as usize)..piece.end.min(run.end as usize), value(index));
-                self.rows[inside].iter().for_each(|row| slots.set(*row as usize, label));
+                inside.for_each(|position| slots.set_row(&self.rows, position, label));
             }
             job.check()
         })?;
@@ -145,7 +146,7 @@ impl<'a> Intervals<'a> {
     /// For each row, the intervals that hold its start. An empty one counts itself too.
     pub fn concurrent(&self, starts: &Array, job: &Job) -> Result<Array> {
         let (reaches, rows) = (self.reaches(job)?, &self.layout.rows);
-        let mut counts = memory::zeroed(rows.len());
+        let mut counts = parallel::zeros(rows.len());
         let slots = Slots::new(&mut counts);
         self.layout.tasks(job.grain()).into_iter().par_with(|closing: &mut Vec<u32>, task| {
             for (partition, _) in self.layout.segments(task) {
@@ -163,7 +164,7 @@ impl<'a> Intervals<'a> {
                     }
                     closed += closing[position - started.start] as usize;
                     let own = usize::from(reaches[position] as usize <= position);
-                    slots.set(rows[position] as usize, (peers_end - started.start - closed + own) as i64);
+                    slots.set_row(rows, position, (peers_end - started.start - closed + own) as i64);
                 }
                 job.check()?;
             }
@@ -182,6 +183,7 @@ pub fn next_starts(runs: &[Run], numbers: &[i64]) -> Vec<u32> {
 }
 
 /// Counts the runs of equal ids.
+#[derive(Clone, Copy)]
 struct Changes<'a>(&'a [u32]);
 
 #[derive(Clone, Copy)]
@@ -200,6 +202,11 @@ impl Fold for Changes<'_> {
     #[inline(always)]
     fn item(&self, row: usize) -> u32 {
         self.0[row]
+    }
+
+    #[inline(always)]
+    fn fetch(&self, row: usize) {
+        prefetch_at(self.0, row);
     }
 
     #[inline(always)]

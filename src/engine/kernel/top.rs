@@ -8,7 +8,7 @@ use super::sort::blocks;
 use crate::base::error::Result;
 use crate::base::job::Job;
 use crate::base::memory;
-use crate::base::parallel::{Parallel, pieces};
+use crate::base::parallel::{self, Parallel, pieces};
 
 /// Rows, in row order, that include each group's first `count` and all their ties. `None` when
 /// that would be too many of the rows to be worth a pass.
@@ -50,13 +50,16 @@ pub fn top_candidates(groups: &Groups, keys: &Keys, count: usize, job: &Job) -> 
             .zip(other.chunks(count))
             .for_each(|(heap, keys)| keys.iter().for_each(|key| offer(heap, *key)));
     }
-    let survives = |(key, row): &&(u32, u32)| *key <= best[groups.ids[*row as usize] as usize * count];
-    Ok(Some(
-        entered
-            .iter()
-            .par_map(|entered| entered.iter().filter(survives).map(|(_, row)| *row).collect::<Vec<_>>())
-            .concat(),
-    ))
+    let survivors = |mut entered: Vec<(u32, u32)>| {
+        let mut kept = 0;
+        for index in 0..entered.len() {
+            let (key, row) = entered[index];
+            entered[kept].1 = row;
+            kept += usize::from(key <= best[groups.ids[row as usize] as usize * count]);
+        }
+        memory::collect(entered[..kept].iter().map(|(_, row)| *row))
+    };
+    Ok(Some(parallel::concat(&entered.into_iter().par_map(survivors))))
 }
 
 /// Keeps the least keys in a heap whose root is the greatest of them.

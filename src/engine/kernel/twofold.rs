@@ -4,11 +4,13 @@
 use bytemuck::Pod;
 
 use super::fold::Fold;
+use crate::base::simd::prefetch_at;
 
 /// The sum so far, and all that its additions have rounded off.
 pub(super) type Pair = [f64; 2];
 
 /// Finished by `finish(total, count)`. `lows` are for values that are such sums themselves.
+#[derive(Clone, Copy)]
 pub(super) struct Twofold<'a, Finish> {
     pub highs: &'a [f64],
     pub lows: Option<&'a [f64]>,
@@ -21,7 +23,7 @@ pub(super) fn rounded([high, low]: Pair) -> f64 {
     if high.is_finite() { high + low } else { high }
 }
 
-impl<Out: Pod + Send, Finish: Fn(Pair, u32) -> Out + Sync> Fold for Twofold<'_, Finish> {
+impl<Out: Pod + Send, Finish: Fn(Pair, u32) -> Out + Copy + Sync> Fold for Twofold<'_, Finish> {
     type Item = Pair;
     type State = Pair;
     type Out = Out;
@@ -30,6 +32,11 @@ impl<Out: Pod + Send, Finish: Fn(Pair, u32) -> Out + Sync> Fold for Twofold<'_, 
     #[inline(always)]
     fn item(&self, row: usize) -> Pair {
         [self.highs[row], self.lows.map_or(0.0, |lows| lows[row])]
+    }
+
+    #[inline(always)]
+    fn fetch(&self, row: usize) {
+        prefetch_at(self.highs, row);
     }
 
     #[inline(always)]
