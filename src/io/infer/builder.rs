@@ -20,6 +20,11 @@ use crate::table::{Array, Dictionary, Type, Values};
 pub struct Known(Arc<RwLock<Interner>>);
 
 impl Known {
+    /// For strings that are not worth interning.
+    pub fn none() -> Self {
+        Self(Arc::new(Interner::collecting().into()))
+    }
+
     pub fn read(&self) -> impl std::ops::Deref<Target = Interner> {
         self.0.read().unwrap_or_else(PoisonError::into_inner)
     }

@@ -12,6 +12,7 @@ use super::part::Data;
 use super::reading::{Reading, Rules, Seen, Value};
 use super::scaled::{Ticks, per_unit, rescaled};
 use crate::base::error::Result;
+use crate::base::simd::dispatch;
 use crate::io::report::Report;
 
 #[rustfmt::skip]
@@ -149,17 +150,30 @@ impl Default for Total {
     }
 }
 
+/// Halves of 32 bits cannot overflow in a table's rows, and add several at a time where 128 bits do not.
+#[inline(always)]
+fn sum_and_size(ticks: &[i64]) -> (i128, f64) {
+    let (mut high, mut low, mut high_size, mut low_size) = (0i64, 0u64, 0u64, 0u64);
+    for tick in ticks {
+        high += tick >> 32;
+        low += u64::from(*tick as u32);
+        high_size += tick.unsigned_abs() >> 32;
+        low_size += u64::from(tick.unsigned_abs() as u32);
+    }
+    ((i128::from(high) << 32) + i128::from(low), high_size as f64 * 2f64.powi(32) + low_size as f64)
+}
+
 impl Total {
     pub fn and(self, more: &Data) -> Self {
         match more {
             Data::Exact(scaled) => {
                 let (sum, size) = match &scaled.ticks {
                     Ticks::Narrow(ticks) => {
-                        let add = |(sum, size): (i128, u128), tick: &i64| {
-                            (sum + i128::from(*tick), size + u128::from(tick.unsigned_abs()))
-                        };
-                        let (sum, size) = ticks.iter().fold((0, 0), add);
-                        (Some(sum), size as f64)
+                        let (sum, size) = dispatch(
+                            #[inline(always)]
+                            || sum_and_size(ticks),
+                        );
+                        (Some(sum), size)
                     }
                     Ticks::Wide(ticks) => (
                         ticks.iter().copied().try_fold(0, i128::checked_add),

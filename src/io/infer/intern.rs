@@ -5,6 +5,7 @@
 //! distinct stops being interned, and just collects its strings.
 
 use std::hash::BuildHasher;
+use std::mem::take;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -14,7 +15,7 @@ use hashbrown::DefaultHashBuilder;
 
 use crate::base::error::{Error, Result};
 use crate::base::memory;
-use crate::base::simd::prefetch;
+use crate::base::simd::{prefetch, prefetch_at};
 use crate::table::Dictionary;
 
 /// A key is a short string itself under its length, or a long one's hash under [`LONG`]. The code
@@ -30,6 +31,8 @@ const FEW: usize = 1024;
 pub const UNKNOWN: u32 = u32::MAX;
 /// Strings looked up together, so that their cache misses overlap.
 const BATCH: usize = 64;
+/// How far ahead a new string's slot is asked for.
+const AHEAD: usize = 16;
 
 const MASKS: [(u128, u128); SHORT + 1] = {
     let (mut masks, mut length) = ([(0, 0); SHORT + 1], 0);
@@ -39,6 +42,16 @@ const MASKS: [(u128, u128); SHORT + 1] = {
     }
     masks
 };
+
+/// The places of the set bits.
+#[inline(always)]
+fn marked(mut bits: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let place = std::num::NonZero::new(bits)?.trailing_zeros();
+        bits &= bits - 1;
+        Some(place as usize)
+    })
+}
 
 #[derive(Debug)]
 struct Strings {
@@ -60,6 +73,11 @@ impl Strings {
     #[inline]
     fn span(&self, index: usize) -> Range<usize> {
         self.offsets[index] as usize..self.offsets[index + 1] as usize
+    }
+
+    #[inline]
+    fn get(&self, code: u32) -> &[u8] {
+        &self.bytes[self.span(code as usize)]
     }
 
     #[inline]
@@ -99,6 +117,50 @@ impl Texts {
         self.strings.push(text);
     }
 
+    /// Takes `rows` for as long as their strings are known, or are just what their bytes say: ASCII with no
+    /// space at either end. Gives the first that is neither.
+    #[inline(never)]
+    pub fn add_plain<'a>(
+        &mut self,
+        rows: &mut Range<usize>,
+        string: impl Fn(usize) -> (&'a [u8], Range<usize>),
+    ) -> Option<usize> {
+        /// A string up to this long is checked and copied with what follows it, in a few fixed steps.
+        const WINDOW: usize = 32;
+        let (codes, mut offsets, mut bytes) =
+            (&self.codes[..], take(&mut self.strings.offsets), take(&mut self.strings.bytes));
+        if self.missed.is_empty() {
+            let unknown = codes.iter().filter(|code| **code == UNKNOWN).count();
+            self.missed.reserve(unknown);
+            offsets.reserve(unknown);
+            bytes.reserve(unknown * WINDOW);
+        }
+        let mut missed = take(&mut self.missed);
+        let odd = rows.find(|row| {
+            if codes[*row] != UNKNOWN {
+                return false;
+            }
+            let (buffer, span) = string(*row);
+            let (end, window) = (bytes.len() + span.len(), buffer[span.start..].first_chunk::<WINDOW>());
+            let text @ [b'!'..=b'~', .., b'!'..=b'~'] = &buffer[span] else { return true };
+            match window {
+                Some(window)
+                    if text.len() <= WINDOW && window.iter().fold(0, |all, byte| all | byte) < 0x80 =>
+                {
+                    bytes.extend_from_slice(window);
+                    bytes.truncate(end);
+                }
+                _ if text.is_ascii() => memory::extend(&mut bytes, text),
+                _ => return true,
+            }
+            offsets.push(end as i64);
+            missed.push(*row as u32);
+            false
+        });
+        (self.missed, self.strings) = (missed, Strings { offsets, bytes });
+        odd
+    }
+
     #[inline]
     pub fn set(&mut self, place: usize, text: &[u8], known: &Interner) {
         match known.find(text) {
@@ -131,6 +193,11 @@ pub struct Interner {
 }
 
 impl Interner {
+    /// One that only collects its strings.
+    pub fn collecting() -> Self {
+        Self { gave_up: true, ..Self::default() }
+    }
+
     #[inline(always)]
     fn key(&self, buffer: &[u8], span: Range<usize>) -> u128 {
         let Some((mask, tag)) = MASKS.get(span.len()) else {
@@ -149,17 +216,21 @@ impl Interner {
         self.hasher.hash_one(key) as usize & (self.slots.len() - 1)
     }
 
-    /// From `index` on, the slot that holds `key`, or else the empty one where it belongs.
+    /// From `index` on, the slot that holds `key` and a code that `is_right`, or else the empty one where it belongs.
     #[inline(always)]
-    fn probe(&self, mut index: usize, key: u128, text: &[u8]) -> usize {
+    fn probe(&self, mut index: usize, key: u128, is_right: impl Fn(u32) -> bool) -> usize {
         loop {
             let slot = self.slots[index];
-            let same = || self.strings.bytes[self.strings.span((slot >> 96) as usize)] == *text;
-            if slot & KEY == key && (text.len() <= SHORT || same()) || slot == 0 {
+            if slot & KEY == key && is_right((slot >> 96) as u32) || slot == 0 {
                 return index;
             }
             index = (index + 1) & (self.slots.len() - 1);
         }
+    }
+
+    #[inline(always)]
+    fn slot_of(&self, key: u128, text: &[u8]) -> usize {
+        self.probe(self.home(key), key, |code| text.len() <= SHORT || self.strings.get(code) == text)
     }
 
     #[inline(always)]
@@ -172,7 +243,7 @@ impl Interner {
             return UNKNOWN;
         }
         let key = self.key(text, 0..text.len());
-        self.code_at(self.probe(self.home(key), key, text))
+        self.code_at(self.slot_of(key, text))
     }
 
     /// Appends the code, or [`UNKNOWN`], of each row's string: a span of a buffer that may go on past it.
@@ -200,28 +271,29 @@ impl Interner {
                 (keys[index], homes[index]) = (key, home);
             }
             // The few that are not at home are marked without a branch, which would be mispredicted.
-            let mut away = 0u64;
+            let (mut away, mut long) = (0u64, 0u64);
             for index in 0..count {
                 let slot = slots[homes[index]];
                 codes[index] = (slot >> 96) as u32;
-                away |= u64::from((slot & KEY != keys[index]) | (keys[index] >= LONG)) << index;
+                away |= u64::from(slot & KEY != keys[index]) << index;
+                long |= u64::from(keys[index] >= LONG) << index;
             }
-            let marked = std::iter::successors(Some(away), |rest| Some(rest & rest.wrapping_sub(1)));
-            let away = marked.take_while(|rest| *rest != 0).map(|rest| rest.trailing_zeros() as usize);
+            marked(away).for_each(|index| prefetch_at(slots, (homes[index] + 3) & (slots.len() - 1)));
+            for index in marked(away) {
+                codes[index] = self.code_at(self.probe(homes[index], keys[index], |_| true));
+                long &= !(u64::from(codes[index] == UNKNOWN) << index);
+            }
             // A long string is compared whole, which takes two more reads, each waiting on the last.
-            for index in away.clone() {
-                match keys[index] {
-                    ..LONG => prefetch(&slots[(homes[index] + 2) & (slots.len() - 1)]),
-                    _ => prefetch(&self.strings.offsets[codes[index] as usize]),
-                }
-            }
-            for index in away.clone().filter(|index| keys[*index] >= LONG) {
-                let known = self.strings.bytes[self.strings.span(codes[index] as usize)].as_ptr_range();
+            marked(long).for_each(|index| prefetch_at(&self.strings.offsets, codes[index] as usize));
+            for index in marked(long) {
+                let known = self.strings.get(codes[index]).as_ptr_range();
                 [known.start, known.end].into_iter().for_each(prefetch);
             }
-            for index in away {
+            for index in marked(long) {
                 let (buffer, span) = string(start + index);
-                codes[index] = self.code_at(self.probe(homes[index], keys[index], &buffer[span]));
+                if *self.strings.get(codes[index]) != buffer[span.clone()] {
+                    codes[index] = self.find(&buffer[span]);
+                }
             }
         }
     }
@@ -243,6 +315,10 @@ impl Interner {
             return;
         }
         for (index, place) in texts.missed.iter().enumerate() {
+            if self.strings.len() > FEW && index + AHEAD < texts.missed.len() {
+                let later = self.key(&texts.strings.bytes, texts.strings.span(index + AHEAD));
+                prefetch(&self.slots[self.home(later)]);
+            }
             texts.codes[*place as usize] = self.insert(&texts.strings.bytes, texts.strings.span(index));
         }
         // With hardly a repeat among this many rows, there are millions of different strings.
@@ -262,7 +338,7 @@ impl Interner {
         }
         let key = self.key(buffer, span.clone());
         let text = &buffer[span];
-        let index = self.probe(self.home(key), key, text);
+        let index = self.slot_of(key, text);
         if self.slots[index] == 0 {
             // The string comes first: memory may refuse it, and workers go on reading the slots.
             self.strings.push(text);
@@ -311,16 +387,14 @@ impl Interner {
         if let Some(last) = last.filter(|last| !self.gave_up && is_current(last)) {
             return Ok(last);
         }
-        let Strings { offsets, bytes } = &mut self.strings;
-        let copy = Strings {
-            offsets: memory::collect(offsets.iter().copied()),
-            bytes: memory::collect(bytes.iter().copied()),
+        let (Strings { offsets, bytes }, kept) = (&self.strings, self.interned());
+        let mut copy = Strings {
+            offsets: memory::with_capacity(offsets.len()),
+            bytes: memory::with_capacity(bytes.len()),
         };
-        if self.gave_up {
-            offsets.truncate(self.looked_up + 1);
-            bytes.truncate(offsets[self.looked_up] as usize);
-        }
-        copy.into_dictionary(!self.gave_up)
+        copy.offsets.extend_from_slice(&offsets[..=kept]);
+        copy.bytes.extend_from_slice(&bytes[..offsets[kept] as usize]);
+        std::mem::replace(&mut self.strings, copy).into_dictionary(!self.gave_up)
     }
 
     pub fn into_dictionary(self) -> Result<Arc<Dictionary>> {

@@ -3,6 +3,7 @@
 //! A column's type is the first [`reading::Reading`] that fits every one of its cells. The first
 //! rows suggest one, every row is held to it, and a column that breaks it is read again with the next.
 
+mod block;
 mod builder;
 mod cells;
 mod column;
@@ -17,6 +18,7 @@ mod quick;
 mod reading;
 mod reason;
 mod report;
+mod run;
 mod scaled;
 mod seen;
 mod settle;

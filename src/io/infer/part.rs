@@ -8,10 +8,12 @@ use std::ops::Range;
 use arrow_buffer::NullBuffer;
 use unicode_normalization::{UnicodeNormalization, is_nfc};
 
+use super::block::{Block, Known, Spelling};
 use super::cells::span_of;
 use super::intern::{Interner, Texts, UNKNOWN};
 use super::number::Evidence;
-use super::reading::{EMPTY_QUOTES, ODD_TIMES, Reader, Reading, Seen, Value};
+use super::reading::{ODD_TIMES, Reader, Reading, Seen, Value};
+use super::run::Run;
 use super::scaled::{DAYS, MICROS, Scaled, Ticks};
 use super::{Cells, quick, units};
 use crate::base::simd::dispatch;
@@ -87,10 +89,10 @@ impl Part {
         let plain =
             reader.rules.options.nulls.iter().all(|null| !null.contains(|c: char| c.is_ascii_digit()))
                 && reader.rules.unit.is_none_or(|unit| unit.is_empty() || units::is_currency(unit));
-        let (mut row, native) = (0, strip.cells.native);
+        let (mut row, native, mut block) = (0, strip.cells.native, Block::default());
         while row < strip.rows {
             if plain {
-                row = part.shortcut(strip, row, reader);
+                row = part.shortcut(strip, row, reader, &mut block);
             }
             if row < strip.rows {
                 let cell = strip.cells.cell(row, strip.column);
@@ -139,10 +141,10 @@ impl Part {
     }
 
     /// Reads plain cells from `first` on, and gives the row of the first that is not.
-    fn shortcut(&mut self, strip: Strip, first: usize, reader: &Reader) -> usize {
+    fn shortcut(&mut self, strip: Strip, first: usize, reader: &Reader, block: &mut Block) -> usize {
         let Self { data, seen, offsets, nulls, .. } = self;
         let (bytes, native, nulls_before) = (&strip.cells.bytes[..], strip.cells.native, nulls.len());
-        let run = Run {
+        let mut run = Run {
             strip,
             nulls,
             knows_open: seen.open.is_some(),
@@ -153,20 +155,24 @@ impl Part {
         let mark_of = move |mark: u8, quoted: bool| if native && !quoted { b'.' } else { mark };
         let is_iso = |shape| matches!(shape, None | Some(Shape::YearFirst)) && reader.rules.format.is_none();
         let end = match (reader.reading, data) {
-            (Reading::Number { .. }, Data::Exact(Scaled { ticks: Ticks::Narrow(ticks), scale: 0 })) => run
-                .fill(
-                    ticks,
-                    #[inline(always)]
-                    move |span, _| Some((quick::exact(bytes, span, b'.', 0)?.0, Evidence::None)),
-                ),
             (
                 Reading::Number { mark, .. },
                 &mut Data::Exact(Scaled { ticks: Ticks::Narrow(ref mut ticks), scale: scale @ ..=9 }),
-            ) => run.fill(
-                ticks,
-                #[inline(always)]
-                move |span, quoted| quick::exact(bytes, span, mark_of(mark, quoted), scale),
-            ),
+            ) => {
+                let spelling = |run: &Run| match scale {
+                    0 => Spelling::Int,
+                    _ => {
+                        let unsettled = if run.knows_open { Known::Open } else { Known::Nothing };
+                        let known = if *run.settled || native { Known::Settled } else { unsettled };
+                        Spelling::Decimal { mark: mark_of(mark, false), scale, known }
+                    }
+                };
+                // In quotes, a program's number is text like any other, whose mark may be news.
+                let unwraps = scale == 0 || !native || *run.settled && mark == b'.';
+                run.fill_by_block(ticks, block, spelling, unwraps, |span, quoted| {
+                    quick::exact(&bytes[span], mark_of(mark, quoted), scale)
+                })
+            }
             (Reading::Number { mark, .. }, Data::Float(floats)) => run.fill(
                 floats,
                 #[inline(always)]
@@ -204,10 +210,8 @@ impl Part {
                         #[inline(always)]
                         move |span, _| quick::day(bytes[span].try_into().ok()?, order),
                     ),
-                    MICROS => run.fill(
-                        ticks,
-                        #[inline(always)]
-                        move |span, _| {
+                    MICROS => {
+                        let read = move |span: Range<usize>, _| {
                             let (day, rest) = bytes[span].split_first_chunk()?;
                             let ((days, evidence), (micros, rest)) =
                                 (quick::day(day, order)?, quick::clock(rest)?);
@@ -221,8 +225,14 @@ impl Part {
                                 *odd_offset |= !matches!(rest[0], b'Z' | b'+' | b'-');
                             }
                             Some(((days * 86_400 - i64::from(offset)) * 1_000_000 + micros, evidence))
-                        },
-                    ),
+                        };
+                        match (zoned, order) {
+                            (false, None) => {
+                                run.fill_by_block(ticks, block, |_| Spelling::Timestamp, true, read)
+                            }
+                            _ => run.fill(ticks, read),
+                        }
+                    }
                     _ => first,
                 }
             }
@@ -260,16 +270,9 @@ impl Part {
             return;
         }
         let may_be_plain = !awkward && !cells.doubled && reader.rules.options.nulls.is_empty();
-        for row in 0..strip.rows {
+        let mut rows = 0..strip.rows;
+        while let Some(row) = if may_be_plain { texts.add_plain(&mut rows, string) } else { rows.next() } {
             if texts.codes[row] != UNKNOWN && !awkward {
-                continue;
-            }
-            // Most new strings are just what their bytes say.
-            if let written @ [b'!'..=b'~', .., b'!'..=b'~'] = &bytes[string(row).1]
-                && may_be_plain
-                && written.is_ascii()
-            {
-                texts.set_new(row, written);
                 continue;
             }
             let (cell, length) = (cells.cell(row, strip.column), cells.span(row, strip.column).0.len());
@@ -292,83 +295,5 @@ impl Part {
                 texts.set(row, &text, known);
             }
         }
-    }
-}
-
-/// A run of cells for a shortcut to read.
-struct Run<'a> {
-    strip: Strip<'a>,
-    nulls: &'a mut Vec<u32>,
-    /// The column's first open value has been remembered, which a shortcut does not do.
-    knows_open: bool,
-    settled: &'a mut bool,
-    quirk: &'a mut Option<&'static str>,
-}
-
-impl Run<'_> {
-    /// Pushes values until `read` declines a cell that is not empty, and gives its row.
-    #[inline(never)]
-    fn fill<T: Default>(
-        mut self,
-        values: &mut Vec<T>,
-        mut read: impl FnMut(Range<usize>, bool) -> Option<(T, Evidence)>,
-    ) -> usize {
-        // Most blocks have no quotes, and a loop that knows so keeps more in registers.
-        let bare = !self.strip.cells.wrapped && !self.strip.cells.native;
-
-        let weighed = match bare {
-            true if *self.settled => values.len(),
-            true => dispatch(
-                #[inline(always)]
-                || self.fill_as::<T, true, true>(values, &mut read),
-            ),
-            false => dispatch(
-                #[inline(always)]
-                || self.fill_as::<T, false, true>(values, &mut read),
-            ),
-        };
-        // Evidence takes a quarter of the time, and means nothing once the question is settled.
-        match bare && *self.settled {
-            true => dispatch(
-                #[inline(always)]
-                || self.fill_as::<T, true, false>(values, &mut read),
-            ),
-            false => weighed,
-        }
-    }
-
-    #[inline(always)]
-    fn fill_as<T: Default, const BARE: bool, const WEIGHS: bool>(
-        &mut self,
-        values: &mut Vec<T>,
-        mut read: impl FnMut(Range<usize>, bool) -> Option<(T, Evidence)>,
-    ) -> usize {
-        // A column has a value for each row so far, so its length is the number of the row in hand.
-        let (Strip { cells, column, rows }, mut own) = (self.strip, std::mem::take(values));
-        let (bytes, formatted, native) = (&cells.bytes[..], !BARE && cells.wrapped, !BARE && cells.native);
-        let (stride, knows_open, mut settles) = (cells.stride, self.knows_open, false);
-        let mut starts = cells.starts.get(own.len() * stride + column..=rows * stride).unwrap_or_default();
-        while starts.len() >= 2 && !(BARE && settles) {
-            let (span, quoted) = span_of(bytes, starts, 0, formatted);
-            // A program's own numbers are no evidence.
-            let counts = WEIGHS && (quoted || !native);
-            if span.is_empty() {
-                if quoted {
-                    *self.quirk = Some(EMPTY_QUOTES);
-                }
-                self.nulls.push(own.len() as u32);
-                own.push(T::default());
-            } else if let Some((value, evidence)) = read(span, quoted)
-                && (evidence != Evidence::Open) | knows_open | !counts
-            {
-                settles |= (evidence == Evidence::Settles) & counts;
-                own.push(value);
-            } else {
-                break;
-            }
-            starts = starts.get(stride..).unwrap_or_default();
-        }
-        (*values, *self.settled) = (own, *self.settled || settles);
-        values.len()
     }
 }

@@ -7,8 +7,8 @@ use super::floats::{PRINTED_DIGITS, SAFE_DIGITS, faithful_float, rounds_to};
 use super::number::Evidence;
 use crate::base::time::iso;
 
-const ZEROS: u64 = 0x3030_3030_3030_3030;
-const POWERS: [u64; 20] = {
+pub const ZEROS: u64 = 0x3030_3030_3030_3030;
+pub const POWERS: [u64; 20] = {
     let (mut powers, mut power) = ([1; 20], 1);
     while power < 20 {
         powers[power] = powers[power - 1] * 10;
@@ -19,69 +19,55 @@ const POWERS: [u64; 20] = {
 
 /// The top bit of each byte that is over 9. A byte after one that is may be marked too.
 #[inline(always)]
-fn over_nine(word: u64) -> u64 {
+pub fn over_nine(word: u64) -> u64 {
     (word.wrapping_add(0x7676_7676_7676_7676) | word) & 0x8080_8080_8080_8080
 }
 
 /// Eight digit values, the first in the lowest byte, as one number.
 #[inline(always)]
-fn eight_digits(word: u64) -> u64 {
+pub fn eight_digits(word: u64) -> u64 {
     let pairs = (word.wrapping_mul(2561) >> 8) & 0x00ff_00ff_00ff_00ff;
     let fours = (pairs.wrapping_mul(6_553_601) >> 16) & 0x0000_ffff_0000_ffff;
-    fours.wrapping_mul(42_949_672_960_001) >> 32
+    u64::from(fours as u32) * 10_000 + (fours >> 32)
+}
+
+/// Whether a number with this first digit and `whole` digits before its mark is like `007` or `.5`.
+#[inline(always)]
+pub fn is_code(first: u64, whole: i64) -> bool {
+    // No short circuits: the lengths vary from row to row, so branches on them would be mispredicted.
+    (whole <= 0) | (first == 0) & (whole > 1)
+}
+
+/// Whether its mark could as well part thousands.
+#[inline(always)]
+pub fn is_open(first: u64, whole: i64, places: i64) -> bool {
+    (places == 3) & (whole <= 3) & (first != 0)
 }
 
 /// What a number with `whole` digits before its mark and `places` after says about the mark.
 #[inline(always)]
 fn evidence(first: u8, whole: usize, places: usize) -> Option<Evidence> {
-    // No short circuits: the lengths vary from row to row, so branches on them would be mispredicted.
-    let is_code = (whole == 0) | (first == b'0') & (whole > 1);
-    let is_open = (places == 3) & (whole <= 3) & (first != b'0');
     static BY_COUNT: [Evidence; 3] = [Evidence::None, Evidence::Settles, Evidence::Open];
-    let evidence = BY_COUNT[usize::from(places > 0) + usize::from(is_open)];
-    (!is_code).then_some(evidence)
+    let (first, whole) = (u64::from(first ^ b'0'), whole as i64);
+    let evidence = BY_COUNT[usize::from(places > 0) + usize::from(is_open(first, whole, places as i64))];
+    (!is_code(first, whole)).then_some(evidence)
 }
 
-/// `-123.45` on a scale of up to nine places. The span is not empty.
-#[inline(always)]
-pub fn exact(buffer: &[u8], span: Range<usize>, mark: u8, scale: u8) -> Option<(i64, Evidence)> {
-    let negative = buffer[span.start] == b'-';
-    let start = span.start + usize::from(negative);
-    let length = span.end - start;
-    let (digits, whole, first) = match buffer[start..].first_chunk() {
-        Some(word) if (1..=8).contains(&length) => {
-            let values = (u64::from_le_bytes(*word) ^ ZEROS) << (64 - 8 * length);
-            match over_nine(values) {
-                0 => (eight_digits(values), length, word[0]),
-                odd => {
-                    let at = odd.trailing_zeros() & 56;
-                    if odd & (odd - 1) != 0 || (values >> at) as u8 != mark ^ b'0' || at == 56 {
-                        return None;
-                    }
-                    let before = (1 << at) - 1;
-                    let closed = (values & before) << 8 | values & (!before << 8);
-                    (eight_digits(closed), length + at as usize / 8 - 8, word[0])
-                }
-            }
-        }
-        _ => long_digits(&buffer[start..span.end], mark)?,
-    };
-    let places = (length - whole).saturating_sub(1);
-    let size = (digits as i64).checked_mul(*POWERS.get(usize::from(scale).checked_sub(places)?)? as i64)?;
-    Some((if negative { -size } else { size }, evidence(first, whole, places)?))
-}
-
-/// The digits as one number, how many come before the mark, and the first.
-fn long_digits(text: &[u8], mark: u8) -> Option<(u64, usize, u8)> {
-    let (mut digits, mut whole) = (0, text.len());
-    for (index, byte) in text.iter().enumerate().take(18) {
+/// `-123.45`, of up to 18 digits, on a scale of up to nine places.
+#[inline]
+pub fn exact(text: &[u8], mark: u8, scale: u8) -> Option<(i64, Evidence)> {
+    let body = Some(text.strip_prefix(b"-").unwrap_or(text)).filter(|body| body.len() <= 18)?;
+    let (mut digits, mut whole) = (0, body.len());
+    for (index, byte) in body.iter().enumerate() {
         match byte.wrapping_sub(b'0') {
-            digit @ 0..=9 => digits = digits * 10 + u64::from(digit),
-            _ if *byte == mark && whole == text.len() && index + 1 < text.len() => whole = index,
+            digit @ 0..=9 => digits = digits * 10 + i64::from(digit),
+            _ if *byte == mark && whole == body.len() && index + 1 < body.len() => whole = index,
             _ => return None,
         }
     }
-    (text.len() <= 18).then_some((digits, whole, *text.first()?))
+    let places = (body.len() - whole).saturating_sub(1);
+    let size = digits.checked_mul(*POWERS.get(usize::from(scale).checked_sub(places)?)? as i64)?;
+    Some((if body.len() < text.len() { -size } else { size }, evidence(*body.first()?, whole, places)?))
 }
 
 /// For each count of places, 64 bits of ten to minus that power, rounded down, and their binary exponent.
@@ -195,62 +181,68 @@ fn any_float(text: &[u8], mark: u8) -> Option<(f64, Evidence)> {
     holds.then_some((float, evidence))
 }
 
-/// For common and leap years, the days before each month and the days in it.
-const MONTHS: [[(u16, u8); 13]; 2] = {
-    const LENGTHS: [u8; 13] = [0, 31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31];
-    let (mut table, mut index) = ([[(0, 0); 13]; 2], 0);
-    while index < 24 {
-        let (leap, month) = (index / 12, index % 12 + 1);
-        let (before, length) = table[leap][month - 1];
-        table[leap][month] = (before + length as u16, LENGTHS[month] + (leap == 1 && month == 2) as u8);
-        index += 1;
-    }
-    table
-};
-
-/// For three pairs of digits laid out like `pattern`, each digit's value times ten plus the next one's.
+/// Three pairs of digits laid out like `pattern`, and whether they are.
 #[inline(always)]
-fn pairs(bytes: &[u8], pattern: &[u8; 8]) -> Option<[u8; 8]> {
-    let values = u64::from_le_bytes(*bytes.first_chunk()?) ^ u64::from_le_bytes(*pattern);
-    (over_nine(values) | values & 0x0000_ff00_00ff_0000 == 0)
-        .then(|| (values.wrapping_mul(10) + (values >> 8)).to_le_bytes())
+pub fn pairs(word: u64, pattern: &[u8; 8]) -> ([u64; 3], bool) {
+    let values = word ^ u64::from_le_bytes(*pattern);
+    let pairs = values.wrapping_mul(10).wrapping_add(values >> 8);
+    (
+        [pairs & 0xff, pairs >> 24 & 0xff, pairs >> 48 & 0xff],
+        over_nine(values) | values & 0x0000_ff00_00ff_0000 == 0,
+    )
 }
 
-/// The days since 1970 of `2024-10-31` or, given its separator and whether the day is first, of
-/// `31.10.2024`. Only the years 1901 to 2099, in which every fourth is a leap year.
+/// The days since 1970, and whether there is such a day in the years 1901 to 2099, of which every fourth is a
+/// leap year. `century` has the year's first two bytes. The months are counted from March, as in Neri and
+/// Schneider, "Euclidean affine functions and their application to calendar algorithms" (2022).
+#[inline(always)]
+pub fn civil_day(century: u64, year: u64, month: u64, day: u64) -> (i64, bool) {
+    let is = |bytes: &[u8; 2]| century == u64::from(u16::from_le_bytes(*bytes));
+    let (year, month, day) = (year as i64, month as i64, day as i64);
+    let is_early = i64::from(month <= 2);
+    let years = year + if is(b"20") { 100 } else { 0 } - is_early;
+    let days = ((years * 1461) >> 2) + (((month + 12 * is_early) * 979 - 2919) >> 5) + day - 25_509;
+    let length = if month == 2 { 28 + i64::from(year & 3 == 0) } else { 30 | (month ^ month >> 3) & 1 };
+    let is_year = is(b"20") | is(b"19") & (year > 0);
+    (days, is_year & (0 < month) & (month <= 12) & (0 < day) & (day <= length))
+}
+
+/// The days since 1970 of `2024-10-31` or, given its separator and whether the day is first, of `31.10.2024`.
 #[inline(always)]
 pub fn day(text: &[u8; 10], year_last: Option<(u8, bool)>) -> Option<(i64, Evidence)> {
-    let (century, year, month, day, evidence) = match year_last {
+    let (century, [year, month, day], is_date, evidence) = match year_last {
         None => {
-            let [year, _, _, month, _, _, day, _] = pairs(&text[2..], b"00-00-00")?;
-            ([text[0], text[1]], year, month, day, Evidence::None)
+            let (parts, is_date) = pairs(u64::from_le_bytes(*text.last_chunk()?), b"00-00-00");
+            ([text[0], text[1]], parts, is_date, Evidence::None)
         }
         Some((between, day_first)) => {
             let digits = [text[0], text[1], text[2], text[3], text[4], text[5], text[8], text[9]];
-            let [first, _, _, second, _, _, year, _] =
-                pairs(&digits, &[b'0', b'0', between, b'0', b'0', between, b'0', b'0'])?;
+            let pattern = [b'0', b'0', between, b'0', b'0', between, b'0', b'0'];
+            let ([first, second, year], is_date) = pairs(u64::from_le_bytes(digits), &pattern);
             let (day, month) = if day_first { (first, second) } else { (second, first) };
             let evidence = [[Evidence::Open, Evidence::None], [Evidence::Settles; 2]][usize::from(day > 12)]
                 [usize::from(day == month)];
-            ([text[6], text[7]], year, month, day, evidence)
+            ([text[6], text[7]], [year, month, day], is_date, evidence)
         }
     };
-    let since_1900 = u32::from(year)
-        + if century == *b"20" { 100 } else { (century == *b"19" && year > 0).then_some(0)? };
-    let (before, length) = *MONTHS[usize::from(year % 4 == 0)].get(usize::from(month))?;
-    let days = since_1900 * 365 + (since_1900 - 1) / 4 + u32::from(before) + u32::from(day);
-    (day.wrapping_sub(1) < length).then_some((i64::from(days) - 25_568, evidence))
+    let (days, is_day) = civil_day(u16::from_le_bytes(century).into(), year, month, day);
+    (is_date & is_day).then_some((days, evidence))
+}
+
+/// `09:05:00` in microseconds, and whether it is a time of day after a space or a `T`.
+#[inline(always)]
+pub fn micros(before: u64, word: u64) -> (i64, bool) {
+    let ([hour, minute, second], is_clock) = pairs(word, b"00:00:00");
+    let is_parted = (before == u64::from(b' ')) | (before == u64::from(b'T'));
+    let micros = ((hour * 60 + minute) * 60 + second) * 1_000_000;
+    (micros as i64, is_parted & is_clock & (hour < 24) & (minute < 60) & (second < 60))
 }
 
 /// The ` 09:05:00[.250]` after a date, in microseconds, and the text after that.
 #[inline(always)]
 pub fn clock(text: &[u8]) -> Option<(i64, &[u8])> {
-    let (start, rest) = text.split_first_chunk::<9>()?;
-    let [hour, _, _, minute, _, _, second, _] = pairs(&start[1..], b"00:00:00")?;
-    if (hour > 23) | (minute > 59) | (second > 59) | !matches!(start[0], b' ' | b'T') {
-        return None;
-    }
-    let micros = ((i64::from(hour) * 60 + i64::from(minute)) * 60 + i64::from(second)) * 1_000_000;
+    let ([before, word @ ..], rest) = text.split_first_chunk::<9>()?;
+    let (micros, true) = micros((*before).into(), u64::from_le_bytes(*word)) else { return None };
     let [b'.', after @ ..] = rest else { return Some((micros, rest)) };
     if let [a @ b'0'..=b'9', b @ b'0'..=b'9', c @ b'0'..=b'9'] = *after {
         let millis = (i64::from(a) * 10 + i64::from(b)) * 10 + i64::from(c) - 111 * i64::from(b'0');
@@ -321,56 +313,55 @@ mod tests {
     }
 
     proptest! {
-            #![proptest_config(ProptestConfig { cases: 2000, rng_seed: prop::test_runner::RngSeed::Fixed(1), ..Default::default() })]
+        #![proptest_config(ProptestConfig { cases: 2000, rng_seed: prop::test_runner::RngSeed::Fixed(1), ..Default::default() })]
 
-            #[test]
-            fn numbers_agree_with_the_general_rule(text in "-?[0-9]{0,9}[.,e/]?[0-9]{0,5}(e[0-9]{1,3})?", comma: bool, scale in 0u8..10) {
-                let mark = if comma { b',' } else { b'.' };
-                let general = number::parse(text.as_bytes(), mark).filter(|number| !number.code);
-                let padded = format!("{text},12345678");
-                if let Some((ticks, evidence)) = (!text.is_empty()).then(|| exact(padded.as_bytes(), 0..text.len(), mark, scale)).flatten() {
-                    let (digits, places) = general.unwrap().exact().unwrap();
-                    prop_assert_eq!((i128::from(ticks), evidence), (digits * 10i128.pow((scale - places).into()), general.unwrap().evidence));
-                }
-                let buffer = format!("{:7>24}{padded}", ",");
-    if let Some(quick) = (!text.is_empty()).then(|| float(buffer.as_bytes(), 24..24 + text.len(), mark)).flatten() {
-                    prop_assert_eq!(Some(quick), general.and_then(|number| Some((number.faithful_float()?, number.evidence))));
-                }
+        #[test]
+        fn numbers_agree_with_the_general_rule(text in "-?[0-9]{0,9}[.,e/]?[0-9]{0,5}(e[0-9]{1,3})?", comma: bool, scale in 0u8..10) {
+            let mark = if comma { b',' } else { b'.' };
+            let general = number::parse(text.as_bytes(), mark).filter(|number| !number.code);
+            if let Some((ticks, evidence)) = exact(text.as_bytes(), mark, scale) {
+                let (digits, places) = general.unwrap().exact().unwrap();
+                prop_assert_eq!((i128::from(ticks), evidence), (digits * 10i128.pow((scale - places).into()), general.unwrap().evidence));
             }
-
-            #[test]
-            fn long_floats_are_the_nearest_and_keep_their_digits(text in "-?(0|[1-9][0-9]{0,6})\\.[0-9]{4,19}") {
-                let buffer = format!("{:7>24}{text},12345678", ",");
-                let read = float(buffer.as_bytes(), 24..24 + text.len(), b'.').map(|(read, _)| read.to_bits());
-                let (nearest, written) = (text.parse::<f64>().unwrap(), text.trim_end_matches('0').trim_end_matches('.'));
-                let places = written.split_once('.').map_or(0, |(_, fraction)| fraction.len());
-                let comes_back = format!("{nearest:.places$}") == written || nearest.to_string() == written;
-                prop_assert_eq!(read, comes_back.then_some(nearest.to_bits()));
-            }
-
-            #[test]
-            fn a_web_servers_time_agrees_with_the_general_rule(text in "[0-3][0-9]/(Jan|Feb|Sep|Dec|Foo)/(19|20)[0-9]{2}:[0-2][0-9]:[0-6][0-9]:[0-6][0-9] [+-][01][0-9][0-6][05]") {
-                if let Some((micros, offset)) = served_at(text.as_bytes().try_into().unwrap()) {
-                    let read = spelled::parse(text.as_bytes(), spelled::DateOrder::DayFirst).unwrap();
-                    prop_assert_eq!((read.shape, read.written.offset), (spelled::Shape::Named, Some(offset)));
-                    prop_assert_eq!(read.written.local_nanos(), i128::from(micros) * 1000);
-                }
-            }
-
-            #[test]
-            fn timestamps_agree_with_the_general_rule(text in "(19|20|21)[0-9]{2}-[01][0-9]-[0-3][0-9][ T][0-2][0-9][:.][0-6][0-9]:[0-6][0-9](\\.[0-9]{0,7})?") {
-                let (date, rest) = text.as_bytes().split_first_chunk().unwrap();
-                if let (Some((days, _)), Some((micros, []))) = (day(date, None), clock(rest)) {
-                    prop_assert_eq!(Some((days, Some(micros * 1000))), iso::parse(text.as_bytes()).map(|read| (read.days, read.clock)));
-                }
-            }
-
-            #[test]
-            fn other_dates_agree_with_the_general_rule(text in "[0-3][0-9]/[0-3][0-9][/.](19|20)[0-9]{2}", day_first: bool) {
-                if let Some((days, evidence)) = day(text.as_bytes().try_into().unwrap(), Some((b'/', day_first))) {
-                    let read = spelled::parse(text.as_bytes(), spelled::DateOrder::ALL[usize::from(!day_first)]).unwrap();
-                    prop_assert_eq!((days, evidence == Evidence::Open, evidence == Evidence::Settles), (read.written.days, read.open, read.settles));
-                }
+            let buffer = format!("{:7>24}{text},12345678", ",");
+            if let Some(quick) = (!text.is_empty()).then(|| float(buffer.as_bytes(), 24..24 + text.len(), mark)).flatten() {
+                prop_assert_eq!(Some(quick), general.and_then(|number| Some((number.faithful_float()?, number.evidence))));
             }
         }
+
+        #[test]
+        fn long_floats_are_the_nearest_and_keep_their_digits(text in "-?(0|[1-9][0-9]{0,6})\\.[0-9]{4,19}") {
+            let buffer = format!("{:7>24}{text},12345678", ",");
+            let read = float(buffer.as_bytes(), 24..24 + text.len(), b'.').map(|(read, _)| read.to_bits());
+            let (nearest, written) = (text.parse::<f64>().unwrap(), text.trim_end_matches('0').trim_end_matches('.'));
+            let places = written.split_once('.').map_or(0, |(_, fraction)| fraction.len());
+            let comes_back = format!("{nearest:.places$}") == written || nearest.to_string() == written;
+            prop_assert_eq!(read, comes_back.then_some(nearest.to_bits()));
+        }
+
+        #[test]
+        fn a_web_servers_time_agrees_with_the_general_rule(text in "[0-3][0-9]/(Jan|Feb|Sep|Dec|Foo)/(19|20)[0-9]{2}:[0-2][0-9]:[0-6][0-9]:[0-6][0-9] [+-][01][0-9][0-6][05]") {
+            if let Some((micros, offset)) = served_at(text.as_bytes().try_into().unwrap()) {
+                let read = spelled::parse(text.as_bytes(), spelled::DateOrder::DayFirst).unwrap();
+                prop_assert_eq!((read.shape, read.written.offset), (spelled::Shape::Named, Some(offset)));
+                prop_assert_eq!(read.written.local_nanos(), i128::from(micros) * 1000);
+            }
+        }
+
+        #[test]
+        fn timestamps_agree_with_the_general_rule(text in "(19|20|21)[0-9]{2}-[01][0-9]-[0-3][0-9][ T][0-2][0-9][:.][0-6][0-9]:[0-6][0-9](\\.[0-9]{0,7})?") {
+            let (date, rest) = text.as_bytes().split_first_chunk().unwrap();
+            if let (Some((days, _)), Some((micros, []))) = (day(date, None), clock(rest)) {
+                prop_assert_eq!(Some((days, Some(micros * 1000))), iso::parse(text.as_bytes()).map(|read| (read.days, read.clock)));
+            }
+        }
+
+        #[test]
+        fn other_dates_agree_with_the_general_rule(text in "[0-3][0-9]/[0-3][0-9][/.](19|20)[0-9]{2}", day_first: bool) {
+            if let Some((days, evidence)) = day(text.as_bytes().try_into().unwrap(), Some((b'/', day_first))) {
+                let read = spelled::parse(text.as_bytes(), spelled::DateOrder::ALL[usize::from(!day_first)]).unwrap();
+                prop_assert_eq!((days, evidence == Evidence::Open, evidence == Evidence::Settles), (read.written.days, read.open, read.settles));
+            }
+        }
+    }
 }

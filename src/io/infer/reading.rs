@@ -2,6 +2,7 @@
 
 use super::floats::faithful_float;
 use super::number::{self, Number};
+use super::quick;
 use super::scaled::{DAYS, MICROS, NANOS};
 pub use super::seen::Seen;
 use super::seen::remember;
@@ -434,6 +435,15 @@ pub enum Look {
 pub fn look(text: &[u8]) -> Look {
     let text = trimmed(text);
     let is = |word: &str| word.as_bytes().eq_ignore_ascii_case(text);
+    // Each of many small files has thousands of cells looked at, and most are in the plainest spellings.
+    let is_plain_time = |(day, rest): (&[u8; 10], &[u8])| {
+        quick::day(day, None).is_some() && (rest.is_empty() || matches!(quick::clock(rest), Some((_, []))))
+    };
+    if text.split_first_chunk().is_some_and(is_plain_time) {
+        return Look::Time;
+    } else if text.len() > 4 && quick::exact(text, b'.', 9).is_some() {
+        return Look::Number;
+    }
     // The order matters only to a date in digits.
     let orders =
         if text.iter().filter(|byte| b"/-.".contains(byte)).count() > 1 { DateOrder::ALL.len() } else { 1 };

@@ -34,6 +34,8 @@ struct Column {
     /// It holds the months of the column before it, and goes if there are none.
     spare: bool,
     is_read: bool,
+    /// It is only passed on to the output.
+    is_carried: bool,
     open_ended: AtomicBool,
     /// Some value is finer than a microsecond, perhaps in rows that are not kept.
     needs_nanos: AtomicBool,
@@ -90,7 +92,17 @@ fn members(
 impl Column {
     fn new(name: String, member: usize, meaning: Meaning) -> Self {
         let (open_ended, needs_nanos) = Default::default();
-        Self { name, member, meaning, within: None, spare: false, is_read: true, open_ended, needs_nanos }
+        Self {
+            name,
+            member,
+            meaning,
+            within: None,
+            spare: false,
+            is_read: true,
+            is_carried: false,
+            open_ended,
+            needs_nanos,
+        }
     }
 
     /// It takes all its values to say what type it has, or whether it is a column at all.
@@ -174,7 +186,10 @@ impl Importer {
         // Repeated names are numbered later, so until then they do not say which column is meant.
         let names: HashSet<String> = columns.iter().map(|column| column.name.nfc().collect()).collect();
         if names.len() == columns.len() {
-            columns.iter_mut().for_each(|column| column.is_read = column.spare || !scan.skips(&column.name));
+            for column in &mut columns {
+                column.is_read = column.spare || !scan.skips(&column.name);
+                column.is_carried = scan.only_carries(&column.name);
+            }
         } else if scan.is_partial() || scan.feed.is_some() {
             return Err(scan::needs_all());
         }
@@ -265,7 +280,8 @@ impl Importer {
 
     /// Some rows of some fields, by themselves, as named columns.
     pub fn batch(&self, fields: &[(usize, ArrayRef)], job: &Job) -> Result<Vec<(&str, Array)>> {
-        let (mut batch, known) = (Vec::new(), Vec::from_iter(self.columns.iter().map(|_| Known::default())));
+        let strings = |column: &Column| if column.is_carried { Known::none() } else { Known::default() };
+        let (mut batch, known) = (Vec::new(), Vec::from_iter(self.columns.iter().map(strings)));
         for (field, array) in fields {
             for (index, part) in self.parts(*field, array, &known)? {
                 let column = &self.columns[index];

@@ -13,6 +13,7 @@ use super::pandas::Period;
 use super::spark;
 use super::values::{ints, scaled};
 use crate::base::error::{Error, Result};
+use crate::base::simd::dispatch;
 use crate::base::time::{NANOS_PER_DAY, calendar, iso};
 use crate::io::infer::Scaled;
 use crate::table::Type;
@@ -62,11 +63,17 @@ pub fn times(
         let count =
             |nanos: i128| (nanos / time.unit).clamp((1 - i64::MAX).into(), (i64::MAX - 1).into()) as i64;
         let (least, greatest) = (count(first), count(END - NANOS_PER_DAY));
-        let unusual =
-            counts.iter().fold(false, |found, count| found | (*count < least) | (*count > greatest));
-        if !unusual && time.unit >= tick {
-            if let factor @ 2.. = (time.unit / tick) as i64 {
-                counts.iter_mut().for_each(|count| *count *= factor);
+        let factor = (time.unit / tick) as i64;
+        let is_usual = dispatch(
+            #[inline(always)]
+            || counts.iter().fold(true, |all, count| all & (least <= *count) & (*count <= greatest)),
+        );
+        if is_usual && factor > 0 {
+            if factor > 1 {
+                dispatch(
+                    #[inline(always)]
+                    || counts.iter_mut().for_each(move |count| *count *= factor),
+                );
             }
             return Ok(Scaled::narrow(counts, 0));
         }

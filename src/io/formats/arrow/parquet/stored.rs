@@ -12,7 +12,7 @@ use crate::base::memory;
 use crate::base::parallel::{self, Parallel};
 use crate::io::input::Input;
 use crate::io::report::Report;
-use crate::io::scan::Scan;
+use crate::io::scan::{Needs, Scan};
 use crate::table::{Array, Backing, Column, NO_ROW, Recipe, Type};
 
 /// Rows that are further apart than this, on average, are picked by the decoder. Nearer ones are decoded
@@ -31,7 +31,9 @@ struct Stored {
 
 /// Those of the columns named whose types the file settles without their values.
 pub fn stored_columns(input: &Input, names: &[&str], job: &Job) -> Result<Vec<(String, Column)>> {
-    let (file, _) = File::open(input, Scan::default(), &mut Report::default(), job)?;
+    let needs = Needs { carried: names.iter().map(|name| name.to_string()).collect(), ..Needs::default() };
+    let (file, _) =
+        File::open(input, Scan { needs: Some(&needs), ..Scan::default() }, &mut Report::default(), job)?;
     let stretches = file.stretches()?;
     let rows = stretches.last().map_or(0, |last| last.earlier_rows.saturating_add(last.rows()));
     let starts: Arc<[usize]> = stretches.iter().map(|stretch| stretch.earlier_rows).chain([rows]).collect();
@@ -69,10 +71,10 @@ impl Stored {
             return self.decode(group, rows.iter().map(|row| own(*row)..own(*row) + 1).collect());
         }
         let span = own(first)..own(last) + 1;
-        Ok(self
-            .decode(group, vec![span])?
-            .take(&memory::collect(rows.iter().map(|row| row - first)))
-            .compacted())
+        let is_sparse = rows.len() < span.len() / 4;
+        let picked =
+            self.decode(group, vec![span])?.take(&memory::collect(rows.iter().map(|row| row - first)));
+        Ok(if is_sparse { picked.compacted() } else { picked })
     }
 
     fn group_of(&self, row: u32) -> usize {
@@ -98,8 +100,10 @@ impl Backing for Stored {
             return Ok(self.read(0..len)?.take(rows));
         }
         let mut wanted = memory::collect(rows.iter().copied().filter(|row| *row != NO_ROW));
-        wanted.sort_unstable();
-        wanted.dedup();
+        if !is_in_order {
+            wanted.sort_unstable();
+            wanted.dedup();
+        }
         let ends = self.starts[1..].iter().map(|end| wanted.partition_point(|row| (*row as usize) < *end));
         let edges = Vec::from_iter([0].into_iter().chain(ends));
         let groups = Vec::from_iter(
