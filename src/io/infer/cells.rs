@@ -66,7 +66,28 @@ impl Cells {
         self.starts.push(self.bytes.len() as u32);
     }
 
+    /// [`Self::push`] of a part of `text`, which starts with no quote unless it is `quoted`. A short one is
+    /// copied with what follows it, in one step.
+    #[inline(always)]
+    pub fn push_part(&mut self, text: &[u8], span: Range<usize>, quoted: bool) {
+        let Some(window) =
+            text[span.start..].first_chunk::<32>().filter(|window| span.len() < window.len() - 1)
+        else {
+            return self.push(Cell { text: &text[span], quoted });
+        };
+        self.wrapped |= quoted;
+        if quoted {
+            self.bytes.push(b'"');
+        }
+        let end = self.bytes.len() + span.len();
+        self.bytes.extend_from_slice(window);
+        self.bytes[end..end + 2].copy_from_slice(if quoted { b"\"," } else { b",," });
+        self.bytes.truncate(end + 1 + usize::from(quoted));
+        self.starts.push(self.bytes.len() as u32);
+    }
+
     /// Pads the row with missing cells.
+    #[inline]
     pub fn end_row(&mut self) -> Result<()> {
         self.rows += 1;
         while self.starts.len() <= self.rows * self.stride {

@@ -34,6 +34,7 @@ pub use footer::{Tail, mentions_total, says_total};
 pub use intern::{Texts, UNKNOWN};
 pub use part::{Data, Part};
 pub use passes::{Rows, Tally, read};
+pub use quick::digit_count;
 pub use reading::{Look, Rules, look};
 pub use scaled::Scaled;
 pub use settle::unanimous;

@@ -23,6 +23,19 @@ pub fn over_nine(word: u64) -> u64 {
     (word.wrapping_add(0x7676_7676_7676_7676) | word) & 0x8080_8080_8080_8080
 }
 
+/// The digits that `text` starts with, counted with no branch for each.
+#[inline(always)]
+pub fn digit_count(text: &[u8]) -> usize {
+    let mut count = 0;
+    while let Some(word) = text[count..].first_chunk() {
+        match over_nine(u64::from_le_bytes(*word) ^ ZEROS) {
+            0 => count += 8,
+            marks => return count + marks.trailing_zeros() as usize / 8,
+        }
+    }
+    count + text[count..].iter().take_while(|byte| byte.is_ascii_digit()).count()
+}
+
 /// Eight digit values, the first in the lowest byte, as one number.
 #[inline(always)]
 pub fn eight_digits(word: u64) -> u64 {

@@ -4,10 +4,12 @@ use std::borrow::Cow;
 use std::fmt;
 
 use hashbrown::HashMap;
+use serde::Deserialize;
 use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
 use serde_json::value::RawValue;
 
 use super::template::Templates;
+use crate::base::json;
 use crate::io::infer::{Cell, Cells};
 use crate::io::{limits, names};
 
@@ -98,14 +100,24 @@ pub struct Row<'a> {
     depth: usize,
     /// Keys usually come in the same order, so the one after the last is tried first.
     next: usize,
-    pub unknown: Keys,
-    pub nested: bool,
+    unknown: Keys,
+    nested: bool,
     /// The record's values as they are written, each with its column, unless one has none.
     written: Option<Vec<(&'a str, usize)>>,
     pub templates: Templates,
 }
 
+/// What some records had besides their cells.
+pub struct Met {
+    pub unknown: Keys,
+    pub nested: bool,
+}
+
 impl<'a> Row<'a> {
+    pub fn met(self) -> Met {
+        Met { unknown: self.unknown, nested: self.nested }
+    }
+
     pub fn new(keys: &'a Keys) -> Self {
         let values = vec![None; keys.names.len()];
         let (path, unknown, templates) = Default::default();
@@ -115,16 +127,59 @@ impl<'a> Row<'a> {
     /// Pushes the cells of the record that `text` starts with, and gives its length. A failure
     /// leaves no trace.
     pub fn read_into(&mut self, text: &'a str, cells: &mut Cells) -> Result<usize, serde_json::Error> {
+        self.push(text, cells, Self::read)
+    }
+
+    /// [`Self::read_into`], for a value that stands for a record with the one key `name`. An array's values
+    /// get names that count from 1.
+    pub fn read_item(
+        &mut self,
+        name: &str,
+        text: &'a str,
+        cells: &mut Cells,
+    ) -> Result<usize, serde_json::Error> {
+        self.push(text, cells, |row, text| {
+            let mut reader = serde_json::Deserializer::from_str(text);
+            let item = <&RawValue>::deserialize(&mut reader)?;
+            row.path = name.into();
+            if matches!(item.get().strip_prefix(['[', '{']).map(str::trim_start), Some("]" | "}")) {
+                // This null is not in the text, so no template can find it.
+                row.written = None;
+                row.set::<serde_json::Error>(RawValue::NULL)?;
+            } else if let Some(parts) = item.get().starts_with('[').then(|| json::items(item.get())).flatten()
+            {
+                row.nested = true;
+                for (index, part) in parts.into_iter().enumerate() {
+                    row.path = format!("{name}.{}", index + 1);
+                    row.set::<serde_json::Error>(part)?;
+                }
+            } else {
+                row.set::<serde_json::Error>(item)?;
+            }
+            Ok(item.get().len())
+        })
+    }
+
+    fn push(
+        &mut self,
+        text: &'a str,
+        cells: &mut Cells,
+        read: impl FnOnce(&mut Self, &'a str) -> Result<usize, serde_json::Error>,
+    ) -> Result<usize, serde_json::Error> {
         let (unknown, nested) = (self.unknown.names.len(), self.nested);
         self.written = Some(Vec::new());
-        let length = self.read(text);
+        let length = read(self, text);
         if let Ok(length) = length {
             self.drain_into(cells);
             if let Some(written) = self.written.take() {
                 let start = |value: &str| value.as_ptr().addr() - text.as_ptr().addr();
                 let span =
                     |(value, column): (&str, usize)| (start(value)..start(value) + value.len(), column);
-                self.templates.learn(&text[..length], &Vec::from_iter(written.into_iter().map(span)));
+                self.templates.learn(
+                    &text[..length],
+                    &Vec::from_iter(written.into_iter().map(span)),
+                    self.values.len(),
+                );
             }
         } else {
             self.unknown.truncate(unknown);

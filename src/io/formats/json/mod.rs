@@ -2,6 +2,7 @@
 
 mod document;
 mod flatten;
+mod items;
 mod outline;
 mod read;
 mod shape;

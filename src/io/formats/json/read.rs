@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use super::flatten::{Keys, Row};
+use super::flatten::{Keys, Met, Row};
 use super::outline::{Framing, outline};
 use super::shape;
 use crate::base::error::{Error, Result, fail};
@@ -22,17 +22,18 @@ use crate::table::{Array, Type};
 
 const SPARSE_HINT: &str = "if its keys are values such as ids, make each a row with `jq`'s `to_entries`; otherwise pick the keys that you need";
 
-/// Records that are written when they are wanted, a chunk at a time.
-#[derive(Clone, Copy)]
-pub struct Made<'a> {
-    pub chunks: usize,
-    pub write: &'a (dyn Fn(usize, &mut Vec<u8>) + Sync),
+/// Records that do not come from a file.
+pub trait Made: Sync {
+    fn chunks(&self) -> usize;
+
+    /// Sets `cells` to a chunk's records.
+    fn read(&self, chunk: usize, keys: &Keys, cells: &mut Cells) -> Result<Met>;
 }
 
 struct Records<'a> {
     input: &'a Input,
     /// These stand in for the input.
-    made: Option<Made<'a>>,
+    made: Option<&'a dyn Made>,
     framing: Framing,
     keys: Keys,
     /// The keys that are not yet columns, with the chunk and the place in it where each was first met.
@@ -60,7 +61,7 @@ pub fn read(
     Ok((read_records(records, options, zone, scan, report)?, format))
 }
 
-pub fn read_made(made: Made, zone: &Zone, job: &Job) -> Result<Draft> {
+pub fn read_made(made: &dyn Made, zone: &Zone, job: &Job) -> Result<Draft> {
     let nothing = Input::memory("");
     let records = Records { made: Some(made), ..Records::new(&nothing, Framing::Sequence, job) };
     read_records(records, &LoadOptions::default(), zone, Scan::default(), Report::default())
@@ -258,15 +259,19 @@ impl<'r> Records<'r> {
                 rest = &rest[first_line(rest).len()..];
             }
         }
-        self.nested.fetch_or(row.nested, Relaxed);
+        self.note(row.met(), chunk, cells).map_err(|error| (1, error))?;
+        Ok(tally)
+    }
+
+    fn note(&self, met: Met, chunk: Chunk, cells: &Cells) -> Result<()> {
+        self.nested.fetch_or(met.nested, Relaxed);
         self.note_spellings(cells);
         let mut unknown = locked(&self.unknown);
-        for (index, name) in row.unknown.names.into_iter().enumerate() {
+        for (index, name) in met.unknown.names.into_iter().enumerate() {
             let first = unknown.entry(name).or_insert((chunk.offset, index));
             *first = (*first).min((chunk.offset, index));
         }
-        check_keys(unknown.len()).map_err(|error| (1, error))?;
-        Ok(tally)
+        check_keys(unknown.len())
     }
 
     /// The length of the record on the line that `rest` starts with, or `None` for a stray line.
@@ -323,7 +328,7 @@ fn first_line(text: &str) -> &str {
 impl Rows for Records<'_> {
     fn open(&self) -> Result<NextChunk<'_>> {
         if let Some(made) = self.made {
-            return Ok(chunks::counted(made.chunks, 1));
+            return Ok(chunks::counted(made.chunks(), 1));
         }
         let size = chunks::chunk_bytes(self.keys.names.len(), self.job);
         let last_record = |bytes: &[u8]| shape::record_ends(bytes).last();
@@ -336,9 +341,9 @@ impl Rows for Records<'_> {
 
     fn split(&self, chunk: Chunk, text: &mut Vec<u8>, room: usize, cells: &mut Cells) -> Result<Tally> {
         if let Some(made) = self.made {
-            text.clear();
-            (made.write)(chunk.offset as usize, text);
-            return self.cells(chunk, self.input.utf8(text, 0)?, room, cells).map_err(|(_, error)| error);
+            cells.native = true;
+            let met = made.read(chunk.offset as usize, &self.keys, cells)?;
+            return self.note(met, chunk, cells).map(|()| Tally::default());
         }
         // The end may have been cut within a character.
         if chunk.last

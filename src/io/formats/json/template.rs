@@ -8,16 +8,42 @@ use std::ops::Range;
 
 use serde_json::value::RawValue;
 
-use crate::io::infer::{Cell, Cells};
+use crate::io::infer::{Cell, Cells, digit_count};
 
 /// Records of more kinds than this take turns.
 const MOST_TEMPLATES: usize = 8;
 
 struct Template {
     /// The bytes before each value, and the value's column.
-    values: Vec<(Box<[u8]>, usize)>,
-    end: Box<[u8]>,
+    values: Vec<(Literal, usize)>,
+    end: Literal,
     has_array: bool,
+    /// The columns that it has no value for.
+    missing: Vec<usize>,
+}
+
+/// Bytes to compare. Most are few enough for one step.
+struct Literal {
+    bytes: Box<[u8]>,
+    word: u128,
+    mask: u128,
+}
+
+impl Literal {
+    fn new(bytes: &[u8]) -> Self {
+        let word = |bytes: &[u8]| bytes.iter().take(16).rfold(0, |word, byte| word << 8 | u128::from(*byte));
+        Self { bytes: bytes.into(), word: word(bytes), mask: word(&[0xff; 16][..bytes.len().min(16)]) }
+    }
+
+    /// Where it ends, if it is at `at`.
+    #[inline(always)]
+    fn after(&self, text: &[u8], at: usize) -> Option<usize> {
+        let is_there = match text[at..].first_chunk() {
+            Some(word) if self.bytes.len() <= 16 => u128::from_le_bytes(*word) & self.mask == self.word,
+            _ => text[at..].starts_with(&self.bytes),
+        };
+        is_there.then_some(at + self.bytes.len())
+    }
 }
 
 #[derive(Clone, Default)]
@@ -41,20 +67,24 @@ pub struct Templates {
 }
 
 impl Templates {
-    /// `values` are the spans of `record` that are values, with their columns.
-    pub fn learn(&mut self, record: &str, values: &[(Range<usize>, usize)]) {
+    /// `values` are the spans of `record` that are values, each with its place among the `columns`.
+    pub fn learn(&mut self, record: &str, values: &[(Range<usize>, usize)], columns: usize) {
         self.misses += 1;
         if self.is_in_vain() {
             return self.known.clear();
         }
         let (bytes, mut end) = (record.as_bytes(), 0);
         let before = |(span, column): &(Range<usize>, usize)| {
-            (bytes[std::mem::replace(&mut end, span.end)..span.start].into(), *column)
+            (Literal::new(&bytes[std::mem::replace(&mut end, span.end)..span.start]), *column)
         };
         let has_array = values.iter().any(|(span, _)| bytes[span.start] == b'[');
+        let mut has_value = vec![false; columns];
+        values.iter().for_each(|(_, column)| has_value[*column] = true);
+        let missing = (0..columns).filter(|column| !has_value[*column]).collect();
         let values = values.iter().map(before).collect();
+        self.found.resize(columns, Found::Null);
         self.known.truncate(MOST_TEMPLATES - 1);
-        self.known.insert(0, Template { values, end: bytes[end..].into(), has_array });
+        self.known.insert(0, Template { values, end: Literal::new(&bytes[end..]), has_array, missing });
     }
 
     /// Hardly two records are alike.
@@ -63,35 +93,37 @@ impl Templates {
     }
 
     /// Pushes the cells of the record that `text` starts with and gives its length, or declines.
+    #[inline]
     pub fn read(&mut self, text: &str, cells: &mut Cells) -> Option<usize> {
         let Self { known, found, unescaped, .. } = self;
         let (index, length) = known.iter().enumerate().find_map(|(index, template)| {
-            found.clear();
-            found.resize(cells.stride, Found::Null);
             unescaped.clear();
             Some((index, template.read(text, found, unescaped)?))
         })?;
-        known.swap(0, index);
+        known[index].missing.iter().for_each(|column| found[*column] = Found::Null);
+        if index > 0 {
+            known.swap(0, index);
+        }
         self.misses -= 1;
         for value in found {
-            cells.push(match value {
-                Found::Null => Cell { text: b"", quoted: false },
-                Found::Bare(span) => Cell { text: &text.as_bytes()[span.clone()], quoted: false },
-                Found::Text(span) => Cell { text: &text.as_bytes()[span.clone()], quoted: true },
-                Found::Unescaped(span) => Cell { text: &unescaped[span.clone()], quoted: true },
-            });
+            match value {
+                Found::Null => cells.push(Cell { text: b"", quoted: false }),
+                Found::Bare(span) => cells.push_part(text.as_bytes(), span.clone(), false),
+                Found::Text(span) => cells.push_part(text.as_bytes(), span.clone(), true),
+                Found::Unescaped(span) => cells.push(Cell { text: &unescaped[span.clone()], quoted: true }),
+            }
         }
         Some(length)
     }
 }
 
 impl Template {
-    #[inline]
+    #[inline(always)]
     fn read(&self, text: &str, found: &mut [Found], unescaped: &mut Vec<u8>) -> Option<usize> {
         let (bytes, mut at) = (text.as_bytes(), 0);
         for (before, column) in &self.values {
-            let rest = bytes[at..].strip_prefix(&**before)?;
-            at += before.len();
+            at = before.after(bytes, at)?;
+            let rest = &bytes[at..];
             let bare = |length: usize| (Found::Bare(at..at + length), at + length);
             (found[*column], at) = match rest {
                 [b'"', ..] => string(text, at, unescaped)?,
@@ -105,7 +137,7 @@ impl Template {
                 _ => return None,
             };
         }
-        bytes[at..].starts_with(&self.end).then_some(at + self.end.len())
+        self.end.after(bytes, at)
     }
 }
 
@@ -115,10 +147,10 @@ fn raw(text: &str) -> Option<&str> {
 }
 
 /// The length of the number that `text` starts with.
-#[inline]
+#[inline(always)]
 fn number(text: &[u8]) -> Option<usize> {
     let digits = |start: usize| {
-        let count = text[start..].iter().take_while(|byte| byte.is_ascii_digit()).count();
+        let count = digit_count(&text[start..]);
         (count > 0).then_some(start + count)
     };
     let first = usize::from(text[0] == b'-');
