@@ -8,7 +8,7 @@ use hashbrown::HashSet;
 use super::input::Input;
 use super::load::plain_words;
 use super::report::Report;
-use super::{Format, names, partitions, samples};
+use super::{Format, names, partitions, rotation, samples};
 use crate::base::error::{Error, Result, fail};
 use crate::base::words;
 
@@ -130,6 +130,7 @@ impl Files {
             }
         }
         self.paths.retain(|path| seen.insert(path.clone()));
+        rotation::oldest_first(&mut self.paths);
         if self.paths.is_empty() {
             fail!("no file matches {}", path.display());
         }

@@ -12,7 +12,7 @@ pub enum Format {
     Parquet,
     Arrow,
     Xlsx,
-    /// Read only, through a pattern.
+    /// Read only.
     Log,
     /// Read only.
     Sqlite,

@@ -6,6 +6,7 @@ use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
+use std::time::{SystemTime, UNIX_EPOCH};
 
 use bytes::Bytes;
 use encoding_rs::{Decoder, DecoderResult, Encoding, UTF_8};
@@ -49,8 +50,24 @@ struct Spool {
     size: u64,
 }
 
+/// What dates a log whose times have no year. Both count nanoseconds since 1970.
+#[derive(Clone, Copy, Debug)]
+pub enum Anchor {
+    /// The instant of its last change, which for a pipe is now.
+    Changed(i128),
+    /// The clock's reading in the line before its first.
+    After(i128),
+}
+
+impl Anchor {
+    pub fn changed(time: SystemTime) -> Self {
+        Self::Changed(time.duration_since(UNIX_EPOCH).map_or(0, |since| since.as_nanos() as i128))
+    }
+}
+
 #[derive(Clone)]
 pub struct Input {
+    pub anchor: Anchor,
     store: Arc<Store>,
     pub compression: Option<Compression>,
     encoding: &'static Encoding,
@@ -87,11 +104,23 @@ impl Input {
         let about = file.metadata()?;
         // The files under /proc say that they are empty.
         let sized = about.is_file() && about.len() > 0;
-        Ok(if sized { Self::of(Store::File(file, about.len())) } else { Self::pipe(file) })
+        if !sized {
+            return Ok(Self::pipe(file));
+        }
+        let input = Self::of(Store::File(file, about.len()));
+        Ok(Self { anchor: about.modified().map_or(input.anchor, Anchor::changed), ..input })
     }
 
     fn of(store: Store) -> Self {
-        Self { store: Arc::new(store), compression: None, encoding: UTF_8, mark: 0, padded: Arc::default() }
+        let anchor = Anchor::changed(SystemTime::now());
+        Self {
+            anchor,
+            store: Arc::new(store),
+            compression: None,
+            encoding: UTF_8,
+            mark: 0,
+            padded: Arc::default(),
+        }
     }
 
     /// Notices compression and a byte-order mark, which wins over the `encoding` named.

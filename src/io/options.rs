@@ -3,7 +3,8 @@
 use std::fmt;
 use std::path::PathBuf;
 
-use super::Program;
+use super::formats::log::FORMATS;
+use super::{Format, LogFormat, Program};
 use crate::base::quote::{quote_name, quote_path, quote_text};
 pub use crate::base::time::spelled::DateOrder;
 use crate::table::Type;
@@ -34,6 +35,43 @@ impl Relation {
     }
 }
 
+/// What `format` can name.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Syntax {
+    Log(&'static LogFormat),
+    Table(Format),
+}
+
+impl Syntax {
+    /// Each with its usual name, and then with its other names.
+    pub fn named() -> impl Iterator<Item = (&'static str, Self)> {
+        let tables = [
+            ("csv", Format::Csv),
+            ("tsv", Format::Tsv),
+            ("json", Format::Json),
+            ("jsonl", Format::JsonLines),
+        ];
+        let others = FORMATS
+            .iter()
+            .flat_map(|format| format.names[1..].iter().map(move |name| (*name, Self::Log(format))));
+        (FORMATS.iter().map(|format| (format.name(), Self::Log(format))))
+            .chain(tables.map(|(name, format)| (name, Self::Table(format))))
+            .chain(others)
+    }
+
+    pub fn name(self) -> &'static str {
+        Self::named().find(|(_, syntax)| *syntax == self).map_or("", |(name, _)| name)
+    }
+}
+
+/// What becomes of the lines that a pattern does not match.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unmatched {
+    Skip,
+    /// Each is added to the row before it.
+    Join,
+}
+
 /// What is unset, the reader works out.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct LoadOptions {
@@ -57,7 +95,9 @@ pub struct LoadOptions {
     /// come from the data.
     pub types: Vec<(String, Type)>,
     pub sheet: Option<String>,
+    pub format: Option<Syntax>,
     pub pattern: Option<String>,
+    pub unmatched: Option<Unmatched>,
     pub limit: Option<usize>,
     /// Adds a column that has the stem of each row's file.
     pub filename: bool,
@@ -172,7 +212,12 @@ impl fmt::Display for LoadOptions {
         let typed = |(name, ty): &(String, Type)| format!("{} {}", quote_name(name), ty.name());
         let valued = [
             ("sheet", self.sheet.as_ref().map(text)),
+            ("format", self.format.map(|format| format.name().into())),
             ("pattern", self.pattern.as_ref().map(text)),
+            (
+                "unmatched",
+                self.unmatched.map(|how| if how == Unmatched::Join { "join" } else { "skip" }.into()),
+            ),
             ("encoding", self.encoding.as_ref().map(text)),
             ("sep", self.separator.map(character)),
             ("table", self.table.map(|number| number.to_string())),

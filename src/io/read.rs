@@ -6,7 +6,7 @@ use super::formats::{arrow, csv, json, log, markdown, sqlite, xlsx};
 use super::input::Input;
 use super::report::Draft;
 use super::scan::Scan;
-use super::{Compression, Format, LoadOptions, Relation, limits};
+use super::{Compression, Format, LoadOptions, LogFormat, Relation, Syntax, limits};
 use crate::base::error::{Addition, Error, Result, fail};
 use crate::base::job::Job;
 use crate::base::time::Zone;
@@ -23,7 +23,8 @@ pub(super) fn read(
 ) -> Result<Reading> {
     let read = || {
         let input = input.prepared(options.encoding.as_deref())?;
-        let mut format = format_of(&input, path, options)?;
+        let (mut format, options) = identified(&input, path, options)?;
+        let options = &options;
         check_options(format, options)?;
         if format.is_text() {
             input.keep_at_most(limits::DISK_RATIO.saturating_mul(job.memory()));
@@ -67,11 +68,53 @@ pub(super) fn read(
     read().map_err(|error: Error| error.within(format!("cannot read {}", path.display())))
 }
 
-/// The first bytes count for more than the name.
-fn format_of(input: &Input, path: &Path, options: &LoadOptions) -> Result<Format> {
+/// The format, and the options with a log's own format among them. The first bytes count for more than the name.
+pub(super) fn identified(input: &Input, path: &Path, options: &LoadOptions) -> Result<(Format, LoadOptions)> {
+    let format = match (binary_format(input)?, options.format) {
+        (Some(format), _) | (None, Some(Syntax::Table(format))) => format,
+        (None, Some(Syntax::Log(_))) => Format::Log,
+        (None, None) if options.pattern.is_some() => Format::Log,
+        (None, None) => match log_format(input, path, options)? {
+            Some(log) => {
+                return Ok((Format::Log, LoadOptions { format: Some(Syntax::Log(log)), ..options.clone() }));
+            }
+            None => text_format(input, path, options)?,
+        },
+    };
+    Ok((format, options.clone()))
+}
+
+fn log_format(input: &Input, path: &Path, options: &LoadOptions) -> Result<Option<&'static LogFormat>> {
+    let is_for_tables = options.separator.is_some()
+        || options.header.is_some()
+        || options.table.is_some()
+        || options.range.is_some()
+        || options.keep_footer;
+    let head = if is_for_tables { Vec::new() } else { log::head(input, log::start(input, options)?)? };
+    let is_json = starts_as_json(&head) && Format::of_path(path).is_some_and(|format| format != Format::Csv)
+        || json::is_mostly_records(&head);
+    let found = if is_json { None } else { log::format_of(&head, log::Named::of(path)) };
+    Ok(found.filter(|format| {
+        *format != LogFormat::lines() || !starts_as_json(&head) && !is_binary(&head[..head.len().min(512)])
+    }))
+}
+
+fn starts_as_json(head: &[u8]) -> bool {
+    let mut marks = head.iter().filter(|byte| !byte.is_ascii_whitespace());
+    matches!((marks.next(), marks.next()), (Some(b'['), Some(b'{')) | (Some(b'{'), Some(b'"')))
+}
+
+fn is_binary(head: &[u8]) -> bool {
+    let first_line = head.split(|byte| *byte == b'\n').next().unwrap_or_default();
+    first_line.contains(&0)
+        || head.trim_ascii_start().get(..5).is_some_and(|start| start.eq_ignore_ascii_case(b"%PDF-"))
+        || head.contains(&0) && str::from_utf8(head).is_err_and(|fault| fault.error_len().is_some())
+}
+
+fn binary_format(input: &Input) -> Result<Option<Format>> {
     match &input.head(8)?[..] {
         [b'P', b'A', b'R', b'1', next, ..] if *next < b' ' && !next.is_ascii_whitespace() => {
-            return Ok(Format::Parquet);
+            return Ok(Some(Format::Parquet));
         }
         [b'F', b'E', b'A', b'1', 0, ..] => {
             return Err(Error::new(
@@ -79,22 +122,20 @@ fn format_of(input: &Input, path: &Path, options: &LoadOptions) -> Result<Format
             )
             .with_hint("read it with pandas or R, and write it again"));
         }
-        b"ARROW1\0\0" | [0xff, 0xff, 0xff, 0xff, ..] => return Ok(Format::Arrow),
-        [b'P', b'K', 3, 4, ..] | [0xd0, 0xcf, 0x11, 0xe0, ..] => return Ok(Format::Xlsx),
-        b"SQLite f" if input.head(16)? == sqlite::MARK => return Ok(Format::Sqlite),
+        b"ARROW1\0\0" | [0xff, 0xff, 0xff, 0xff, ..] => return Ok(Some(Format::Arrow)),
+        [b'P', b'K', 3, 4, ..] | [0xd0, 0xcf, 0x11, 0xe0, ..] => return Ok(Some(Format::Xlsx)),
+        b"SQLite f" if input.head(16)? == sqlite::MARK => return Ok(Some(Format::Sqlite)),
         _ => {}
     }
+    Ok(None)
+}
+
+fn text_format(input: &Input, path: &Path, options: &LoadOptions) -> Result<Format> {
     let head = input.text_head(512)?;
     let text = head.trim_ascii_start();
     let starts =
         |start: &str| text.get(..start.len()).is_some_and(|own| own.eq_ignore_ascii_case(start.as_bytes()));
-    let mut marks = text.iter().filter(|byte| !byte.is_ascii_whitespace());
-    let is_json = matches!((marks.next(), marks.next()), (Some(b'['), Some(b'{')) | (Some(b'{'), Some(b'"')));
-    let first_line = head.split(|byte| *byte == b'\n').next().unwrap_or_default();
-    if first_line.contains(&0)
-        || starts("%PDF-")
-        || head.contains(&0) && str::from_utf8(&head).is_err_and(|fault| fault.error_len().is_some())
-    {
+    if is_binary(&head) {
         let error = Error::new("it is a binary file, in no format that windrow reads");
         let wide = head.len() > 4
             && [0, 1].iter().any(|start| head[*start..].iter().step_by(2).take(8).all(|byte| *byte == 0));
@@ -108,21 +149,11 @@ fn format_of(input: &Input, path: &Path, options: &LoadOptions) -> Result<Format
             error
         });
     }
-    let is_log = || {
-        path.file_name()
-            .unwrap_or_default()
-            .to_string_lossy()
-            .to_lowercase()
-            .split('.')
-            .skip(1)
-            .any(|ending| ending == "log")
-    };
     Ok(match Format::of_path(path) {
-        _ if options.pattern.is_some() => Format::Log,
         Some(Format::JsonLines) => Format::JsonLines,
         _ if text.is_empty() && head.len() < 512 => fail!("it is empty"),
         Some(format @ (Format::Json | Format::Markdown)) => format,
-        _ if is_json && options.separator.is_none() => Format::Json,
+        _ if starts_as_json(text) && options.separator.is_none() => Format::Json,
         _ if ["<!doctype", "<html", "<?xml", "<table"].into_iter().any(starts) => {
             fail!("it is HTML or XML, not a table")
         }
@@ -130,16 +161,6 @@ fn format_of(input: &Input, path: &Path, options: &LoadOptions) -> Result<Format
         Some(format) => fail!("it does not start as {} files do", format.name()),
         None if options.separator.is_none() && json::is_mostly_records(&input.text_head(1 << 16)?) => {
             Format::JsonLines
-        }
-        None if is_log() && options.separator.is_none() => {
-            let hint = Addition {
-                before: "give one, as in",
-                words: r"pattern '^(?<time>\S+) (?<rest>.*)'",
-                after: ", or give `sep` if it is delimited",
-            };
-            return Err(
-                Error::new("a log needs a pattern, with a named group for each column").with_addition(hint)
-            );
         }
         None => Format::Csv,
     })
@@ -163,6 +184,7 @@ fn check_options(format: Format, options: &LoadOptions) -> Result<()> {
         ("keep footer", options.keep_footer && !gridded),
         ("sheet", options.sheet.is_some() && format != Format::Xlsx),
         ("pattern", options.pattern.is_some() && format != Format::Log),
+        ("format", options.format.is_some() && !format.is_text()),
         ("encoding", options.encoding.is_some() && !format.is_text()),
         ("decimal", options.decimal.is_some() && typed),
         ("null", !options.nulls.is_empty() && typed),

@@ -18,15 +18,21 @@ pub struct Part<T> {
     /// What stands there, as help shows it.
     label: &'static str,
     read: Reader<T>,
+    /// Whether what comes next is a later subject, and not this optional one.
+    is_left_out: fn(&Parser) -> bool,
 }
 
 impl<T> Part<T> {
     pub const fn subject(label: &'static str, read: Reader<T>) -> Self {
-        Self { words: &[], label, read }
+        Self::clause(&[], label, read)
     }
 
     pub const fn clause(words: &'static [&'static str], label: &'static str, read: Reader<T>) -> Self {
-        Self { words, label, read }
+        Self { words, label, read, is_left_out: |_| false }
+    }
+
+    pub const fn unless(self, is_left_out: fn(&Parser) -> bool) -> Self {
+        Self { is_left_out, ..self }
     }
 }
 
@@ -41,6 +47,7 @@ pub trait AnyPart: Sync {
     fn words(&self) -> &'static [&'static str];
     fn label(&self) -> &'static str;
     fn read(&self, parser: &mut Parser) -> Result<Parsed>;
+    fn is_left_out(&self, parser: &Parser) -> bool;
 
     /// Tells it from the verb's other parts.
     fn key(&self) -> &'static str {
@@ -64,6 +71,10 @@ impl<T: Any + Send + Sync> AnyPart for Part<T> {
 
     fn read(&self, parser: &mut Parser) -> Result<Parsed> {
         Ok(Arc::new((self.read)(parser)?))
+    }
+
+    fn is_left_out(&self, parser: &Parser) -> bool {
+        (self.is_left_out)(parser)
     }
 }
 

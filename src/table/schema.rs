@@ -58,6 +58,13 @@ impl Schema {
         self.index_of(name).map(|index| &self.fields()[index].ty)
     }
 
+    /// The table's time: its only date or timestamp, or else the column named `time`.
+    pub fn time(&self) -> Option<&Field> {
+        let mut times = self.fields().iter().filter(|field| field.ty.is_time());
+        let only = times.next().filter(|_| times.next().is_none());
+        only.or_else(|| self.fields().iter().find(|field| field.name.eq_ignore_ascii_case("time")))
+    }
+
     /// The names that `other` does not have.
     pub fn names_not_in(&self, other: &Self) -> Vec<&str> {
         self.names().filter(|name| other.index_of(name).is_none()).collect()

@@ -18,7 +18,7 @@ const SHAPES: &str = "cumsum C K|cummax C K|cumprod C K|cumavg C K|rank K|ntile 
     |update C = C where C > N|update C = null|delete where C = C|append t.csv|reload|reload key C|undo|undo N|redo\
     |restore P|at P|table T before P as old|table T|into T|changes since P|changes since P append_only|prune before P\
     |stream create s|stream consume s|stream drop s|describe|schema|freq C|gaps C D|check C > N|explain N|compare\
-    |timeline|plot C over C|plot hist C|steps|code duckdb|code pandas|history|load t.csv as T|load t.csv as T|load t.csv as T";
+    |grep a|last D|last C D|last C N|window D agg A(C)|session D|gaps D|timeline|plot C over C|plot hist C|steps|code duckdb|code pandas|history|load t.csv as T|load t.csv as T|load t.csv as T";
 
 const FILE: &str = "time,day,k,n,price,f,ok,zoned
 2024-03-31 01:59:59.5,2024-01-31,a,1,0.10,1e300,true,2024-03-31 01:30:00+01:00

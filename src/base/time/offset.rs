@@ -28,7 +28,7 @@ const NORTH_AMERICAN: [&str; 7] = ["EST", "EDT", "CDT", "MST", "MDT", "PST", "PD
 pub struct ZoneName(&'static (&'static str, &'static [i32]));
 
 impl ZoneName {
-    fn find(word: &[u8]) -> Option<Self> {
+    pub fn find(word: &[u8]) -> Option<Self> {
         NAMES.iter().find(|(name, _)| name.as_bytes() == word).map(Self)
     }
 

@@ -53,6 +53,9 @@ pub struct Tally {
     /// Lines that were not rows, and where the first starts.
     pub skipped: usize,
     pub first_skipped: Option<u64>,
+    /// A log's lines that were added to the row before them, and its bytes that are not UTF-8.
+    pub joined: usize,
+    pub bad_bytes: usize,
     /// Quotes that other programs would read differently.
     pub odd_quotes: bool,
     /// The limit came before the end.
@@ -66,6 +69,8 @@ impl Tally {
         self.empty_rows += later.empty_rows;
         self.skipped += later.skipped;
         self.first_skipped = self.first_skipped.or(later.first_skipped);
+        self.joined += later.joined;
+        self.bad_bytes += later.bad_bytes;
         self.odd_quotes |= later.odd_quotes;
         self.cut |= later.cut;
         self.tail = later.tail;

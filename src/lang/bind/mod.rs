@@ -22,6 +22,7 @@ pub use definitions::{DEFINITION, Definition};
 pub use expr::{Within, plain_cast};
 pub use fits::{Fits, a_type};
 pub use functions::{AGGREGATES, Builtin, FUNCTIONS};
+pub use operators::shifted;
 pub use over::{Framing, WINDOW_FUNCTIONS, completed};
 
 use super::syntax::{Name, Window};

@@ -35,7 +35,7 @@ fn precision(ty: &Type) -> Precision {
     }
 }
 
-fn shifted(time: Expr, span: Span) -> Expr {
+pub fn shifted(time: Expr, span: Span) -> Expr {
     let ty = match &time.ty {
         Type::Date if span.is_whole_days() => Type::Date,
         ty => Type::Timestamp(precision(ty).max(span.precision()), ty.zone().cloned()),

@@ -161,7 +161,8 @@ impl Parser<'_> {
         let verb_place = self.take(Some(Role::Verb));
         (self.verb, self.arguments) = (Some(verb), Arguments::default());
         for slot in verb.slots().filter(Slot::is_subject) {
-            if slot.required || self.is_completing_here() || !self.at_end() && !self.at_clause() {
+            let is_there = self.is_completing_here() || !self.at_end() && !self.at_clause();
+            if slot.required || is_there && !slot.part.is_left_out(self) {
                 self.subject(verb, slot)?;
             }
         }

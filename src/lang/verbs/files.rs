@@ -6,7 +6,7 @@ use super::{Meaning, SALES, Verb, verb};
 use crate::base::error::{Error, Place, Result};
 use crate::base::words;
 use crate::codegen;
-use crate::io::{CellRange, DateOrder, LoadOptions, Relation, Source, samples};
+use crate::io::{CellRange, DateOrder, LoadOptions, Relation, Source, Syntax, Unmatched, samples};
 use crate::lang::bind::{Binder, Fits, common_values};
 use crate::lang::grammar::{Arguments, Part, Slot, may, need};
 use crate::lang::lexer::TokenKind;
@@ -66,6 +66,21 @@ static TYPES: Part<Vec<(String, Type)>> = Part::clause(&["types"], "COLUMN TYPE,
 });
 static SHEET: Part<String> = Part::clause(&["sheet"], "NAME", |parser| parser.string());
 static PATTERN: Part<String> = Part::clause(&["pattern"], "'REGEX'", |parser| parser.string());
+static FORMAT: Part<Syntax> = Part::clause(&["format"], "NAME", |parser| {
+    let usual = Vec::from_iter(Syntax::named().filter(|(name, syntax)| syntax.name() == *name));
+    let typed =
+        parser.raw("a format", &Vec::from_iter(usual.iter().map(|(name, _)| Expected::Word(name))))?;
+    let named = Syntax::named().find(|(name, _)| name.eq_ignore_ascii_case(&typed.text));
+    named.map(|(_, syntax)| syntax).ok_or_else(|| {
+        let names = Vec::from_iter(usual.iter().map(|(name, _)| *name)).join(", ");
+        typed
+            .error(format!("no format named {}", typed.shown()))
+            .with_hint(format!("the formats are {names}"))
+    })
+});
+static UNMATCHED: Part<Unmatched> = Part::clause(&["unmatched"], "skip|join", |parser| {
+    parser.choice(&[("skip", Unmatched::Skip), ("join", Unmatched::Join)])
+});
 static LIMIT: Part<usize> = Part::clause(&["limit"], "N", |parser| parser.count());
 pub(super) static OVERWRITE: Part<()> = Part::flag(&["overwrite"]);
 static KEY: Part<Vec<Name>> =
@@ -87,10 +102,11 @@ static TARGET: Part<&str> = Part::subject("TARGET", |parser| {
 pub(super) static TO: Part<PathBuf> = Part::clause(&["to"], "PATH", |parser| parser.path());
 
 #[rustfmt::skip]
-static LOAD: [Slot; 20] = [
+static LOAD: [Slot; 22] = [
     need(&SOURCE), may(&SEP), may(&SKIP), may(&HEADER), may(&ENCODING), may(&DECIMAL), may(&DAY_FIRST),
     may(&MONTH_FIRST), may(&YEAR_FIRST), may(&NULLS), may(&TYPES), may(&SHEET), may(&TABLE), may(&QUERY),
-    may(&RANGE), may(&KEEP_FOOTER), may(&PATTERN), may(&FILENAME), may(&LIMIT), may(&AS_TABLE),
+    may(&RANGE), may(&KEEP_FOOTER), may(&FORMAT), may(&PATTERN), may(&UNMATCHED), may(&FILENAME), may(&LIMIT),
+    may(&AS_TABLE),
 ];
 
 /// The parts of `load`, with a table in place of the path, and no name.
@@ -184,11 +200,12 @@ pub static VERBS: &[Verb] = &[
         .does("Opens a file as a table")
         .example("", "load sample sales")
         .details(
-            "It reads CSV, TSV, Parquet, Arrow, JSON, JSON Lines, xlsx, Markdown, tables in boxes or lined up \
+            "It reads CSV, TSV, Parquet, Arrow, JSON, JSON Lines, xlsx, Markdown, logs, tables in boxes or lined up \
              with spaces, a folder or a glob of like files, and `-` for standard input. It works out the \
              separator, the header and the types, and each option overrides one decision. `table 2` takes a file's second \
-             table, `range B3:F20` those cells, and `keep footer` keeps totals and notes as rows. `pattern` \
-             reads a log, with a column for each named group. `filename` adds `file`, the stem of each row's file. \
+             table, `range B3:F20` those cells, and `keep footer` keeps totals and notes as rows. A log \
+             is known by its content, or by `format`; `pattern` reads any other, with a column for each named group, and \
+             `unmatched` says what to do with the lines that it misses. `filename` adds `file`, the stem of each row's file. \
              A SQLite database takes `table NAME` or `query 'SQL'`, and is only read. `load exec 'PROGRAM ARGS'` reads \
              what a program prints; it runs with no shell, and again on `reload`. `help samples` lists the built-in files.",
         )
@@ -261,6 +278,10 @@ fn options(given: &Arguments) -> Result<LoadOptions> {
     given.not_both(&RANGE, &SKIP)?;
     given.not_both(&RANGE, &TABLE)?;
     given.not_both(&TABLE, &QUERY)?;
+    given.not_both(&FORMAT, &PATTERN)?;
+    if given.has(&UNMATCHED) && !given.has(&PATTERN) {
+        return Err(given.error(&UNMATCHED, "`unmatched` is for the lines that a `pattern` misses"));
+    }
     let (table, relation) = match given.get(&TABLE) {
         Some(Chosen::Number(number)) => (Some(*number), None),
         Some(Chosen::Name(name)) => (None, Some(Relation::Table(name.clone()))),
@@ -285,6 +306,8 @@ fn options(given: &Arguments) -> Result<LoadOptions> {
         nulls: given.list(&NULLS).to_vec(),
         types: given.list(&TYPES).to_vec(),
         sheet: given.get(&SHEET).cloned(),
+        format: given.get(&FORMAT).copied(),
+        unmatched: given.get(&UNMATCHED).copied(),
         pattern: given.get(&PATTERN).cloned(),
         limit: given.get(&LIMIT).copied(),
         filename: given.has(&FILENAME),

@@ -1,6 +1,6 @@
 //! The commands that change nothing.
 
-use super::time_windows::TIME;
+use super::time_windows::{TIME, time_named};
 use super::{CONDITION, COUNT, GROUP_BY, Meaning, ORDERS, PRICES, SALES, Verb, verb};
 use crate::base::error::{Error, Place, Result};
 use crate::lang::bind::{Binder, Fits, Within};
@@ -135,7 +135,7 @@ pub static VERBS: &[Verb] = &[
         .does("Counts each different value")
         .example(SALES, "freq region")
         .known_as(&["value_counts", "tally", "frequency"]),
-    verb(&["gaps"], &[need(&TIME), need(&LIMIT), may(&GROUP_BY)], Meaning::Report(gaps))
+    verb(&["gaps"], &[may(&TIME), need(&LIMIT), may(&GROUP_BY)], Meaning::Report(gaps))
         .does("Lists the silences that are longer than D")
         .example(ORDERS, "gaps date 2d")
         .details("A group that is still silent at the table's end has a null `gap_end`, and its `gap` runs to there."),
@@ -189,7 +189,7 @@ fn compare(binder: &Binder, given: &Arguments) -> Result<Command> {
 }
 
 fn gaps(binder: &Binder, given: &Arguments) -> Result<Command> {
-    let (name, limit) = (given.required(&TIME)?, given.required(&LIMIT)?);
+    let (name, limit) = (&time_named(binder, given)?, given.required(&LIMIT)?);
     let time = binder.fitted(binder.columns()?.expr(name)?, &name.place, Fits::Axis, "gaps")?;
     let longer_than = binder.along(limit, &time)?;
     if amount::magnitude(&longer_than) < 0.0 {

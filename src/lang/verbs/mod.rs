@@ -6,6 +6,7 @@
 mod columns;
 mod compat;
 mod files;
+mod logs;
 mod look;
 mod moving;
 mod reshape;
@@ -64,7 +65,7 @@ pub static GROUPS: [(&str, &[&[Verb]]); 7] = [
     ("Row windows", &[row_windows::VERBS, moving::VERBS]),
     ("Time windows", &[time_windows::VERBS, compat::VERBS]),
     ("Sequences", &[stretches::VERBS]),
-    ("Columns and rows", &[columns::VERBS, rows::VERBS, reshape::VERBS]),
+    ("Columns and rows", &[columns::VERBS, rows::VERBS, logs::VERBS, reshape::VERBS]),
     ("Looking", &[look::VERBS]),
     ("Files and tables", &[files::VERBS, revise::VERBS]),
     ("Time travel", &[travel::VERBS]),

@@ -3,18 +3,25 @@
 use super::{AGG, GROUP_BY, Meaning, SALES, SIZE, Verb, verb};
 use crate::base::error::{Error, Result};
 use crate::base::time::{NANOS_PER_DAY, Precision, Unit, calendar};
+use crate::base::words;
 use crate::lang::amount::{self, magnitude};
 use crate::lang::bind::{Binder, Fits, rounded_up_to};
 use crate::lang::grammar::{Arguments, Part, may, need};
 use crate::lang::lexer::TokenKind;
 use crate::lang::parse::Parser;
+use crate::lang::quote_name;
 use crate::lang::syntax::{Name, Node, NodeKind, Size, shown};
 use crate::plan::{
     Align, Apply, Distance, Expr, FillWindows, Grid, Named, TimeWindow, WindowOutput, WindowShape,
 };
 use crate::table::{Scalar, Type, Value};
 
-pub(super) static TIME: Part<Name> = Part::subject("TIME", |parser| parser.column(Fits::Axis));
+pub(super) static TIME: Part<Name> =
+    Part::subject("TIME", |parser| parser.column(Fits::Axis)).unless(|parser| {
+        let is_size = |kind| matches!(kind, TokenKind::Numeric | TokenKind::Text | TokenKind::Name);
+        let has_another = is_size(parser.ahead(1).0) || parser.ahead_is(1, "interval");
+        parser.at_size() && !has_another || parser.at("interval") && parser.ahead(1).0 == TokenKind::Text
+    });
 pub static GAP: Part<Size> = Part::subject("GAP", |parser| parser.size());
 pub static EVERY: Part<Size> =
     Part::clause(&["every", "slide", "slide_duration", "step", "hop"], "HOP", |parser| parser.size());
@@ -81,7 +88,7 @@ pub static VERBS: &[Verb] = &[
     verb(
         &["window"],
         &[
-            need(&TIME),
+            may(&TIME),
             need(&SIZE),
             may(&EVERY),
             may(&OFFSET),
@@ -102,7 +109,8 @@ pub static VERBS: &[Verb] = &[
     .does("Puts rows into windows of time, and aggregates each")
     .example(SALES, "window time 5m by region agg sum(amount)")
     .details(
-        "A row is in a window when window_start <= TIME < window_end. Without `agg`, every row gains those \
+        "A row is in a window when window_start <= TIME < window_end. TIME is the table's only date or timestamp, or else \
+             the column `time`, unless given. Without `agg`, every row gains those \
          two columns. `every` makes the windows overlap. The grid runs through 1970-01-01 (a Monday, for \
          weeks); `offset` or `origin` moves it, and `align end` puts the ends on it. `closed right` puts a row on a \
          boundary into the window that ends there. `fill` adds the empty \
@@ -126,7 +134,7 @@ pub static VERBS: &[Verb] = &[
     verb(
         &["cumulate"],
         &[
-            need(&TIME),
+            may(&TIME),
             need(&SIZE),
             need(&EVERY),
             may(&OFFSET),
@@ -149,7 +157,7 @@ pub static VERBS: &[Verb] = &[
     verb(
         &["session"],
         &[
-            need(&TIME),
+            may(&TIME),
             need(&GAP),
             may(&UNIT),
             may(&FROM),
@@ -169,6 +177,27 @@ pub static VERBS: &[Verb] = &[
     .known_as(&["sessionize", "sessions", "session_window"]),
 ];
 
+/// The TIME that was given, or else the table's own.
+pub(super) fn time_named(binder: &Binder, given: &Arguments) -> Result<Name> {
+    if let Some(name) = given.get(&TIME) {
+        return Ok(name.clone());
+    }
+    let (schema, place) = (binder.columns()?.schema(), binder.statement.place.clone());
+    let times =
+        Vec::from_iter(schema.fields().iter().filter(|field| field.ty.is_time()).map(|field| &*field.name));
+    let (verb, rest) = binder.statement.text().split_once(char::is_whitespace).unwrap_or_default();
+    let example =
+        |name: &str| format!("name one, as in `{verb} {} {}`", quote_name(name), words::excerpt(rest.trim()));
+    match (schema.time(), times.first()) {
+        (Some(field), _) => Ok(Name { text: field.name.to_string(), quoted: true, place }),
+        (None, Some(first)) => Err(Error::new(format!("the table has several times: {}", times.join(", ")))
+            .with_hint(example(first))),
+        (None, None) => {
+            Err(Error::new("the table has no date or timestamp column").with_hint(example("TIME")))
+        }
+    }
+}
+
 /// The TIME column, and how lengths and moments are measured along it.
 struct Axis<'a> {
     binder: &'a Binder<'a>,
@@ -181,7 +210,7 @@ struct Axis<'a> {
 
 impl<'a> Axis<'a> {
     fn new(binder: &'a Binder, given: &Arguments) -> Result<Self> {
-        let name = given.required(&TIME)?;
+        let name = &time_named(binder, given)?;
         let time =
             binder.fitted(binder.columns()?.expr(name)?, &name.place, Fits::Axis, binder.statement.verb())?;
         if given.has(&UNIT) && !time.ty.is_number() {
@@ -395,13 +424,14 @@ pub(super) fn perhaps_replacing(
     given: &Arguments,
     bind: fn(&Binder, &Arguments) -> Result<TimeWindow>,
 ) -> Result<(TimeWindow, bool)> {
-    let (columns, time) = (binder.columns()?, given.required(&TIME)?);
+    let columns = binder.columns()?;
     let on_this_table = || bind(binder, given).map(|window| (window, false));
     let unprefixed = |(last, _): &(TimeWindow, _)| last.start_name == "window_start" && !given.has(&PREFIX);
     let Some((last, input)) = binder.scope.last_window().filter(unprefixed) else { return on_this_table() };
     let earlier = binder.on(input);
     let is_bound = |name: &str| name == last.start_name || name == last.end_name;
-    if is_bound(&last.time) || !earlier.columns()?.find(time).is_ok_and(|field| *field.name == last.time) {
+    let time = time_named(&earlier, given).and_then(|time| earlier.columns()?.find(&time).cloned());
+    if is_bound(&last.time) || !time.is_ok_and(|field| *field.name == last.time) {
         return on_this_table();
     }
     let time_is_left = columns.has(&last.time);

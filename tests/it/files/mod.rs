@@ -6,6 +6,7 @@ mod damage;
 mod exports;
 mod finding;
 mod formats;
+mod logs;
 mod saving;
 mod writers;
 

@@ -13,6 +13,7 @@ use crate::base::job::{Job, locked};
 use crate::base::time::Zone;
 use crate::base::words;
 use crate::io::chunks::{self, Chunk, NextChunk};
+use crate::io::formats::log::epoch::Epochs;
 use crate::io::infer::{self, Cells, Rows, Rules, Tally};
 use crate::io::input::{Input, line_ends};
 use crate::io::report::{Draft, Report};
@@ -43,6 +44,7 @@ struct Records<'a> {
     spellings: Mutex<Vec<[bool; 2]>>,
     /// It has a `NaN`, an `Infinity` or a second array, which JSON does not allow.
     irregular: AtomicBool,
+    epochs: Epochs,
     job: &'a Job,
 }
 
@@ -77,7 +79,7 @@ fn read_records(
     let (input, job) = (records.input, records.job);
     records.find_first_keys(options.limit.unwrap_or(usize::MAX).max(1))?;
     let mut read = None;
-    while records.learn_keys()? {
+    while records.learn_keys()? | records.prepare_epochs(options) {
         let mut report = report.clone();
         let names =
             names::unique(records.keys.names.iter().map(|name| names::tidied(name)).collect(), &mut report);
@@ -99,6 +101,7 @@ fn read_records(
         let first = if tally.skipped == 1 { "" } else { "the first is " };
         draft.report.leave_out(format!("{lines} ({first}line {})", input.line_at(offset)?));
     }
+    records.epochs.describe(&mut draft.report);
     records.note_oddities(&mut draft)?;
     if records.nested.load(Relaxed) {
         draft.report.untidy("nested values");
@@ -144,8 +147,8 @@ fn is_stray(line: &str, opener: u8, cause: &serde_json::Error) -> bool {
 
 impl<'r> Records<'r> {
     fn new(input: &'r Input, framing: Framing, job: &'r Job) -> Self {
-        let (unknown, nested, keys, spellings, irregular) = Default::default();
-        Self { input, made: None, framing, keys, unknown, nested, spellings, irregular, job }
+        let (unknown, nested, keys, spellings, irregular, epochs) = Default::default();
+        Self { input, made: None, framing, keys, unknown, nested, spellings, irregular, epochs, job }
     }
 
     /// Reads until some record has had a key.
@@ -210,6 +213,11 @@ impl<'r> Records<'r> {
         check_keys(self.keys.names.len()).map(|()| !unknown.is_empty())
     }
 
+    /// Says whether the lines must be read again, since what looked like a logger's times was not.
+    fn prepare_epochs(&mut self, options: &LoadOptions) -> bool {
+        matches!(self.framing, Framing::Lines(b'{')) && self.epochs.prepare(&self.keys.names, options)
+    }
+
     fn cells(&self, chunk: Chunk, text: &str, room: usize, cells: &mut Cells) -> Result<Tally, Fault> {
         let (mut row, mut rest, mut tally) = (Row::new(&self.keys), text, Tally::default());
         let line = |rest: &str| 1 + line_ends(&text.as_bytes()[..text.len() - rest.len()]);
@@ -259,6 +267,7 @@ impl<'r> Records<'r> {
                 rest = &rest[first_line(rest).len()..];
             }
         }
+        self.epochs.rewrite(cells);
         self.note(row.met(), chunk, cells).map_err(|error| (1, error))?;
         Ok(tally)
     }

@@ -1,101 +1,335 @@
-//! Reads a log through a regular expression: a row for each line that matches, a column for each named group.
+//! Reads a log: a row for each entry, which is a line and those that belong to it.
+//!
+//! Every format, and a pattern that the user gives, goes through this one reader. A chunk starts with an
+//! entry, so chunks are read in parallel. The columns are those that the first lines call for; if a later
+//! line has more, the log is read again with them all.
 
+mod dates;
+mod detect;
+mod entry;
+pub mod epoch;
+mod formats;
+mod headers;
+mod level;
+pub mod lines;
+mod pairs;
+mod parse;
+mod pattern;
 mod sequence;
+mod stamp;
 
-use regex::bytes::Regex;
+use std::borrow::Cow;
 
-use self::sequence::Sequence;
-use crate::base::error::{Error, Result};
+use self::dates::{Dates, Survey};
+pub use self::detect::{Named, format_of};
+use self::entry::{Columns, Entry, TIME};
+pub use self::formats::{FORMATS, LogFormat};
+use self::formats::{Joins, Syntax};
+pub use self::headers::Header;
+use self::parse::{Fit, Grammar};
+use self::pattern::Pattern;
+use self::stamp::{Day, Stamp};
+use crate::base::error::{Addition, Error, Result};
 use crate::base::job::Job;
 use crate::base::time::Zone;
 use crate::base::words;
-use crate::io::LoadOptions;
 use crate::io::chunks::{self, Chunk, NextChunk};
 use crate::io::infer::{self, Cell, Cells, Rows, Rules, Tally};
 use crate::io::input::Input;
-use crate::io::report::{Draft, Report};
+use crate::io::report::{Draft, Phrase, Report};
 use crate::io::scan::Scan;
+use crate::io::{LoadOptions, Syntax as Asked, Unmatched};
+
+/// A format is told by this much of a log.
+pub const HEAD_BYTES: usize = 64 << 10;
+/// A pattern may miss this many lines, or a tenth of them, without being told what to do about it.
+const FEW_MISSES: usize = 10;
 
 struct Log<'a> {
     input: &'a Input,
-    pattern: Regex,
-    sequence: Option<Sequence>,
-    /// The numbers of the named groups.
-    groups: Vec<usize>,
     start: u64,
+    grammar: Grammar<'a>,
+    /// `None` for a pattern that the user gave.
+    dates: Option<Dates>,
+    /// The columns whose values nothing needs.
+    unread: Vec<bool>,
     job: &'a Job,
 }
 
-pub fn read(input: &Input, options: &LoadOptions, zone: &Zone, scan: Scan, job: &Job) -> Result<Draft> {
-    let pattern = Regex::new(options.pattern.as_deref().unwrap_or_default())
-        .map_err(|cause| Error::new(format!("the pattern is wrong: {}", words::regex_fault(&cause))))?;
-    let named =
-        pattern.capture_names().enumerate().filter_map(|(group, name)| Some((group, name?.to_owned())));
-    let (groups, names): (Vec<usize>, Vec<String>) = named.unzip();
-    if names.is_empty() {
-        return Err(Error::new("the pattern has no named group")
-            .with_hint(r"each group like `(?<path>\S+)` makes a column"));
-    }
-    let mut report = Report::default();
-    report.untidy("a pattern");
-    let mut text = std::io::BufReader::new(input.text()?.0);
-    let mut start = 0;
+/// The whole lines among the first bytes from `start` on.
+pub fn head(input: &Input, start: u64) -> Result<Vec<u8>> {
+    let mut head = input.text_head(start as usize + HEAD_BYTES)?;
+    head.drain(..head.len().min(start as usize));
+    head.truncate(chunks::last_line_end(&head).filter(|_| head.len() == HEAD_BYTES).unwrap_or(head.len()));
+    Ok(head)
+}
+
+/// Where the text goes on after the lines that `skip` passes over.
+pub fn start(input: &Input, options: &LoadOptions) -> Result<u64> {
+    let (mut text, mut start) = (std::io::BufReader::new(input.text()?.0), 0);
     for _ in 0..options.skip.unwrap_or(0) {
         match std::io::BufRead::skip_until(&mut text, b'\n')? {
             0 => break,
             length => start += length as u64,
         }
     }
-    let log = Log { input, sequence: Sequence::of(pattern.as_str()), pattern, groups, start, job };
-    let (arrays, tally) = infer::read(&log, &names, &Rules::new(options, zone), scan, &mut report, job)?;
-    if let Some(offset) = tally.first_skipped {
-        let line = input.line_at(offset)?;
-        if arrays[0].is_empty() && !tally.cut {
-            return Err(
-                input.locate(offset, Error::new("the pattern matches neither this line nor any other"))
-            );
+    Ok(start)
+}
+
+/// `options` has the format, unless it has a pattern.
+pub fn read(input: &Input, options: &LoadOptions, zone: &Zone, scan: Scan, job: &Job) -> Result<Draft> {
+    let typed = Vec::from_iter(options.pattern.as_deref().map(Pattern::typed).transpose()?);
+    let (start, grammar, mut report) = (start(input, options)?, grammar(options, &typed), Report::default());
+    let mut log = Log { input, start, grammar, dates: None, unread: Vec::new(), job };
+    match log.grammar.format {
+        Some(format) => {
+            report.decide(format.about);
+            log.survey(format, options, zone, &mut report)?;
         }
-        let first = if tally.skipped == 1 { "" } else { "the first is " };
-        report.leave_out(format!(
-            "{} that did not match ({first}line {line})",
-            words::count(tally.skipped, "line")
-        ));
+        None => report.untidy("a pattern"),
     }
-    Ok(Draft { names, arrays, options: options.clone(), report })
+    loop {
+        let (columns, mut report) = (&log.grammar.columns, report.clone());
+        let is_typed = |name: &String| {
+            options.types.iter().any(|(own, _)| words::loosened(own) == words::loosened(name))
+        };
+        let is_unread = |name: &String| typed.is_empty() && scan.skips(name) && !is_typed(name);
+        log.unread = columns.names.iter().map(is_unread).collect();
+        let fixed = columns.names.iter().zip(&columns.types).filter(|(name, _)| !is_unread(name));
+        let mut given = options.clone();
+        // What the user asks for comes later, and so wins.
+        given.types.splice(0..0, fixed.filter_map(|(name, ty)| Some((name.clone(), ty.clone()?))));
+        let (names, order) = (columns.names.clone(), report.date_order);
+        let (arrays, tally) = infer::read(&log, &names, &Rules::new(&given, zone), scan, &mut report, job)?;
+        if !log.grammar.columns.learn() {
+            report.date_order = order.or(report.date_order);
+            let mut draft = Draft { names, arrays, options: options.clone(), report };
+            return log.describe(&tally, &mut draft).map(|()| draft);
+        }
+    }
+}
+
+fn grammar<'a>(options: &LoadOptions, typed: &'a [Pattern]) -> Grammar<'a> {
+    match (typed, options.format) {
+        ([pattern], _) => Grammar {
+            format: None,
+            patterns: typed,
+            joins: if options.unmatched == Some(Unmatched::Join) { Joins::Misfits } else { Joins::None },
+            headers: Vec::new(),
+            columns: Columns::named(pattern.groups.iter().map(|(_, name)| name.as_str())),
+        },
+        (_, Some(Asked::Log(format))) => Grammar::of(format, Vec::new()),
+        _ => Grammar::of(LogFormat::lines(), Vec::new()),
+    }
+}
+
+fn whole_entries(grammar: &Grammar, text: &[u8]) -> Option<usize> {
+    let end = chunks::last_line_end(text)?;
+    if grammar.joins == Joins::None {
+        return Some(end);
+    }
+    let (mut parser, mut entry) = (grammar.parser(), Entry::default());
+    let mut spans = lines::spans_backwards(&text[..end]).peekable();
+    while let Some(span) = spans.next() {
+        let line = lines::cleaned(&text[span.clone()], &mut 0);
+        let before = lines::cleaned(spans.peek().map_or(&[], |before| &text[before.clone()]), &mut 0);
+        let fit = parser.parse(&line, 0, &mut entry);
+        if !line.is_empty() && grammar.glue(&before, &line, fit).is_none() {
+            return (span.start > 0).then_some(span.start);
+        }
+    }
+    // No entry has begun, so each of these lines stands alone.
+    Some(end)
+}
+
+impl Log<'_> {
+    /// Learns the headers, the first columns and all that the times leave out.
+    fn survey(
+        &mut self,
+        format: &'static LogFormat,
+        options: &LoadOptions,
+        zone: &Zone,
+        report: &mut Report,
+    ) -> Result<()> {
+        let head = head(self.input, self.start)?;
+        // A pipe may never end, so a limit must not wait for that.
+        let is_endless = options.limit.is_some() && self.input.size().is_none();
+        let each_line = |whole: bool, visit: &mut dyn FnMut(&[u8], u64)| {
+            let mut visit_all = |text: &[u8], offset: u64| {
+                lines::spans(text).for_each(|line| visit(&text[line.clone()], offset + line.start as u64));
+            };
+            if !whole || is_endless {
+                visit_all(&head, self.start);
+                return Ok(());
+            }
+            let (mut next, mut text) =
+                (chunks::chunks(self.input, self.start, HEAD_BYTES, chunks::last_line_end)?, Vec::new());
+            while let Some(chunk) = next(&mut text)? {
+                self.job.check()?;
+                visit_all(&text, chunk.offset);
+            }
+            Ok::<_, Error>(())
+        };
+        if format.syntax == Syntax::Headed {
+            let mut headers = Vec::new();
+            each_line(true, &mut |line, offset| headers.extend(Header::of(line, offset)))?;
+            self.grammar = Grammar::of(format, headers);
+        }
+        let (mut parser, mut entry) = (self.grammar.parser(), Entry::default());
+        let mut stamp_of = |line: &[u8], offset: u64| {
+            parser.parse(&lines::cleaned(line, &mut 0), offset, &mut entry);
+            entry.stamp
+        };
+        let (mut first, mut is_plain, mut room) =
+            (None::<Stamp>, true, options.limit.unwrap_or(usize::MAX).clamp(1, 64));
+        each_line(false, &mut |line, offset| {
+            if room > 0
+                && let Some((stamp, _)) = stamp_of(line, offset)
+            {
+                room -= 1;
+                first.get_or_insert(stamp);
+                is_plain &= matches!(stamp.day, Day::Known(_));
+            }
+        })?;
+        let (mut survey, mut hour) = (Survey::default(), Vec::new());
+        if !is_plain || first.is_none() && format.syntax != Syntax::Pairs {
+            each_line(true, &mut |line, offset| {
+                // A line that starts as the last one did, up to its hour, tells nothing new.
+                if (hour.is_empty() || !line.starts_with(&hour))
+                    && let Some((stamp, start)) = stamp_of(line, offset)
+                {
+                    survey.add(offset, &stamp);
+                    first.get_or_insert(stamp);
+                    hour.clear();
+                    let known =
+                        line.get(..start + stamp.coarse_length).filter(|known| lines::is_clean(known));
+                    hour.extend(known.filter(|_| format.syntax != Syntax::Headed).unwrap_or_default());
+                }
+            })?;
+        }
+        self.dates = Some(Dates::new(survey, first, (self.input.anchor, zone), options.date_order, report));
+        self.grammar.columns.learn();
+        Ok(())
+    }
+
+    fn describe(&self, tally: &Tally, draft: &mut Draft) -> Result<()> {
+        let (rows, report) = (draft.report.all_rows.unwrap_or(draft.rows()), &mut draft.report);
+        if tally.joined > 0 {
+            report.decide(format!("{} joined to the entry before", words::count(tally.joined, "line")));
+        }
+        if tally.bad_bytes > 0 {
+            report.decide(format!(
+                "{} not UTF-8, shown as �",
+                words::count_with(tally.bad_bytes, "byte", "that is", "that are")
+            ));
+        }
+        let Some(offset) = tally.first_skipped else { return Ok(()) };
+        let first = format!(
+            "{}line {}",
+            if tally.skipped == 1 { "" } else { "the first is " },
+            self.input.line_at(offset)?
+        );
+        let missed = words::count(tally.skipped, "line");
+        match self.grammar.format {
+            Some(format) if format == LogFormat::lines() => {
+                report.mention(Phrase::with(
+                    format!("{missed} with no time"),
+                    "`pattern` reads fields out of them",
+                ));
+            }
+            Some(_) => report.mention(Phrase::with(format!("{missed} kept only as `message`"), first)),
+            None if rows == 0 && !tally.cut && draft.options.unmatched.is_none() => {
+                return Err(self
+                    .input
+                    .locate(offset, Error::new("the pattern matches neither this line nor any other")));
+            }
+            None if tally.skipped > FEW_MISSES.max((rows + tally.skipped) / 10)
+                && draft.options.unmatched.is_none() =>
+            {
+                let all = words::count(rows + tally.skipped, "line");
+                let hint = Addition {
+                    before: "leave them out with",
+                    words: "unmatched skip",
+                    after: ", or add each to the row before it with `unmatched join`",
+                };
+                let message = format!(
+                    "{} of {all} are unmatched by the pattern ({first})",
+                    words::grouped(tally.skipped as u128)
+                );
+                return Err(Error::new(message).with_addition(hint));
+            }
+            None => report.leave_out(format!("{missed} that did not match ({first})")),
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn add_row(&self, entry: &mut Entry, cells: &mut Cells) -> Result<()> {
+        if let (Some(dates), Some((stamp, start)), false) = (&self.dates, entry.stamp, self.unread[TIME]) {
+            let offset = entry.offset;
+            if entry.write(TIME, |text| dates.write(&stamp, offset, text)).is_none() {
+                // There is no such day, so it is kept as it was written.
+                entry.point(TIME, start..start + stamp.length);
+                let written = entry.get(TIME).to_vec();
+                entry.extend(self.grammar.columns.message, b" ", &written);
+                entry.point(TIME, 0..0);
+            }
+        }
+        for (column, is_unread) in self.unread.iter().enumerate() {
+            cells.push(Cell { text: if *is_unread { b"" } else { entry.get(column) }, quoted: false });
+        }
+        cells.end_row()
+    }
 }
 
 impl Rows for Log<'_> {
     fn open(&self) -> Result<NextChunk<'_>> {
-        chunks::chunks(self.input, self.start, chunks::chunk_bytes(0, self.job), chunks::last_line_end)
+        let boundary = |text: &[u8]| whole_entries(&self.grammar, text);
+        chunks::chunks(self.input, self.start, chunks::chunk_bytes(0, self.job), boundary)
     }
 
     fn split(&self, chunk: Chunk, text: &mut Vec<u8>, room: usize, cells: &mut Cells) -> Result<Tally> {
-        self.input.utf8(text, chunk.offset)?;
-        let (mut tally, mut found, mut start) = (Tally::default(), self.pattern.capture_locations(), 0);
-        let mut edges = vec![0; 2 * found.len()];
-        cells.restart(self.groups.len());
-        for end in memchr::memchr2_iter(b'\n', b'\r', text).chain([text.len()]) {
-            let (line, offset) = (&text[start..end], chunk.offset + start as u64);
-            start = end + 1;
-            if line.trim_ascii().is_empty() {
+        let (mut tally, mut parser, is_clean) =
+            (Tally::default(), self.grammar.parser(), lines::is_clean(text));
+        let (mut entry, mut next, mut before) = (Entry::default(), Entry::default(), Cow::Borrowed(&[][..]));
+        // Whether `entry` is yet to be added, and whether later lines may join it.
+        let (mut is_held, mut is_open, message) = (false, false, self.grammar.columns.message);
+        cells.restart(self.unread.len());
+        cells.native = self.dates.is_some();
+        for span in lines::spans(text) {
+            let (offset, mut bad_bytes) = (chunk.offset + span.start as u64, 0);
+            let line = if is_clean {
+                Cow::Borrowed(&text[span])
+            } else {
+                lines::cleaned(&text[span], &mut bad_bytes)
+            };
+            let fit = if line.is_empty() { Fit::Directive } else { parser.parse(&line, offset, &mut next) };
+            let glue = self.grammar.glue(&before, &line, fit);
+            if fit == Fit::Directive {
                 continue;
-            } else if cells.rows == room {
+            } else if let Some(glue) = glue.filter(|_| is_open) {
+                tally.joined += 1;
+                entry.extend(message, glue, next.get(message));
+            } else if cells.rows + usize::from(is_held) == room {
                 tally.cut = true;
                 break;
-            } else if self.sequence.as_ref().and_then(|sequence| sequence.find(line, &mut edges)).is_none() {
-                if self.pattern.captures_read(&mut found, line).is_none() {
+            } else {
+                if fit == Fit::None {
                     tally.skipped += 1;
                     tally.first_skipped.get_or_insert(offset);
-                    continue;
                 }
-                for group in &self.groups {
-                    (edges[2 * group], edges[2 * group + 1]) = found.get(*group).unwrap_or_default();
+                if is_held {
+                    self.add_row(&mut entry, cells)?;
                 }
+                std::mem::swap(&mut entry, &mut next);
+                is_held = fit != Fit::None || self.dates.is_some();
+                is_open = is_held && glue.is_none();
             }
-            for group in &self.groups {
-                cells.push(Cell { text: &line[edges[2 * group]..edges[2 * group + 1]], quoted: false });
-            }
-            cells.end_row()?;
+            tally.bad_bytes += bad_bytes;
+            before = line;
+        }
+        if is_held {
+            self.add_row(&mut entry, cells)?;
         }
         Ok(tally)
     }
