@@ -30,6 +30,7 @@ pub struct Node {
 pub type Lineage = [Arc<Node>];
 
 #[derive(Clone, Debug, PartialEq)]
+#[allow(clippy::large_enum_variant, reason = "each is made once, and shared")]
 pub enum Op {
     Scan(Scan),
     /// Rows that were typed, or that a report showed.

@@ -42,7 +42,7 @@ lag amount 2
 cumsum amount by region by date
 rolling avg amount 5m
 rolling avg amount 3 min 4
-window 5m
+window
 window time hourly
 window time 0s
 window time 5M
