@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Time windrow beside Polars, DuckDB and PyArrow on the same rows, and check that they agree.
 
-    benches/run [--rows N] [--seed N] [--only WORD]
+    benches/run [--rows N] [--seed N] [--only WORD] [--rough]
 
 Each figure is the best of `--runs`. A ratio is the fastest peer's time over windrow's.
 Steps run on a table already in memory; windrow starts afresh for each, so nothing is cached,
@@ -84,6 +84,23 @@ def sales(rows: int, seed: int) -> pl.DataFrame:
             "amount": rng.integers(1, 200_000, rows) / 100,
             "reading": rng.normal(20, 5, rows),
         }
+    )
+
+
+def roughened(table: pl.DataFrame, seed: int) -> pl.DataFrame:
+    """With 3,000 long skewed products, an e-mail address for every ten rows, and 3% nulls in the measures."""
+    rng, rows = np.random.default_rng(seed), table.height
+    products = pl.Series([f"{i * 7919 % 10007} Flat-pack wardrobe, oak veneer, model {i}" for i in range(3000)])
+    names = ["ana", "bo", "chidi", "dmitri", "eszter", "farid", "guadalupe"]
+    addresses = pl.Series([f"{names[i % 7]}.{i}@mail{i % 50}.example" for i in range(rows // 10)])
+    table = table.with_columns(
+        pl.when(pl.Series(rng.random(rows) >= 0.03)).then(name) for name in ("amount", "reading")
+    )
+    return table.with_columns(
+        product=products.gather((rng.zipf(1.3, rows) - 1) % len(products)),
+        customer=addresses.gather(rng.integers(0, len(addresses), rows)),
+        # The engines differ on what a null's own row gets, so it has no weight when answers are compared.
+        qty=pl.when(pl.col("amount").is_null() | pl.col("reading").is_null()).then(0).otherwise("qty"),
     )
 
 
@@ -310,10 +327,12 @@ def main(run: Callable[[Bench, pl.DataFrame], Iterator[Result]] = Bench.run) -> 
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--only", default="", help="a kind (step, load, file, job) or part of a name")
+    parser.add_argument("--rough", action="store_true", help="long skewed keys, e-mail addresses and nulls")
     args = parser.parse_args()
+    table = sales(args.rows, args.seed)
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(args.windrow, args.runs, args.only, Path(folder))
-        return 0 if report(run(bench, sales(args.rows, args.seed))) else 1
+        return 0 if report(run(bench, roughened(table, args.seed) if args.rough else table)) else 1
 
 
 if __name__ == "__main__":

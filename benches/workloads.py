@@ -139,7 +139,7 @@ STEPS = [
         hopping,
         "select region, w - i * interval '5m' as start, sum(s) / sum(n) as x, max(m) as top"
         " from (select region, time_bucket(interval '5m', time) as w, sum(reading) as s,"
-        " count(*) as n, max(reading) as m from t group by all), range(12) as r(i)"
+        " count(reading) as n, max(reading) as m from t group by all), range(12) as r(i)"
         " group by all order by region, start",
         weight=None,
     ),

@@ -281,8 +281,23 @@ impl Array {
                     || chunk.iter().map(|value| (*value, *value)).reduce(widen),
                 ),
                 Some(nulls) => {
+                    // Any one of the values stands in for the nulls, so that the loop needs no branch.
                     let valid = nulls.inner().slice(index * PIECE, chunk.len());
-                    valid.set_indices().map(|row| (chunk[row], chunk[row])).reduce(widen)
+                    let any = chunk[valid.set_indices().next()?];
+                    let words = chunk.chunks(64).zip(valid.bit_chunks().iter_padded());
+                    dispatch(
+                        #[inline(always)]
+                        move || {
+                            let mut range = (any, any);
+                            for (values, word) in words {
+                                for (bit, value) in values.iter().enumerate() {
+                                    let value = if word >> bit & 1 == 1 { *value } else { any };
+                                    range = widen(range, (value, value));
+                                }
+                            }
+                            Some(range)
+                        },
+                    )
                 }
             };
             let (least, greatest) =

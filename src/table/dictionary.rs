@@ -113,16 +113,18 @@ impl Dictionary {
 
     fn rank(&self) -> Vec<u32> {
         let bytes = |code: u32| self.get(code).as_bytes();
-        // Eight bytes past the prefix that all share settle most comparisons without a lookup.
+        // Sixteen bytes past the prefix that all share settle most comparisons without a lookup.
         let shared = self.iter().fold(bytes(0).len(), |shared, text| {
             bytes(0)[..shared].iter().zip(text.as_bytes()).take_while(|(a, b)| a == b).count()
         });
         let head = |code: u32| {
-            let (mut head, rest) = ([0; 8], &bytes(code)[shared..]);
-            head[..rest.len().min(8)].copy_from_slice(&rest[..rest.len().min(8)]);
-            (u64::from_be_bytes(head), code)
+            let (mut head, rest) = ([0; 16], &bytes(code)[shared..]);
+            head[..rest.len().min(16)].copy_from_slice(&rest[..rest.len().min(16)]);
+            let head = u128::from_be_bytes(head);
+            ([(head >> 64) as u64, head as u64], code)
         };
-        let compare = |a: &(u64, u32), b: &(u64, u32)| a.0.cmp(&b.0).then_with(|| bytes(a.1).cmp(bytes(b.1)));
+        let compare =
+            |a: &([u64; 2], u32), b: &([u64; 2], u32)| a.0.cmp(&b.0).then_with(|| bytes(a.1).cmp(bytes(b.1)));
         let mut sorted = parallel::by_row(self.len(), |code| head(code as u32));
         parallel::sort_by(&mut sorted, compare);
         let (mut ranks, mut rank) = (memory::filled(0, self.len()), 0);

@@ -15,6 +15,7 @@ use super::holistic::{Distinct, Mode};
 use super::keys::SortColumn;
 use super::list::Listing;
 use super::moving::{self, Reach};
+use super::narrow::{self, Narrow};
 use super::output::Filled;
 use super::quantile::{DistinctQuantile, Quantile};
 use super::states::{Choose, Count, Ewm, Extreme, Product, Ranked, Recursive, Sum, Summand};
@@ -127,10 +128,10 @@ impl Request {
                         ids: &Groups::sorted(&self.arguments, value.len(), job)?.ids,
                     };
                     task.with_frames(|frames| frames::reduce(&once, frames, task.valid(), job))?
-                } else if let (Over::Moving(arrangement, reach), None) = (over, task.valid())
-                    && reach.width() <= super::narrow::WIDEST
+                } else if let Over::Moving(arrangement, reach) = over
+                    && reach.width() <= narrow::WIDEST
                 {
-                    moving::run(&quantile, arrangement, reach, job)?
+                    moving::run(&Narrow { quantile, valid: task.valid() }, arrangement, reach, job)?
                 } else {
                     task.with_frames(|frames| frames::reduce(&quantile, frames, task.valid(), job))?
                 })
@@ -243,8 +244,10 @@ impl Task<'_> {
         match self.over {
             Over::Groups(groups) => folding.by_group(groups, self.job),
             Over::Running(arrangement) => folding.running(arrangement, self.job),
-            Over::Moving(arrangement, reach) if self.valid().is_none() => {
-                moving::run(&folding, arrangement, reach, self.job)
+            Over::Moving(arrangement, reach)
+                if let Some(results) = folding.moving(arrangement, reach, self.job) =>
+            {
+                results
             }
             Over::Moving(..) => {
                 self.with_frames(|frames| frames::reduce(&folding, frames, self.valid(), self.job))

@@ -120,7 +120,7 @@ impl Ruler {
     }
 
     /// The least key at the moved point or past it; with `after`, strictly past it.
-    #[inline]
+    #[inline(always)]
     pub fn target(&mut self, key: i128, after: bool) -> i128 {
         let (floor, ceiling) = match self {
             Self::Fixed { floor, ceiling } => (key.saturating_add(*floor), key.saturating_add(*ceiling)),
@@ -130,14 +130,19 @@ impl Ruler {
                 (moved, moved)
             }
             Self::Calendar { span, tick, offsets, descending } => {
-                let time = if *descending { !key } else { key };
-                let beyond = span.rough_nanos().signum() * (i128::MAX / 2);
-                let moved = span.added_with(time.saturating_mul(*tick), offsets.as_mut()).unwrap_or(beyond);
-                let floor = crate::base::time::floor_div(moved, *tick);
-                let ceiling = floor + i128::from(floor * *tick != moved);
+                let (floor, ceiling) =
+                    by_calendar(if *descending { !key } else { key }, span, *tick, offsets.as_mut());
                 if *descending { (!ceiling, !floor) } else { (floor, ceiling) }
             }
         };
         if after { floor.saturating_add(1) } else { ceiling }
     }
+}
+
+/// A time moved by a span, in ticks, rounded down and up.
+fn by_calendar(time: i128, span: &Span, tick: i128, offsets: Option<&mut Offsets>) -> (i128, i128) {
+    let beyond = span.rough_nanos().signum() * (i128::MAX / 2);
+    let moved = span.added_with(time.saturating_mul(tick), offsets).unwrap_or(beyond);
+    let floor = crate::base::time::floor_div(moved, tick);
+    (floor, floor + i128::from(floor * tick != moved))
 }

@@ -1,16 +1,17 @@
-//! Aggregates as states that combine, and the ways to run one over whole groups and as a
-//! running value. A value is never subtracted, so it leaves no trace.
+//! Aggregates as states that combine, and their tallies over whole groups.
+//! A value is never subtracted, so it leaves no trace.
 
+use std::hint::select_unpredictable;
 use std::ops::Range;
 
 use arrow_buffer::BooleanBuffer;
 use bytemuck::Pod;
 
-use super::arrangement::{Arrangement, Partitions};
+use super::arrangement::Arrangement;
 use super::frames::{self, Frames};
 use super::groups::Groups;
-use super::output::{Filled, Held, Output, Sink};
-use super::sort::blocks;
+use super::moving::{self, Reach};
+use super::output::{Filled, Output};
 use crate::base::error::Result;
 use crate::base::job::Job;
 use crate::base::memory;
@@ -103,19 +104,20 @@ impl<F: Fold> Folding<'_, F> {
     }
 
     #[inline(always)]
-    fn add(&self, tally: &mut Tally<F>, row: usize) {
+    pub fn add(&self, tally: &mut Tally<F>, row: usize) {
         if self.valid.is_none_or(|valid| valid.value(row)) {
             *tally = (self.fold.append(tally.0, self.fold.item(row)), tally.1 + 1);
         }
     }
 
+    #[inline(always)]
     pub fn join(&self, earlier: Tally<F>, later: Tally<F>) -> Tally<F> {
         (self.fold.merge(earlier.0, later.0), earlier.1 + later.1)
     }
 
     /// Adds `rows` to their groups' tallies, showing each row's tally to `seen`.
     #[inline(always)]
-    fn scan(
+    pub fn scan(
         self,
         groups: &Groups,
         rows: Range<usize>,
@@ -151,7 +153,7 @@ impl<F: Fold> Folding<'_, F> {
     }
 
     /// For each of the parts of `0..len`, the tallies of all rows up to its end.
-    fn totals(&self, groups: &Groups, len: usize, size: usize, job: &Job) -> Result<Vec<Vec<Tally<F>>>> {
+    pub fn totals(&self, groups: &Groups, len: usize, size: usize, job: &Job) -> Result<Vec<Vec<Tally<F>>>> {
         let total = |part: Range<usize>| {
             let mut tallies = memory::filled(Self::NONE, groups.count);
             self.scan(groups, part, &mut tallies, job, |_, _| ()).map(|()| tallies)
@@ -182,89 +184,6 @@ impl<F: Fold> Folding<'_, F> {
         })
     }
 
-    /// For each row, the result from its partition's start to itself.
-    pub fn running(&self, arrangement: &Arrangement, job: &Job) -> Result<Filled<F::Out>> {
-        let groups = arrangement.groups();
-        let len = groups.ids.len();
-        Output::fill(len, |output| {
-            if !arrangement.in_row_order() {
-                return self.run_by_position(arrangement.layout(job)?, output, job);
-            }
-            // Splitting reads the rows twice, which pays only while the tallies stay in the cache.
-            let size = if groups.count <= job.grain() / 4 { groups.part_size(job) } else { len.max(1) };
-            let mut carried = self.totals(groups, len.saturating_sub(1) / size * size, size, job)?;
-            carried.insert(0, memory::filled(Self::NONE, groups.count));
-            pieces(len, size).zip(carried).par_each(|(part, mut tallies)| {
-                let (own, set) = (*self, output.setter());
-                own.scan(groups, part, &mut tallies, job, move |row, tally| set(row, own.result(tally)))
-            })
-        })
-    }
-
-    fn run_by_position(&self, layout: &Partitions, output: &Output<F::Out>, job: &Job) -> Result<()> {
-        let len = layout.rows.len();
-        // Tasks end with a partition. Only one too long for that is cut, and its total carried on.
-        let (mut tasks, mut start) = (Vec::new(), 0);
-        while start < len {
-            let near = len.min(start + job.grain());
-            let partition = layout.partition_at(near - 1);
-            let end = if partition.len() > len / 4 { near } else { partition.end };
-            tasks.push((start..end, partition.start.max(start)..end, end < partition.end));
-            start = end;
-        }
-        let tail = |(_, tail, carries): &(_, Range<usize>, bool)| {
-            let mut tally = Self::NONE;
-            if *carries {
-                let rows = fetching(&layout.rows[tail.clone()], |row| self.fold.fetch(row));
-                rows.for_each(|row| self.add(&mut tally, row));
-            }
-            job.check().map(|()| tally)
-        };
-        let tails = tasks.iter().par_try(tail)?;
-        let mut carried = vec![Self::NONE];
-        for ((task, tail, carries), tally) in tasks.iter().zip(tails) {
-            let continues = *carries && tail == task;
-            carried.push(if continues { self.join(carried[carried.len() - 1], tally) } else { tally });
-        }
-        let ran = tasks.into_iter().zip(carried).par_with(
-            |(items, held): &mut (Vec<F::Item>, Held<F::Out>), ((task, ..), mut tally)| {
-                for block in blocks(task) {
-                    job.check()?;
-                    let rows = &layout.rows[block.clone()];
-                    self.gather(rows, items);
-                    let mut sink = held.start(rows.len());
-                    for (partition, segment) in layout.segments(block.clone()) {
-                        let from = if partition.start == segment.start { Self::NONE } else { tally };
-                        let indices = segment.start - block.start..segment.end - block.start;
-                        tally = self.run_on(from, rows, items, indices, &mut sink);
-                    }
-                    held.scatter(rows, output);
-                }
-                Ok(())
-            },
-        );
-        ran.map(drop)
-    }
-
-    /// Adds the items at `indices` one by one, and sets each one's result.
-    #[inline(never)]
-    fn run_on(
-        self,
-        mut tally: Tally<F>,
-        rows: &[u32],
-        items: &[F::Item],
-        indices: Range<usize>,
-        sink: &mut Sink<F::Out>,
-    ) -> Tally<F> {
-        for at in indices {
-            if self.valid.is_none_or(|valid| valid.value(rows[at] as usize)) {
-                tally = (self.fold.append(tally.0, items[at]), tally.1 + 1);
-            }
-            sink.set(at, self.result(tally));
-        }
-        tally
-    }
-
     #[inline(never)]
     pub fn gather(self, rows: &[u32], items: &mut Vec<F::Item>) {
         let fold = self.fold;
@@ -275,16 +194,35 @@ impl<F: Fold> Folding<'_, F> {
 
     /// A result for each frame, where the frames' rows are the ids of `cells`.
     pub fn by_pane(&self, cells: &Groups, frames: &dyn Frames, job: &Job) -> Result<Filled<F::Out>> {
-        let fold = Tallied { folding: self, tallies: &self.tallies(cells, job)? };
-        frames::reduce(&Folding { fold, valid: None, min_values: 0 }, frames, None, job)
+        frames::reduce(&self.tallied(Some(&self.tallies(cells, job)?)), frames, None, job)
+    }
+
+    /// A result for each row, from the rows within reach of it. `None` if frames with bounds would be quicker.
+    pub fn moving(
+        &self,
+        arrangement: &Arrangement,
+        reach: Reach,
+        job: &Job,
+    ) -> Option<Result<Filled<F::Out>>> {
+        if self.valid.is_none() {
+            Some(moving::run(self, arrangement, reach, job))
+        } else if const { size_of::<F::State>() <= 8 } {
+            Some(moving::run(&self.tallied(None), arrangement, reach, job))
+        } else {
+            None
+        }
+    }
+
+    fn tallied<'a>(&'a self, cells: Option<&'a [Tally<F>]>) -> Folding<'a, Tallied<'a, F>> {
+        Folding { fold: Tallied { folding: *self, cells }, valid: None, min_values: 0 }
     }
 }
 
-/// A fold whose items are another's tallies.
+/// A fold whose items are another's tallies, of cells or else of single rows. Every one of those counts.
 #[derive(Clone, Copy)]
 struct Tallied<'a, F: Fold> {
-    folding: &'a Folding<'a, F>,
-    tallies: &'a [Tally<F>],
+    folding: Folding<'a, F>,
+    cells: Option<&'a [Tally<F>]>,
 }
 
 impl<F: Fold> Fold for Tallied<'_, F> {
@@ -293,22 +231,37 @@ impl<F: Fold> Fold for Tallied<'_, F> {
     type Out = F::Out;
     const EMPTY: Tally<F> = (F::EMPTY, 0);
 
-    fn item(&self, cell: usize) -> Tally<F> {
-        self.tallies[cell]
+    #[inline(always)]
+    fn item(&self, index: usize) -> Tally<F> {
+        let Folding { fold, valid, .. } = self.folding;
+        match self.cells {
+            Some(cells) => cells[index],
+            None => {
+                let counts = valid.is_none_or(|valid| valid.value(index));
+                select_unpredictable(counts, (fold.lift(fold.item(index)), 1), Self::EMPTY)
+            }
+        }
     }
 
-    fn fetch(&self, cell: usize) {
-        prefetch_at(self.tallies, cell);
+    #[inline(always)]
+    fn fetch(&self, index: usize) {
+        match self.cells {
+            Some(cells) => prefetch_at(cells, index),
+            None => self.folding.fold.fetch(index),
+        }
     }
 
+    #[inline(always)]
     fn lift(&self, item: Tally<F>) -> Tally<F> {
         item
     }
 
+    #[inline(always)]
     fn merge(&self, earlier: Tally<F>, later: Tally<F>) -> Tally<F> {
         self.folding.join(earlier, later)
     }
 
+    #[inline(always)]
     fn finish(&self, tally: Tally<F>, _: u32) -> Option<F::Out> {
         self.folding.result(tally)
     }

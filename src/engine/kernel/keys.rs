@@ -195,49 +195,62 @@ impl Keys {
 
 impl Lane {
     #[inline(always)]
-    fn read(&self, rows: &Selection, out: &mut [u64], place: impl Fn(u64) -> u64) {
+    fn read(&self, rows: &Selection, out: &mut [u64], place: impl Fn(u64) -> u64 + Copy) {
+        self.read_values(rows, out, place);
+        let own = place(0) | place(u64::MAX);
+        if let Some(nulls) = &self.nulls {
+            each_unset(nulls.inner(), rows, |at| out[at] &= !own);
+        }
+    }
+
+    #[inline(always)]
+    fn read_values(&self, rows: &Selection, out: &mut [u64], place: impl Fn(u64) -> u64) {
         match &self.source {
-            Source::Bits(bits) => self.each(rows, out, |row| place(bits.value(row).into())),
-            Source::Ids(ids) => self.each_of(ids, rows, out, |id| place(id.into())),
+            // Most are of nulls, and have few bits unset.
+            Source::Bits(bits) => {
+                let (set, change) = (place(1), place(0) ^ place(1));
+                out.iter_mut().for_each(|out| *out |= set);
+                each_unset(bits, rows, |at| out[at] ^= change);
+            }
+            Source::Ids(ids) => each_of(ids, rows, out, |id| place(id.into())),
             Source::Ranks(codes, dictionary) => {
                 let ranks = dictionary.ranks();
-                self.each_of(codes, rows, out, |code| place(ranks[code as usize].into()));
+                each_of(codes, rows, out, |code| place(ranks[code as usize].into()));
             }
             Source::FirstCodes(codes, dictionary) => {
                 let first = dictionary.first_codes().unwrap_or_default();
-                self.each_of(codes, rows, out, |code| place(first[code as usize].into()));
+                each_of(codes, rows, out, |code| place(first[code as usize].into()));
             }
             &Source::Narrow { ref values, least } => {
-                self.each_of(values, rows, out, |value| place(value.wrapping_sub(least) as u64))
+                each_of(values, rows, out, |value| place(value.wrapping_sub(least) as u64))
             }
             &Source::Wide { ref values, least, shift } => {
-                self.each_of(values, rows, out, |value| place((value.wrapping_sub(least) >> shift) as u64));
+                each_of(values, rows, out, |value| place((value.wrapping_sub(least) >> shift) as u64));
             }
             &Source::Floats { ref values, least } => {
-                self.each_of(values, rows, out, |value| place(ordered(value).wrapping_sub(least) as u64));
+                each_of(values, rows, out, |value| place(ordered(value).wrapping_sub(least) as u64));
             }
         }
     }
+}
 
-    /// [`Self::each`], in a loop that vectorises where the rows lie together.
-    #[inline(always)]
-    fn each_of<T: Copy>(&self, values: &[T], rows: &Selection, out: &mut [u64], bits: impl Fn(T) -> u64) {
-        match (rows, &self.nulls) {
-            (Selection::Range(range), None) => {
-                out.iter_mut().zip(&values[range.clone()]).for_each(|(out, value)| *out |= bits(*value))
-            }
-            _ => self.each(rows, out, |row| bits(values[row])),
+#[inline(always)]
+fn each_of<T: Copy>(values: &[T], rows: &Selection, out: &mut [u64], bits: impl Fn(T) -> u64) {
+    match rows {
+        Selection::Range(range) => {
+            out.iter_mut().zip(&values[range.clone()]).for_each(|(out, value)| *out |= bits(*value))
+        }
+        Selection::Rows(rows) => {
+            out.iter_mut().zip(*rows).for_each(|(out, row)| *out |= bits(values[*row as usize]))
         }
     }
+}
 
-    #[inline(always)]
-    fn each(&self, rows: &Selection, out: &mut [u64], bits: impl Fn(usize) -> u64) {
-        let add = |(out, row): (&mut u64, usize)| {
-            *out |= bits(row) * u64::from(self.nulls.as_ref().is_none_or(|nulls| nulls.is_valid(row)));
-        };
-        match rows {
-            Selection::Range(range) => out.iter_mut().zip(range.clone()).for_each(add),
-            Selection::Rows(rows) => out.iter_mut().zip(rows.iter().map(|row| *row as usize)).for_each(add),
-        }
+/// Visits the places among `rows` whose bits are unset.
+#[inline(always)]
+fn each_unset(bits: &BooleanBuffer, rows: &Selection, visit: impl FnMut(usize)) {
+    match rows {
+        Selection::Range(range) => (!&bits.slice(range.start, range.len())).set_indices().for_each(visit),
+        Selection::Rows(rows) => (0..rows.len()).filter(|at| !bits.value(rows[*at] as usize)).for_each(visit),
     }
 }

@@ -27,6 +27,7 @@ mod panes;
 mod pick;
 mod quantile;
 mod ranking;
+mod running;
 mod slide;
 mod sort;
 mod states;

@@ -22,7 +22,7 @@ pub struct Reach {
     pub last: i64,
 }
 
-/// An aggregate over such frames, in which every row counts.
+/// An aggregate over such frames.
 pub(super) trait Mover: Copy + Sync {
     type Item: Copy;
     type Out: Pod + Send;

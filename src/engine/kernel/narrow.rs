@@ -5,7 +5,10 @@
 //! still beats sorting up to the width of `WIDEST`.
 
 use std::array::from_fn;
+use std::hint::select_unpredictable;
 use std::ops::Range;
+
+use arrow_buffer::BooleanBuffer;
 
 use super::frames::Run;
 use super::keys::ordered;
@@ -22,20 +25,39 @@ const LANES: usize = 8;
 #[repr(align(64))]
 pub(super) struct Lanes([f64; LANES]);
 
-impl Quantile<'_> {
-    /// `nth` gives the values in order.
-    #[inline(always)]
-    fn of_sorted(&self, count: usize, nth: impl Fn(usize) -> f64) -> Option<f64> {
-        let (low, part) = self.place(count as u32).filter(|_| count as u32 >= self.min_values)?;
-        Some(if part == 0.0 {
-            nth(low as usize)
-        } else {
-            between(nth(low as usize), nth(low as usize + 1), part)
-        })
+/// The item of a row that does not count. It is a NaN that no value is left as.
+const ABSENT: u64 = f64::NAN.to_bits() | 1;
+
+#[derive(Clone, Copy)]
+pub(super) struct Narrow<'a> {
+    pub quantile: Quantile<'a>,
+    pub valid: Option<&'a BooleanBuffer>,
+}
+
+#[inline(always)]
+fn counts(item: f64) -> bool {
+    item.to_bits() != ABSENT
+}
+
+/// A row that does not count waits past the end of those that do.
+#[inline(always)]
+fn placed(item: f64) -> f64 {
+    if counts(item) { item } else { f64::INFINITY }
+}
+
+impl Narrow<'_> {
+    fn place(&self, count: usize) -> Option<(u32, f64)> {
+        self.quantile.place(count as u32).filter(|_| count as u32 >= self.quantile.min_values)
     }
 }
 
-impl Mover for Quantile<'_> {
+/// The value at a [`Narrow::place`], where `nth` gives the values in order.
+#[inline(always)]
+fn value_at((low, part): (u32, f64), nth: impl Fn(usize) -> f64) -> f64 {
+    if part == 0.0 { nth(low as usize) } else { between(nth(low as usize), nth(low as usize + 1), part) }
+}
+
+impl Mover for Narrow<'_> {
     type Item = f64;
     type Out = f64;
     type Scratch = (Vec<Lanes>, Vec<f64>);
@@ -45,12 +67,14 @@ impl Mover for Quantile<'_> {
 
     #[inline(always)]
     fn item(&self, row: usize) -> f64 {
-        self.values[row]
+        let value = self.quantile.values[row];
+        let bits = if value.is_nan() { f64::NAN.to_bits() } else { value.to_bits() };
+        f64::from_bits(select_unpredictable(self.valid.is_none_or(|valid| valid.value(row)), bits, ABSENT))
     }
 
     #[inline(always)]
     fn fetch(&self, row: usize) {
-        prefetch_at(self.values, row);
+        prefetch_at(self.quantile.values, row);
     }
 
     fn whole(
@@ -62,8 +86,8 @@ impl Mover for Quantile<'_> {
         sink: &mut Sink<f64>,
     ) {
         // A NaN compares with nothing, so it is left to the keys that order it last.
-        let has_nan = items.iter().fold(false, |found, item| found | item.is_nan());
-        let stretch = if has_nan || (width as u32) < self.min_values { 0 } else { frames.len() / LANES };
+        let has_nan = items.iter().fold(false, |found, item| found | placed(*item).is_nan());
+        let stretch = if has_nan { 0 } else { frames.len() / LANES };
         let rest = frames.clone().zip(0..).skip(stretch * LANES);
         self.short(
             items,
@@ -77,26 +101,38 @@ impl Mover for Quantile<'_> {
         let (sorted, first) = scratch;
         sorted.clear();
         sorted.resize(width + 1, Lanes([f64::INFINITY; LANES]));
+        let mut held = [0; LANES];
         for lane in 0..LANES {
             first.clear();
-            first.extend(&items[lane * stretch..][..width]);
+            first.extend(items[lane * stretch..][..width].iter().filter(|item| counts(**item)));
+            held[lane] = first.len();
             first.sort_unstable_by_key(|value| ordered(*value));
             sorted.iter_mut().zip(&*first).for_each(|(values, value)| values.0[lane] = *value);
         }
-        let Some((low, part)) = self.place(width as u32) else { return };
-        let (sorted, results) = (&mut sorted[..], &mut sink.values[frames.start..][..LANES * stretch]);
+        let (sorted, places) =
+            (&mut sorted[..], &Vec::from_iter((0..=width).map(|count| self.place(count)))[..]);
+        let mut sink = Sink { values: &mut *sink.values, missing: &mut *sink.missing };
         dispatch_widest(
             #[inline(always)]
             move || {
-                let at = |index: usize| from_fn(|lane| items[lane * stretch + index]);
+                let at = |index: usize| from_fn::<f64, LANES, _>(|lane| items[lane * stretch + index]);
                 for step in 0..stretch {
                     if step > 0 {
-                        replace(sorted, at(step - 1), at(step - 1 + width));
+                        let (leaving, entering) = (at(step - 1), at(step - 1 + width));
+                        replace(
+                            sorted,
+                            from_fn(|lane| placed(leaving[lane])),
+                            from_fn(|lane| placed(entering[lane])),
+                        );
+                        for lane in 0..LANES {
+                            held[lane] = held[lane] + usize::from(counts(entering[lane]))
+                                - usize::from(counts(leaving[lane]));
+                        }
                     }
-                    let [Lanes(low), Lanes(high)] = [sorted[low as usize], sorted[low as usize + 1]];
                     for lane in 0..LANES {
-                        results[lane * stretch + step] =
-                            if part == 0.0 { low[lane] } else { between(low[lane], high[lane], part) };
+                        let value =
+                            places[held[lane]].map(|place| value_at(place, |nth| sorted[nth].0[lane]));
+                        sink.set(frames.start + lane * stretch + step, value);
                     }
                 }
             },
@@ -112,17 +148,18 @@ impl Mover for Quantile<'_> {
     ) {
         let place =
             |sorted: &[f64], value: f64| sorted.partition_point(|other| ordered(*other) < ordered(value));
+        let counted = |indices: Range<usize>| items[indices].iter().copied().filter(|item| counts(*item));
         let mut held = 0..0;
         sorted.clear();
         for (frame, run) in frames {
             let run = run.range();
-            for leaving in &items[held.start..held.end.min(run.start).max(held.start)] {
-                sorted.remove(place(sorted, *leaving));
+            for leaving in counted(held.start..held.end.min(run.start).max(held.start)) {
+                sorted.remove(place(sorted, leaving));
             }
-            for entering in &items[held.end.max(run.start).min(run.end)..run.end] {
-                sorted.insert(place(sorted, *entering), *entering);
+            for entering in counted(held.end.max(run.start).min(run.end)..run.end) {
+                sorted.insert(place(sorted, entering), entering);
             }
-            sink.set(frame, self.of_sorted(run.len(), |nth| sorted[nth]));
+            sink.set(frame, self.place(sorted.len()).map(|place| value_at(place, |nth| sorted[nth])));
             held = run;
         }
     }

@@ -14,7 +14,7 @@ use crate::base::parallel::{self, Parallel, pieces};
 /// that would be too many of the rows to be worth a pass.
 pub fn top_candidates(groups: &Groups, keys: &Keys, count: usize, job: &Job) -> Result<Option<Vec<u32>>> {
     let len = groups.ids.len();
-    if count == 0 || groups.count.saturating_mul(count) > len / 4 {
+    if count == 0 || groups.count.saturating_mul(count) > len / 3 {
         return Ok(None);
     }
     // Thirty-two bits tell nearly all rows apart, and keep many groups' heaps in the cache.

@@ -41,7 +41,7 @@ struct Edges {
 }
 
 impl Edges {
-    #[inline]
+    #[inline(always)]
     fn push(&mut self, edge: i128) {
         match i64::try_from(edge) {
             Ok(edge) if self.wide.is_empty() => memory::push(&mut self.narrow, edge),
@@ -65,7 +65,7 @@ struct Finder {
 }
 
 impl Finder {
-    #[inline]
+    #[inline(always)]
     fn push(&mut self, start: i128, end: i128, run: Run) {
         self.starts.push(start);
         self.ends.push(end);

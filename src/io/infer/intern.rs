@@ -136,6 +136,10 @@ impl Texts {
             bytes.reserve(unknown * WINDOW);
         }
         let mut missed = take(&mut self.missed);
+        let is_ascii = |window: &[u8; WINDOW]| {
+            let words = window.as_chunks().0.iter().map(|word| u64::from_le_bytes(*word));
+            words.fold(0, |all, word| all | word) & 0x8080_8080_8080_8080 == 0
+        };
         let odd = rows.find(|row| {
             if codes[*row] != UNKNOWN {
                 return false;
@@ -144,9 +148,7 @@ impl Texts {
             let (end, window) = (bytes.len() + span.len(), buffer[span.start..].first_chunk::<WINDOW>());
             let text @ [b'!'..=b'~', .., b'!'..=b'~'] = &buffer[span] else { return true };
             match window {
-                Some(window)
-                    if text.len() <= WINDOW && window.iter().fold(0, |all, byte| all | byte) < 0x80 =>
-                {
+                Some(window) if text.len() <= WINDOW && is_ascii(window) => {
                     bytes.extend_from_slice(window);
                     bytes.truncate(end);
                 }
