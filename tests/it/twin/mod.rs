@@ -157,46 +157,43 @@ fn column(
 
 /// A column of every kind, with many ties, and `time` as given.
 fn data(time: (Type, BoxedStrategy<Value>)) -> impl Strategy<Value = Data> {
-    (0..40usize)
-        .prop_flat_map(move |rows| {
-            let words = prop::sample::select(vec![
-                "",
-                "a",
-                "b",
-                "é",
-                "a long shared start, 1",
-                "a long shared start, 2",
-            ]);
-            let odd = prop::sample::select(vec![f64::NAN, f64::INFINITY, f64::NEG_INFINITY, -0.0]);
-            let quarters = (-12..12).prop_map(|quarters| Value::Float(f64::from(quarters) / 4.0)).boxed();
-            vec![
-                column("text", Type::Text, words.prop_map(|word| Value::Text(word.into())).boxed(), rows),
-                column("flag", Type::Bool, any::<bool>().prop_map(Value::Bool).boxed(), rows),
-                column("int", Type::Int, exact(-4..9i128), rows),
-                column("money", Type::Decimal(2), exact(-300..300i128), rows),
-                column(
-                    "long",
-                    Type::Int,
-                    exact((-2..3i128, 0..3i128).prop_map(|(high, low)| (high << 61) + low)),
-                    rows,
-                ),
-                column(
-                    "wide",
-                    Type::Int,
-                    exact((-2..3i128, 0..3i128).prop_map(|(high, low)| (high << 100) + low)),
-                    rows,
-                ),
-                column("float", Type::Float, quarters.clone(), rows),
-                column(
-                    "odd",
-                    Type::Float,
-                    prop_oneof![6 => quarters, 1 => odd.prop_map(Value::Float)].boxed(),
-                    rows,
-                ),
-                column("time", time.0.clone(), time.1.clone(), rows),
-            ]
-        })
-        .prop_map(Data)
+    data_of(0..40, time)
+}
+
+fn data_of(rows: std::ops::Range<usize>, time: (Type, BoxedStrategy<Value>)) -> impl Strategy<Value = Data> {
+    rows.prop_flat_map(move |rows| {
+        let words =
+            prop::sample::select(vec!["", "a", "b", "é", "a long shared start, 1", "a long shared start, 2"]);
+        let odd = prop::sample::select(vec![f64::NAN, f64::INFINITY, f64::NEG_INFINITY, -0.0]);
+        let quarters = (-12..12).prop_map(|quarters| Value::Float(f64::from(quarters) / 4.0)).boxed();
+        vec![
+            column("text", Type::Text, words.prop_map(|word| Value::Text(word.into())).boxed(), rows),
+            column("flag", Type::Bool, any::<bool>().prop_map(Value::Bool).boxed(), rows),
+            column("int", Type::Int, exact(-4..9i128), rows),
+            column("money", Type::Decimal(2), exact(-300..300i128), rows),
+            column(
+                "long",
+                Type::Int,
+                exact((-2..3i128, 0..3i128).prop_map(|(high, low)| (high << 61) + low)),
+                rows,
+            ),
+            column(
+                "wide",
+                Type::Int,
+                exact((-2..3i128, 0..3i128).prop_map(|(high, low)| (high << 100) + low)),
+                rows,
+            ),
+            column("float", Type::Float, quarters.clone(), rows),
+            column(
+                "odd",
+                Type::Float,
+                prop_oneof![6 => quarters, 1 => odd.prop_map(Value::Float)].boxed(),
+                rows,
+            ),
+            column("time", time.0.clone(), time.1.clone(), rows),
+        ]
+    })
+    .prop_map(Data)
 }
 
 const COLUMNS: [&str; 9] = ["text", "flag", "int", "money", "long", "wide", "float", "odd", "time"];
