@@ -126,6 +126,18 @@ impl Bench {
         self.behind("the version before", "[")?;
         self.keys("move, changes marked", DOWN)?;
         self.behind("a plot", "qp")?;
+        self.keys("move a plot's cursor", "lllnhhjk")?;
+        self.behind("zoom in", "++")?;
+        self.keys("zoom and pan", "+><-")?;
+        self.behind("the rows behind a point", "\n")?;
+        self.behind("a scatter plot", "qq:plot scatter amount over time\n")?;
+        self.keys("move a scatter plot's cursor", "lllnhhjk")?;
+        self.behind("a heat map", "q:plot heat by time, amount\n")?;
+        self.keys("move a heat map's cursor", "lllnhhjk")?;
+        self.behind("bars in the grid", "qb")?;
+        self.keys("move, with bars", DOWN)?;
+        self.behind("the list of steps", "E")?;
+        self.keys("move among the steps", "kkjj")?;
         self.behind(
             "hopping windows, then their source rows",
             "q:window time 1h every 15m agg avg(amount)\n",

@@ -31,6 +31,7 @@
 pub mod base;
 pub mod codegen;
 pub mod engine;
+pub mod export;
 pub mod functions;
 pub mod insight;
 pub mod io;

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use crate::base::error::{Error, Result};
 use crate::base::memory::{self, Shortage};
-use crate::base::notes::{Counts, Notes};
+use crate::base::notes::{About, Counts, Notes};
 use crate::base::words;
 
 /// Rows are addressed with 32 bits, and the last address means "no row".
@@ -196,7 +196,30 @@ impl Job {
         counts: Counts,
         wording: impl Fn(Counts) -> Option<String> + Send + Sync + 'static,
     ) {
-        locked(&self.state.notes).count(topic, counts, wording);
+        self.note_about((topic, About::default()), counts, wording);
+    }
+
+    /// As [`Self::note_counts`], for a note that earlier steps may have made no news.
+    pub fn note_about(
+        &self,
+        subject: (String, About),
+        counts: Counts,
+        wording: impl Fn(Counts) -> Option<String> + Send + Sync + 'static,
+    ) {
+        locked(&self.state.notes).count(subject, counts, wording);
+    }
+
+    /// A note on the table as it stands, or on the nulls of some of its columns.
+    pub fn note_fact(&self, text: String, nulls_of: &[&str]) {
+        let about = About { is_standing: true, ..About::nulls(nulls_of.iter().copied()) };
+        self.note_about((text.clone(), about), [0; 2], move |_| Some(text.clone()));
+    }
+
+    /// Runs `work`, and gives its notes instead of keeping them.
+    pub fn hearing<T>(&self, work: impl FnOnce() -> T) -> (T, Notes) {
+        let earlier = self.take_counted_notes();
+        let result = work();
+        (result, std::mem::replace(&mut locked(&self.state.notes), earlier))
     }
 
     pub fn take_notes(&self) -> Vec<String> {

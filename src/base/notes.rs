@@ -9,7 +9,27 @@ pub type Counts = [usize; 2];
 #[derive(Clone)]
 enum Note {
     Said(String),
-    Counted { topic: String, counts: Counts, wording: Arc<dyn Fn(Counts) -> Option<String> + Send + Sync> },
+    Counted {
+        topic: String,
+        about: About,
+        counts: Counts,
+        wording: Arc<dyn Fn(Counts) -> Option<String> + Send + Sync>,
+    },
+}
+
+/// What a note is about, for those who know whether it is news.
+#[derive(Clone, Debug, Default)]
+pub struct About {
+    /// It tells of the table and not of one step, so the next step may well say the same.
+    pub is_standing: bool,
+    /// The input's columns whose nulls gave rise to it.
+    pub nulls_of: Vec<String>,
+}
+
+impl About {
+    pub fn nulls<'a>(columns: impl IntoIterator<Item = &'a str>) -> Self {
+        Self { is_standing: false, nulls_of: columns.into_iter().map(String::from).collect() }
+    }
 }
 
 #[derive(Clone, Default)]
@@ -25,11 +45,11 @@ impl Notes {
     /// `wording` gives `None` for counts that are no news.
     pub fn count(
         &mut self,
-        topic: String,
+        (topic, about): (String, About),
         counts: Counts,
         wording: impl Fn(Counts) -> Option<String> + Send + Sync + 'static,
     ) {
-        self.0.push(Note::Counted { topic, counts, wording: Arc::new(wording) });
+        self.0.push(Note::Counted { topic, about, counts, wording: Arc::new(wording) });
     }
 
     /// Adds the notes that the same work gave for later rows.
@@ -59,15 +79,21 @@ impl Notes {
 
     /// Each different text once.
     pub fn texts(&self) -> Vec<String> {
-        let mut texts = Vec::new();
+        self.with_subjects().into_iter().map(|(text, _)| text).collect()
+    }
+
+    pub fn with_subjects(&self) -> Vec<(String, About)> {
+        let mut all = Vec::<(String, About)>::new();
         for note in &self.0 {
-            let text = match note {
-                Note::Said(text) => Some(text.clone()),
-                Note::Counted { counts, wording, .. } => wording(*counts),
+            let told = match note {
+                Note::Said(text) => Some((text.clone(), About::default())),
+                Note::Counted { about, counts, wording, .. } => {
+                    wording(*counts).map(|text| (text, about.clone()))
+                }
             };
-            texts.extend(text.filter(|text| !texts.contains(text)));
+            all.extend(told.filter(|(text, _)| all.iter().all(|(known, _)| known != text)));
         }
-        texts
+        all
     }
 }
 

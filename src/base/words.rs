@@ -45,16 +45,41 @@ pub fn excerpt(text: &str) -> String {
     }
 }
 
-/// The candidate that `typed` is most likely a slip for.
+/// The candidate that `typed` is most likely a slip for, if any is likely.
 pub fn closest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let typed = excerpt(typed).to_lowercase();
-    let allowed = typed.chars().count().div_ceil(3);
-    candidates
-        .into_iter()
-        .map(|name| (strsim::osa_distance(&typed, &excerpt(name).to_lowercase()), name))
-        .filter(|(distance, _)| *distance <= allowed)
-        .min_by_key(|(distance, _)| *distance)
-        .map(|(_, name)| name)
+    let slips =
+        candidates.into_iter().filter_map(|name| Some((slips(&typed, &excerpt(name).to_lowercase())?, name)));
+    slips.min_by_key(|(slips, _)| *slips).map(|(_, name)| name)
+}
+
+/// How many slips of the fingers make `typed` of `meant`, if so many are likely in a word of its length.
+fn slips(typed: &str, meant: &str) -> Option<usize> {
+    let (distance, length) = (strsim::osa_distance(typed, meant), typed.chars().count());
+    let start = typed.chars().zip(meant.chars()).take_while(|(a, b)| a == b).count();
+    let is_likely = match distance {
+        // One other letter makes many a short word, so only a key beside the right one counts.
+        1 if length <= 4 && strsim::hamming(typed, meant) == Ok(1) => {
+            typed.chars().zip(meant.chars()).all(|(a, b)| a == b || are_neighbours(a, b))
+        }
+        0 | 1 => true,
+        2 => length >= 8 || length >= 6 && start >= 2,
+        _ => distance <= length / 3 && start >= 1,
+    };
+    is_likely.then_some(distance)
+}
+
+/// Whether two keys touch on a keyboard. Of a letter that is on none of its rows nothing is known.
+fn are_neighbours(a: char, b: char) -> bool {
+    const ROWS: [&str; 4] = ["1234567890", "qwertyuiop", "asdfghjkl", "zxcvbnm"];
+    let place = |key: char| ROWS.iter().enumerate().find_map(|(row, keys)| Some((row, keys.find(key)?)));
+    place(a).zip(place(b)).is_none_or(|(a, b)| a.0.abs_diff(b.0) <= 1 && a.1.abs_diff(b.1) <= 1)
+}
+
+/// Whether `typed` could be a slip for `meant` at all, where overlooking one would give a wrong answer.
+pub fn could_mean(typed: &str, meant: &str) -> bool {
+    let [typed, meant] = [typed, meant].map(|word| excerpt(word).to_lowercase());
+    strsim::osa_distance(&typed, &meant) <= typed.chars().count().div_ceil(3)
 }
 
 /// Names the candidate that `typed` is most likely a slip for.

@@ -33,6 +33,10 @@ pub struct Explanation {
     pub lineage: Vec<Arc<Node>>,
     /// The cell was loaded or typed, and `table` is its own row.
     pub is_end: bool,
+    /// The place of the source row to look at first.
+    pub focus: usize,
+    /// The cell in the table of the row window that made it, if one did.
+    pub(super) framed: Option<Cell>,
 }
 
 /// `row` counts from 1.
@@ -114,6 +118,7 @@ impl Explanation {
             cell: title(row, column),
             own_row: (inspector.draws() == Draws::Frame).then_some(inspector.output_row(row)? + 1),
             meeting,
+            framed: inspector.framed(row)?,
             ..Self::of_level(level, inspector.input(), &stage.text)
         })
     }
@@ -149,6 +154,8 @@ impl Explanation {
             keys: places(&level.keys),
             lineage: Arc::new(picked).lineage(),
             is_end: false,
+            focus: 0,
+            framed: None,
         }
     }
 

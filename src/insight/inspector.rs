@@ -6,6 +6,7 @@
 use std::sync::Arc;
 
 use super::arithmetic::{self, COUNTED, Sample};
+use super::cell::Cell;
 use super::origin::joined_column;
 use super::route::Route;
 use super::{Origin, inspectable, last, origins, rule, spelling, stretches};
@@ -46,6 +47,18 @@ pub struct Narrative {
     /// Such as `120 = avg(150, 90, 120)`.
     pub arithmetic: String,
     pub rule: String,
+}
+
+impl Narrative {
+    /// The value that the arithmetic starts with, and the rest. A count that is told in words has no ` = ` of its own.
+    pub fn value_and_rest(&self) -> (&str, &str) {
+        let count = self
+            .arithmetic
+            .split_once(" of ")
+            .filter(|(count, _)| count.chars().all(|c| c.is_ascii_digit() || c == ','));
+        self.arithmetic
+            .split_at(count.map(|(count, _)| count.len()).or(self.arithmetic.find(" = ")).unwrap_or(0))
+    }
 }
 
 /// What a row is to the cell in question.
@@ -201,6 +214,16 @@ impl Inspector {
             fail!("this cell was edited after `{}` made it {}", command(), spelling::value(&then.scalar(0)));
         }
         Ok(made)
+    }
+
+    /// A cell as it is in the step's output, if a row window made it.
+    pub(super) fn framed(&self, row: u32) -> Result<Option<Cell>> {
+        let cell = Cell {
+            node: self.node.clone(),
+            column: self.origin.name.to_string(),
+            row: self.output_row(row)?,
+        };
+        Ok((self.draws() == Draws::Frame).then_some(cell))
     }
 
     fn traces(&self, made: u32) -> Vec<Sources> {

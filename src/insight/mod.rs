@@ -16,10 +16,12 @@ mod explain;
 mod inspector;
 mod level;
 mod neighbours;
+mod nulls;
 mod origin;
 mod plot;
 mod route;
 mod rule;
+mod slide;
 mod spelling;
 mod stretches;
 mod timeline;
@@ -30,17 +32,20 @@ pub use compare::{Comparison, Verdict};
 pub use dialects::{compare_dialects, note_dialects};
 pub use explain::{Explanation, narrate};
 pub use inspector::{Inspector, Narrative, Reach, Role, partition_key};
+pub use nulls::nulls_are_by_design;
 pub use origin::{Origin, newest_behind, origins};
-pub use plot::{Bars, Histogram, Lines, Series};
+pub use plot::{Bars, Heat, Histogram, Lines, Point, Series, Spot, Zoom, rows_behind};
+pub use slide::Slide;
 pub use timeline::{Lane, Start, Stretch, Timeline};
 
 use crate::base::error::{Result, fail};
 use crate::engine::exec::{self, Context};
 use crate::lang::{Look, Plot};
-use crate::plan::{Lineage, Node};
+use crate::plan::{Lineage, Named, Node};
 use crate::table::Table;
 
 #[derive(Clone, Debug)]
+#[allow(clippy::large_enum_variant, reason = "a statement makes only one")]
 pub enum Insight {
     Explanation(Explanation),
     Comparison(Comparison),
@@ -48,9 +53,14 @@ pub enum Insight {
     Lines(Lines),
     Histogram(Histogram),
     Bars(Bars),
+    Heat(Heat),
 }
 
 impl Insight {
+    pub fn is_plot(&self) -> bool {
+        !matches!(self, Self::Explanation(_) | Self::Comparison(_) | Self::Timeline(_))
+    }
+
     /// What stands for it in a data format.
     pub fn table(&self) -> &Table {
         match self {
@@ -59,6 +69,7 @@ impl Insight {
             | Self::Timeline(Timeline { table, .. })
             | Self::Lines(Lines { table, .. })
             | Self::Histogram(Histogram { table, .. })
+            | Self::Heat(Heat { table, .. })
             | Self::Bars(Bars { table, .. }) => table,
         }
     }
@@ -78,7 +89,7 @@ pub fn look(look: &Look, lineage: &Lineage, context: &Context) -> Result<Insight
         Look::Timeline => {
             Insight::Timeline(Timeline::new(lineage, Start::Window(0), timeline::USUAL_LINES, context)?)
         }
-        Look::Plot(kind) => plot(kind, &last(lineage)?.table, lineage, context)?,
+        Look::Plot(kind) => plot(kind, None, &last(lineage)?.table, lineage, context)?,
         Look::Show(_)
         | Look::Schema
         | Look::Describe
@@ -90,14 +101,22 @@ pub fn look(look: &Look, lineage: &Lineage, context: &Context) -> Result<Insight
 }
 
 /// `lineage` ends in `table`, or is empty.
-pub fn plot(kind: &Plot, table: &Table, lineage: &Lineage, context: &Context) -> Result<Insight> {
-    Ok(match kind {
-        Plot::Lines { y, over, by } => {
-            Insight::Lines(plot::lines(table, lineage, y, over.as_ref(), by.as_ref(), context)?)
+pub fn plot(kind: &Plot, zoom: Zoom, table: &Table, lineage: &Lineage, context: &Context) -> Result<Insight> {
+    let lines = |y, over: &Option<Named>, by: &Option<Named>, is_joined| {
+        let wanted = plot::Wanted { y, over: over.as_ref(), by: by.as_ref(), is_joined, zoom };
+        plot::lines(table, lineage, wanted, context).map(Insight::Lines)
+    };
+    match kind {
+        Plot::Lines { y, over, by } => lines(y, over, by, true),
+        Plot::Scatter { y, over, by } => lines(std::slice::from_ref(y), over, by, false),
+        Plot::Histogram { x, bins } => {
+            plot::histogram(table, lineage, x, *bins, zoom, context).map(Insight::Histogram)
         }
-        Plot::Histogram { x, bins } => Insight::Histogram(plot::histogram(table, x, *bins, context)?),
-        Plot::Bars { y, label } => Insight::Bars(plot::bars(table, y.as_ref(), label.as_ref(), context)?),
-    })
+        Plot::Bars { y, label } => {
+            plot::bars(table, lineage, y.as_ref(), label.as_ref(), context).map(Insight::Bars)
+        }
+        Plot::Heat { z, x, y } => plot::heat(table, z.as_ref(), [x, y], context).map(Insight::Heat),
+    }
 }
 
 fn last(lineage: &Lineage) -> Result<&Node> {

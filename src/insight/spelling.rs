@@ -6,7 +6,7 @@ use crate::base::time::{NANOS_PER_DAY, Span};
 use crate::base::words;
 use crate::lang::{function_names, quote_text};
 use crate::plan::{Aggregate, AggregateFunction, Cast, Expr, ExprKind, Function};
-use crate::table::{Scalar, Type, Value};
+use crate::table::{Array, Scalar, Type, Value};
 
 /// A value, short enough for a sentence.
 pub fn value(scalar: &Scalar) -> String {
@@ -27,6 +27,23 @@ pub fn value(scalar: &Scalar) -> String {
         }
         Value::Null | Value::Bool(_) | Value::Exact(_) => scalar.to_string(),
     }
+}
+
+/// Values that stand side by side, as on bars. Floats all get the places that suit the largest.
+pub fn values_alike(values: &Array) -> Vec<String> {
+    let largest = values
+        .finite_range()
+        .map(|[low, high]| low.abs().max(high.abs()))
+        .filter(|_| *values.ty() == Type::Float);
+    let needed = || (0..values.len()).filter_map(|at| words::float_places(values.scalar(at).as_f64()?)).max();
+    // The largest is moved a little, since it may happen to be round.
+    let places =
+        largest.and_then(|largest| Some(words::float_places(largest * (1.0 + 1e-9))?.min(needed()?)));
+    let spell = |at: usize| match (values.value(at), places) {
+        (Value::Float(float), Some(places)) if float.is_finite() => format!("{float:.places$}"),
+        _ => value(&values.scalar(at)),
+    };
+    (0..values.len()).map(spell).collect()
 }
 
 /// A value in a formula, where text has quotes so that it is not taken for a column.

@@ -68,6 +68,11 @@ pub fn save(table: &Table, path: &Path, job: &Job) -> Result<()> {
     Ok(())
 }
 
+/// Writes a workbook with a sheet for each table, replacing any file there.
+pub fn save_sheets(sheets: &[(String, Table)], path: &Path, job: &Job) -> Result<()> {
+    replace_file(path, |file| xlsx::write_sheets(sheets, file, job).and_then(|()| job.check()))
+}
+
 /// As [`write()`], but with what it takes for the file to load back whole.
 fn write_file(table: &Table, format: Format, out: &mut dyn Write, job: &Job) -> Result<()> {
     match format {

@@ -43,6 +43,7 @@ pub enum Command {
     },
     Save {
         path: PathBuf,
+        sheet: Option<String>,
         overwrite: bool,
     },
     Tables,
@@ -84,6 +85,16 @@ pub enum Command {
     /// A SQL statement, which [`super::sql::compile`] binds a stage at a time.
     Sql,
     Look(Look),
+    /// A picture or an explanation, as a file.
+    Export {
+        look: Look,
+        title: Option<String>,
+        to: Destination,
+    },
+    Report {
+        title: Option<String>,
+        to: Destination,
+    },
     /// A command that gives a report, and the new table that is to hold it.
     Keep(Box<Command>, String),
     View,
@@ -108,6 +119,20 @@ pub enum Edit {
 pub struct Destination {
     pub path: PathBuf,
     pub overwrite: bool,
+}
+
+impl Command {
+    /// Lets it replace the files that it writes.
+    pub fn allow_overwrite(&mut self) {
+        if let Self::Save { overwrite, .. }
+        | Self::Code { to: Some(Destination { overwrite, .. }), .. }
+        | Self::Steps(Some(Destination { overwrite, .. }))
+        | Self::Export { to: Destination { overwrite, .. }, .. }
+        | Self::Report { to: Destination { overwrite, .. }, .. } = self
+        {
+            *overwrite = true;
+        }
+    }
 }
 
 /// The keys of [`Command::SetOption`].
@@ -148,11 +173,22 @@ pub enum Plot {
         over: Option<Named>,
         by: Option<Named>,
     },
+    Scatter {
+        y: Named,
+        over: Option<Named>,
+        by: Option<Named>,
+    },
+    /// As `Bars`, for each pair of values of `x` and `y`.
+    Heat {
+        z: Option<Named>,
+        x: Named,
+        y: Named,
+    },
     Histogram {
         x: Named,
         bins: Option<usize>,
     },
-    /// The sum of `y`, or else the count of rows, for each value of `label`.
+    /// The sum of `y`, unless it is an aggregate already, or else the count of rows, for each value of `label`.
     Bars {
         y: Option<Named>,
         label: Option<Named>,

@@ -44,6 +44,8 @@ pub fn about(topic: Option<&Name>) -> Result<String> {
         Ok(format!("windrow calls that `{}`.\n\n{}{also}", verb.name(), page(verb)))
     } else if let Some(function) = function {
         Ok(function)
+    } else if let Some(found) = super::manual::search(text) {
+        Ok(found)
     } else {
         let names = verbs::all()
             .map(Verb::name)
@@ -56,7 +58,11 @@ pub fn about(topic: Option<&Name>) -> Result<String> {
 }
 
 /// Joins `pieces` with spaces after `first`, starting each further line with `indent` spaces.
-fn wrapped(first: &str, indent: usize, pieces: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+pub(super) fn wrapped(
+    first: &str,
+    indent: usize,
+    pieces: impl IntoIterator<Item = impl AsRef<str>>,
+) -> String {
     let (mut text, mut width, mut is_started) = (first.to_owned(), first.chars().count(), false);
     for piece in pieces {
         let length = piece.as_ref().chars().count();
@@ -82,7 +88,7 @@ fn paragraph(text: &str) -> String {
     wrapped("", 0, text.split(is_break))
 }
 
-fn columns(rows: impl Iterator<Item = (String, String)> + Clone) -> String {
+pub(super) fn columns(rows: impl Iterator<Item = (String, String)> + Clone) -> String {
     let width = rows.clone().map(|(left, _)| left.chars().count()).max().unwrap_or(0) + 2;
     rows.map(|(left, right)| wrapped(&format!("  {left:width$}"), width + 2, right.split(' '))).collect()
 }
@@ -98,7 +104,7 @@ fn overview() -> String {
         ),
         columns(GROUPS.iter().map(|(title, files)| ((*title).to_owned(), names(files)))),
         paragraph(&format!(
-            "`help VERB` shows an example. There is also help on {topics}. Tab completes, and `learn` is a course."
+            "`help VERB` shows an example, and `help WORD` searches the manual. There is help on {topics}. Tab completes, and `learn` is a course."
         )),
     )
 }

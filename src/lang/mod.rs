@@ -12,6 +12,7 @@ mod grammar;
 mod help;
 mod knob;
 mod lexer;
+mod manual;
 mod parameter;
 mod parse;
 mod quote;

@@ -48,6 +48,8 @@ pub struct Version {
     /// Where `undo` goes.
     pub previous: Option<VersionId>,
     pub table: Table,
+    /// What reading or running it had to say of the data.
+    pub notes: Vec<String>,
     pub pruned: bool,
     pub numbering: Numbering,
     /// The load or `values` that its steps start from, unless it is that itself.
@@ -133,6 +135,9 @@ pub struct Head {
     /// Statements before this one are pruned.
     pub horizon: u64,
     pub opened: Option<Opened>,
+    /// The commands of its latest plots.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub plots: Vec<String>,
 }
 
 /// The place in another table's history that a table was opened from.

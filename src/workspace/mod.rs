@@ -10,6 +10,7 @@ mod environment;
 mod foresight;
 mod history;
 mod memory;
+mod notes;
 mod outcome;
 mod room;
 mod scope;
@@ -45,6 +46,8 @@ pub struct Workspace {
     saved: imbl::OrdSet<VersionId>,
     /// Those whose steps are in a script, a report or code.
     written_down: imbl::OrdSet<VersionId>,
+    /// The workbooks that `save` has written.
+    books: imbl::Vector<commands::sheets::Book>,
     /// The values of `--set`.
     pinned: Vec<Parameter>,
     /// Somebody is at the keyboard.
@@ -73,6 +76,7 @@ impl Workspace {
             options: Options::default(),
             saved: imbl::OrdSet::new(),
             written_down: imbl::OrdSet::new(),
+            books: imbl::Vector::new(),
             pinned: Vec::new(),
             is_attended: false,
             is_preview: false,
@@ -166,6 +170,7 @@ impl Workspace {
             options: self.options.clone(),
             saved: self.saved.clone(),
             written_down: self.written_down.clone(),
+            books: self.books.clone(),
             pinned: self.pinned.clone(),
             is_attended: self.is_attended,
             is_preview: self.is_preview,

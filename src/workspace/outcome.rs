@@ -1,7 +1,6 @@
 //! What a statement gives back. It holds everything that a front end needs to show it.
 
 use std::ops::Range;
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use crate::base::error::Error;
@@ -126,15 +125,22 @@ pub struct Question {
     pub text: String,
     /// A sentence on what the file holds that the table does not.
     pub(super) loss: Option<String>,
-    pub(super) paths: Vec<PathBuf>,
+    /// What would be replaced.
+    pub(super) targets: Vec<String>,
     pub(super) statement: Statement,
 }
 
 impl Question {
+    /// Says what a yes would lose.
+    pub(super) fn warn(&mut self, loss: &str) {
+        self.text = format!("replace {}? {loss}", self.targets.join(" and "));
+        self.loss = Some(loss.into());
+    }
+
     /// The error to give where nobody can be asked.
     pub fn refusal(&self) -> Error {
-        let (exist, them) = if self.paths.len() == 1 { ("exists", "it") } else { ("exist", "them") };
-        let error = Error::new(format!("{} already {exist}", super::commands::output::listed(&self.paths)));
+        let (exist, them) = if self.targets.len() == 1 { ("exists", "it") } else { ("exist", "them") };
+        let error = Error::new(format!("{} already {exist}", self.targets.join(" and ")));
         let loss = self.loss.as_ref().map(|loss| format!(". {loss}")).unwrap_or_default();
         self.statement.locate(error.with_hint(format!("add `overwrite` to replace {them}{loss}")))
     }

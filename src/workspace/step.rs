@@ -1,7 +1,9 @@
 //! Running a step, for good or as a preview, and the plan that steps leave.
 
+use std::collections::BTreeSet;
 use std::sync::{Arc, OnceLock};
 
+use super::notes::Made;
 use super::scope::no_table;
 use super::{Outcome, Workspace};
 use crate::base::error::{Error, Result, fail};
@@ -101,6 +103,16 @@ impl Workspace {
         (input, other): (VersionId, Option<VersionId>),
         next_row_id: i64,
         job: &Job,
+    ) -> Result<Made> {
+        self.noting(op.step(), input, job, || self.compute(op, (input, other), next_row_id, job))
+    }
+
+    fn compute(
+        &self,
+        op: &Op,
+        (input, other): (VersionId, Option<VersionId>),
+        next_row_id: i64,
+        job: &Job,
     ) -> Result<Table> {
         if op.starts_program() {
             run::permit(self, "start a program")?;
@@ -171,6 +183,17 @@ impl Workspace {
         let mut chain: Vec<_> = self.catalog.ancestors(id).collect();
         chain.reverse();
         chain
+    }
+
+    /// The versions that `last` is made from, joined and appended ones too, and itself, oldest first.
+    pub(super) fn made_from(&self, last: VersionId) -> Vec<VersionId> {
+        let (mut needed, mut waiting) = (BTreeSet::new(), vec![last]);
+        while let Some(id) = waiting.pop() {
+            if needed.insert(id) {
+                waiting.extend(self.version(id).input().into_iter().chain(self.version(id).other()));
+            }
+        }
+        Vec::from_iter(needed)
     }
 
     /// The file that an `append` read.

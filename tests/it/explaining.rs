@@ -203,8 +203,13 @@ fn a_plot_of_many_points_keeps_its_spikes() {
     };
     let table = Table::new([("y", Array::floats((0..300_000).map(height).collect(), None))]);
     let y = vec![Named { name: "y".into(), expr: Expr::column("y", Type::Float) }];
-    let plot =
-        insight::plot(&Plot::Lines { y, over: None, by: None }, &table, &[], &Context::new(Job::default()));
+    let plot = insight::plot(
+        &Plot::Lines { y, over: None, by: None },
+        None,
+        &table,
+        &[],
+        &Context::new(Job::default()),
+    );
     let Ok(Insight::Lines(plot)) = plot else { panic!() };
     let points: Vec<_> = plot.series[0].points().collect();
     assert!(

@@ -326,8 +326,8 @@ proptest! {
         ]),
         moves in prop::collection::vec((
             prop_oneof![
-                8 => prop::sample::select("jjkhll\n\n\x1b\x1b\t\x7f↑←gG0$#/nNoect+-<>{}:sSf!uU[]FdpPvyxXEiaz()q?東 \x02\x03\x04\x06\x15\x17".chars().map(String::from).collect::<Vec<_>>()),
-                1 => prop::sample::select([":head 1\n", ":history\n", ":help lag\n", ":load sample clicks\n", ":reverse", ":2\n"].map(String::from).to_vec()),
+                8 => prop::sample::select("jjkhll\n\n\x1b\x1b\t\x7f↑←gG0$#/nNoect+-<>{}:sSf!uU[]FdpPvyxXEiabwz()q?東 \x02\x03\x04\x06\x15\x17".chars().map(String::from).collect::<Vec<_>>()),
+                1 => prop::sample::select([":head 1\n", ":history\n", ":plot heat by region, date\n", ":plot scatter amount\n", ":help lag\n", ":load sample clicks\n", ":reverse", ":2\n"].map(String::from).to_vec()),
             ],
             prop_oneof![(0..6u16, 0..6u16), (0..100u16, 0..30u16)],
             any::<bool>(),

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use regex::Regex;
 
 /// Each folder of `src`, with the folders that it may use.
-const LAYERS: [(&str, &[&str]); 11] = [
+const LAYERS: [(&str, &[&str]); 12] = [
     ("base", &[]),
     ("table", &["base"]),
     ("functions", &["base", "table"]),
@@ -16,7 +16,8 @@ const LAYERS: [(&str, &[&str]); 11] = [
     ("codegen", &["base", "table", "functions", "io", "plan", "engine"]),
     ("lang", &["base", "table", "functions", "io", "plan", "codegen"]),
     ("insight", &["base", "table", "functions", "plan", "engine", "lang"]),
-    ("workspace", &["base", "table", "io", "plan", "engine", "codegen", "lang", "insight"]),
+    ("export", &["base", "table", "io", "engine", "insight"]),
+    ("workspace", &["base", "table", "io", "plan", "engine", "codegen", "lang", "insight", "export"]),
     ("ui", &["base", "table", "io", "plan", "engine", "lang", "insight", "workspace"]),
 ];
 

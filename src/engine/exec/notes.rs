@@ -3,6 +3,7 @@
 use super::Evaluator;
 use crate::base::error::Result;
 use crate::base::job::Job;
+use crate::base::notes::About;
 use crate::base::words::{count, count_with, excerpt};
 use crate::engine::kernel::{Arrangement, Axis};
 use crate::functions::calendar::{ISO_YEAR, WEEK, YEAR};
@@ -71,13 +72,13 @@ pub(super) fn row_window(call: &WindowCall, arrangement: &Arrangement, evaluator
             } else {
                 ""
             };
-            job.note(format!("{}; ties go in row order{advice}", ties()));
+            job.note_fact(format!("{}; ties go in row order{advice}", ties()), &[]);
         }
         WindowFunction::Framed { frame, .. } if ends_at_peers(&frame.extent) => {
-            job.note(format!(
-                "{}; ties share one value (`rows unbounded preceding` goes row by row)",
-                ties()
-            ));
+            job.note_fact(
+                format!("{}; ties share one value (`rows unbounded preceding` goes row by row)", ties()),
+                &[],
+            );
         }
         WindowFunction::Ranking(_)
         | WindowFunction::Shift { .. }
@@ -104,7 +105,8 @@ pub(super) fn row_window(call: &WindowCall, arrangement: &Arrangement, evaluator
 
 pub(super) fn nulls(expr: &Expr, array: &Array, consequence: &str, job: &Job) {
     if array.null_count() > 0 {
-        job.note(format!("{} is null in {}; {consequence}", label(expr), count(array.null_count(), "row")));
+        let text = format!("{} is null in {}; {consequence}", label(expr), count(array.null_count(), "row"));
+        job.note_fact(text, &expr.columns());
     }
 }
 
@@ -126,7 +128,7 @@ pub(super) fn newest_first(table: &Table, job: &Job) -> Result<()> {
         && runs_backwards(&column)?
     {
         let rows = count(table.rows(), "row");
-        job.note(format!("the {rows} run newest first by `{name}`, and this follows the row order; `reverse` starts with the oldest"));
+        job.note_fact(format!("the {rows} run newest first by `{name}`, and this follows the row order; `reverse` starts with the oldest"), &[]);
     }
     Ok(())
 }
@@ -162,7 +164,10 @@ pub(super) fn unmatched(
         } else {
             (distance.clone(), "after")
         };
-        job.note(format!("{rows} no row exactly {size} {side}; a `window` first gives regular times"));
+        job.note_fact(
+            format!("{rows} no row exactly {size} {side}; a `window` first gives regular times"),
+            &[],
+        );
     }
     Ok(())
 }
@@ -181,8 +186,8 @@ pub(super) fn operator(expr: &Expr, table: &Table, job: &Job) -> Result<()> {
             // As with a bank's columns for money in and money out.
             let alone = |one: &Array, other: &Array| (&one.validity() & &!&other.validity()).count_set_bits();
             let pair = format!("{} and {}", label(a), label(b));
-            job.note_counts(
-                pair.clone(),
+            job.note_about(
+                (pair.clone(), About::nulls(expr.columns())),
                 [alone(&left, &right), alone(&right, &left)],
                 move |[left, right]| {
                     let rows = count_with(left + right, "row", "has", "have");
@@ -257,11 +262,12 @@ pub(super) fn keys_differing_in_case(expr: &Expr, key: &Array, job: &Job) {
     });
     if let Some((a, b)) = pairs.clone().min() {
         let keys = count_with(pairs.count(), "key", "is", "are");
-        job.note(format!(
-            "in {}, {keys} also written in another case ('{}', '{}'); they are different groups",
-            label(expr),
-            excerpt(a),
-            excerpt(b)
-        ));
+        let (name, a, b) = (label(expr), excerpt(a), excerpt(b));
+        job.note_fact(
+            format!(
+                "in {name}, {keys} also written in another case ('{a}', '{b}'); they are different groups"
+            ),
+            &[],
+        );
     }
 }

@@ -5,6 +5,7 @@ use arrow_buffer::BooleanBufferBuilder;
 use super::{Context, Evaluator, aggregate, edit, keys};
 use crate::base::error::{Result, fail};
 use crate::base::memory;
+use crate::base::notes::{About, Counts};
 use crate::base::parallel;
 use crate::base::words::{count, count_with};
 use crate::engine::kernel::{self, Arrangement, Groups, Keys, SortColumn};
@@ -14,9 +15,14 @@ use crate::table::{Array, NO_ROW, Rows, Scalar, Schema, Table};
 
 pub(super) fn filter(table: &Table, condition: &Expr, context: &Context) -> Result<Table> {
     let holds = Evaluator::new(table, context).array(condition)?;
-    context.job.note_rows(holds.null_count(), |rows| {
-        format!("the condition is null for {}, and null is not kept", count(rows, "row"))
-    });
+    let wording = |[rows, _]: Counts| {
+        (rows > 0).then(|| format!("the condition is null for {}, and null is not kept", count(rows, "row")))
+    };
+    context.job.note_about(
+        ("null condition".into(), About::nulls(condition.columns())),
+        [holds.null_count(), 0],
+        wording,
+    );
     let rows = kernel::set_rows(&holds.truths(), &context.job)?;
     Ok(if rows.len() == table.rows() { table.clone() } else { table.take(&rows.into()) })
 }

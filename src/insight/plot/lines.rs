@@ -1,24 +1,26 @@
-//! Lines. Each keeps the first, last, lowest and highest point of each sliver of its axis, so no spike
-//! is lost however many points there are.
+//! Lines and scatter plots: a series of points for each column and group.
 
 use super::missing::{self, Point, Windows};
-use super::{axis_of, check_placeable, note_left_out, nothing_to_plot};
+use super::reduce::{self, SLIVERS};
+use super::{Zoom, axis_of, check_placeable, label_of, note_left_out, nothing_to_plot};
 use crate::base::error::{Error, Result};
-use crate::base::job::Job;
 use crate::base::memory;
-use crate::base::parallel::{Parallel, pieces};
 use crate::base::words;
 use crate::engine::exec::{Context, Evaluator};
 use crate::insight::axis::Axis;
 use crate::insight::spelling;
-use crate::plan::Lineage;
-use crate::plan::Named;
+use crate::plan::{Lineage, Named};
 use crate::table::{Array, Column, Scalar, Schema, Table, Type};
 
-/// Several to each dot of the widest terminal.
-const SLIVERS: usize = 2048;
-const BLOCK: usize = 4096;
 const MOST_SERIES: usize = 8;
+
+pub struct Wanted<'a> {
+    pub y: &'a [Named],
+    pub over: Option<&'a Named>,
+    pub by: Option<&'a Named>,
+    pub is_joined: bool,
+    pub zoom: Zoom,
+}
 
 #[derive(Clone, Debug)]
 pub struct Lines {
@@ -27,6 +29,11 @@ pub struct Lines {
     pub period: String,
     pub x: Axis,
     pub y: Axis,
+    /// What lies along each axis.
+    pub x_name: String,
+    pub values: Vec<Named>,
+    /// Whether lines join the points.
+    pub is_joined: bool,
     pub series: Vec<Series>,
     /// The points from here on stand for windows that the data covers only in part.
     pub partial_from: Option<f64>,
@@ -39,6 +46,9 @@ pub struct Series {
     pub name: String,
     /// From left to right. The line is broken between two pieces, where time is missing.
     pub pieces: Vec<Vec<Point>>,
+    /// Its place among the plot's values, and its group's key.
+    pub(super) value: usize,
+    pub(super) key: Option<Scalar>,
 }
 
 impl Series {
@@ -56,14 +66,8 @@ fn table_of(columns: impl IntoIterator<Item = (String, Column)>) -> Table {
     Table::new(unique)
 }
 
-pub fn lines(
-    table: &Table,
-    lineage: &Lineage,
-    y: &[Named],
-    over: Option<&Named>,
-    by: Option<&Named>,
-    context: &Context,
-) -> Result<Lines> {
+pub fn lines(table: &Table, lineage: &Lineage, wanted: Wanted, context: &Context) -> Result<Lines> {
+    let Wanted { y, over, by, is_joined, zoom } = wanted;
     let evaluator = Evaluator::new(table, context);
     let evaluate = |named: &Named| Ok((named.name.clone(), evaluator.array(&named.expr)?));
     let time = table.schema().fields().iter().find(|field| field.ty.is_time());
@@ -73,7 +77,8 @@ pub fn lines(
         (None, None) => ("row".into(), Column::sequence(1, table.rows()).array()?),
     };
     let (ys, key) = (y.iter().map(evaluate).collect::<Result<Vec<_>>>()?, by.map(evaluate).transpose()?);
-    let x_axis = axis_of(&x.0, &x.1, x.1.ty())?;
+    let mut x_axis = axis_of(&x.0, &x.1, x.1.ty())?;
+    [x_axis.low, x_axis.high] = zoom.unwrap_or([x_axis.low, x_axis.high]);
     let groups = groups(key.as_ref(), (MOST_SERIES / ys.len().max(1)).max(1), context)?;
     let y_type = ys.iter().try_fold(None::<Type>, |common, (name, array)| match common {
         None => Ok(Some(array.ty().clone())),
@@ -86,121 +91,101 @@ pub fn lines(
     })?;
 
     let column = over.map_or(time.map(|time| &*time.name), |over| over.expr.as_column());
-    let windows = column.and_then(|column| Windows::along(column, lineage));
+    let windows = column.filter(|_| is_joined).and_then(|column| Windows::along(column, lineage));
     let (mut series, mut left_out) = (Vec::new(), 0);
-    for (named, (name, array)) in y.iter().zip(&ys) {
+    for (value, (name, array)) in ys.iter().enumerate() {
         check_placeable(name, array)?;
-        let (slivers, missing) = slivers(&x_axis, [&x.1, array], &groups, &context.job)?;
+        let (lines, missing): (Vec<Vec<Vec<Point>>>, _) = if is_joined {
+            let (slivers, missing) = reduce::slivers(&x_axis, [&x.1, array], &groups, &context.job)?;
+            (
+                slivers
+                    .chunks(SLIVERS)
+                    .map(|slivers| reduce::broken(slivers, windows.as_ref(), x.1.ty()))
+                    .collect(),
+                missing,
+            )
+        } else {
+            let (points, missing) = reduce::scattered(&x_axis, [&x.1, array], &groups, &context.job)?;
+            (
+                points
+                    .into_iter()
+                    .map(|points| Vec::from_iter((!points.is_empty()).then_some(points)))
+                    .collect(),
+                missing,
+            )
+        };
         left_out += missing;
-        for (group, slivers) in groups.names.iter().zip(slivers.chunks(SLIVERS)) {
-            let counted = windows.as_ref().filter(|windows| windows.counts(named, by));
-            let mut pieces = broken(slivers, windows.as_ref(), x.1.ty());
-            if let Some((windows, span)) = counted.zip(x.1.finite_range()) {
+        for ((group, key), mut pieces) in groups.names.iter().zip(lines) {
+            let counted = windows.as_ref().filter(|windows| windows.counts(&y[value], by));
+            if let Some((windows, [first, last])) = counted.zip(x.1.finite_range()) {
+                let span = [first.max(x_axis.low), last.min(x_axis.high)];
                 pieces = vec![missing::joined_by_zeros(&pieces, windows.step, span)];
             }
-            let name = match (&key, ys.len()) {
+            let name = match (key, ys.len()) {
                 (None, _) => name.clone(),
                 (_, 1) => group.clone(),
                 _ => format!("{group} {name}"),
             };
-            series.extend((!pieces.is_empty()).then_some(Series { name, pieces }));
+            // A line keeps its place, and so its colour, while a zoom passes over its gaps.
+            series.extend((!pieces.is_empty() || zoom.is_some()).then(|| Series {
+                name,
+                pieces,
+                value,
+                key: key.clone(),
+            }));
         }
     }
-    note_left_out(left_out, context);
+    note_left_out(left_out, y.iter().chain(over), lineage, context);
     let heights = series.iter().flat_map(Series::points).map(|point| point.1);
-    let y_axis = Axis::spanning(&y_type.unwrap_or(Type::Float), heights).ok_or_else(nothing_to_plot)?;
+    let y_type = y_type.unwrap_or(Type::Float);
+    let nothing_here = || Axis::spanning(&y_type, zoom.map(|_| 0.0).into_iter());
+    let y_axis = Axis::spanning(&y_type, heights).or_else(nothing_here).ok_or_else(nothing_to_plot)?;
     let names = ys.iter().map(|(name, _)| name.as_str()).collect::<Vec<_>>().join(", ");
     let title =
         format!("{names} over {}{}", x.0, key.iter().map(|key| format!(" by {}", key.0)).collect::<String>());
     let time = |ticks| Scalar::exact(x.1.ty().clone(), ticks);
-    let period = x.1.exact_range().filter(|_| x.1.ty().is_time());
+    let zoomed = zoom.map(|[low, high]| (low.ceil() as i128, high as i128));
+    let period = zoomed.or_else(|| x.1.exact_range()).filter(|_| x.1.ty().is_time());
     let period = period.map_or_else(String::new, |(first, last)| {
         format!("{} to {}", spelling::value(&time(first)), spelling::value_after(&time(first), &time(last)))
     });
+    let x_name = x.0.clone();
     let table = table_of(key.into_iter().chain([x]).chain(ys).map(|(name, array)| (name, array.into())));
     let partial_from = windows.map(|windows| windows.partial_from()).transpose()?.flatten();
     let partial_from =
         partial_from.filter(|from| series.iter().flat_map(Series::points).any(|point| point.0 >= *from));
-    Ok(Lines { title, period, x: x_axis, y: y_axis, series, partial_from, table })
+    Ok(Lines {
+        title,
+        period,
+        x: x_axis,
+        y: y_axis,
+        x_name,
+        values: y.to_vec(),
+        is_joined,
+        series,
+        partial_from,
+        table,
+    })
 }
 
-/// One line's points, in pieces that no missing time lies within.
-fn broken(slivers: &[Sliver], windows: Option<&Windows>, ty: &Type) -> Vec<Vec<Point>> {
-    let slivers: Vec<&Sliver> = slivers.iter().filter(|sliver| sliver[0].0.is_finite()).collect();
-    let step = |before: &Sliver, after: &Sliver| after[0].0 - before[3].0;
-    let longest = match windows {
-        Some(windows) => 1.5 * windows.step,
-        None => missing::longest_usual(slivers.windows(2).map(|pair| step(pair[0], pair[1])).collect()),
-    };
-    let points = |slivers: &[&Sliver]| {
-        let mut points: Vec<Point> = slivers.iter().copied().flatten().copied().collect();
-        points.sort_by(|a, b| a.0.total_cmp(&b.0));
-        points.dedup();
-        points
-    };
-    let is_weekend = missing::weekend_test(&points(&slivers), ty);
-    let goes_on = |before: &&Sliver, after: &&Sliver| {
-        step(before, after) <= longest || is_weekend(before[3].0, after[0].0)
-    };
-    slivers.chunk_by(goes_on).map(points).collect()
-}
-
-/// The first, lowest, highest and last of some points.
-type Sliver = [(f64, f64); 4];
-const NO_POINTS: Sliver =
-    [(f64::INFINITY, 0.0), (0.0, f64::INFINITY), (0.0, f64::NEG_INFINITY), (f64::NEG_INFINITY, 0.0)];
-
-#[inline(always)]
-fn absorb(kept: &mut Sliver, later: Sliver) {
-    let beaten =
-        [later[0].0 < kept[0].0, later[1].1 < kept[1].1, later[2].1 > kept[2].1, later[3].0 >= kept[3].0];
-    for index in (0..4).filter(|index| beaten[*index]) {
-        kept[index] = later[index];
-    }
-}
-
-/// Each group's slivers, and the number of points that cannot be drawn.
-fn slivers(axis: &Axis, [x, y]: [&Array; 2], groups: &Groups, job: &Job) -> Result<(Vec<Sliver>, usize)> {
-    let none = || (vec![NO_POINTS; groups.names.len() * SLIVERS], 0);
-    let part = |part: std::ops::Range<usize>| {
-        let (mut slivers, mut left_out) = none();
-        for rows in part.clone().step_by(BLOCK).map(|start| start..part.end.min(start + BLOCK)) {
-            job.check()?;
-            for (point, row) in x.places(rows.clone()).into_iter().zip(y.places(rows.clone())).zip(rows) {
-                let group = groups.of_row.as_ref().map_or(0, |groups| usize::from(groups[row]));
-                if !(point.0.is_finite() && point.1.is_finite()) {
-                    left_out += 1;
-                } else if group < groups.names.len() {
-                    let sliver = ((axis.share(point.0) * SLIVERS as f64) as u32 as usize).min(SLIVERS - 1);
-                    absorb(&mut slivers[group * SLIVERS + sliver], [point; 4]);
-                }
-            }
-        }
-        Ok((slivers, left_out))
-    };
-    let (mut all, mut left_out) = none();
-    for (slivers, missing) in pieces(x.len(), job.grain().max(x.len().div_ceil(16))).par_try(part)? {
-        all.iter_mut().zip(slivers).for_each(|(kept, later)| absorb(kept, later));
-        left_out += missing;
-    }
-    Ok((all, left_out))
-}
-
-struct Groups {
+pub struct Groups {
     /// A place in `names`, or past them for a group that is not drawn. `None` without `by`.
-    of_row: Option<Vec<u8>>,
-    names: Vec<String>,
+    pub of_row: Option<Vec<u8>>,
+    /// Each with its key.
+    pub names: Vec<(String, Option<Scalar>)>,
 }
 
 /// The first `most` groups to appear.
 fn groups(key: Option<&(String, Array)>, most: usize, context: &Context) -> Result<Groups> {
-    let Some((name, key)) = key else { return Ok(Groups { of_row: None, names: vec![String::new()] }) };
+    let Some((name, key)) = key else {
+        return Ok(Groups { of_row: None, names: vec![(String::new(), None)] });
+    };
     let groups = context.groups(std::slice::from_ref(key), key.len())?;
     let (mut places, mut names, mut total) = (memory::filled(None, groups.count), Vec::new(), 0);
     let place = |row: usize| {
         *places[groups.ids[row] as usize].get_or_insert_with(|| {
             total += 1;
-            names.extend((total <= most).then(|| spelling::value(&key.scalar(row))));
+            names.extend((total <= most).then(|| (label_of(&key.scalar(row)), Some(key.scalar(row)))));
             (total - 1).min(most) as u8
         })
     };

@@ -1,19 +1,31 @@
 //! Reduces a table to what a plot draws, whatever the order of its rows.
 
 mod bars;
+mod heat;
 mod histogram;
 mod lines;
 mod missing;
+mod reduce;
+mod spot;
 
 pub use bars::{Bars, bars};
+pub use heat::{Heat, heat};
 pub use histogram::{Histogram, histogram};
-pub use lines::{Lines, Series, lines};
+pub use lines::{Lines, Series, Wanted, lines};
+pub use missing::Point;
+pub use spot::{Spot, rows_behind};
 
-use crate::base::error::{Error, Result};
+use crate::base::error::{Error, Result, fail};
 use crate::base::words;
 use crate::engine::exec::Context;
 use crate::insight::axis::Axis;
-use crate::table::{Array, Type};
+use crate::insight::timeline::count_of_rows;
+use crate::insight::{nulls_are_by_design, spelling};
+use crate::plan::{Aggregate, AggregateFunction, Expr, Lineage, Named};
+use crate::table::{Array, Scalar, Schema, Type};
+
+/// The part of the level axis to draw, if not all of it.
+pub type Zoom = Option<[f64; 2]>;
 
 fn check_placeable(name: &str, array: &Array) -> Result<()> {
     if *array.ty() == Type::Text {
@@ -41,9 +53,65 @@ fn nothing_to_plot() -> Error {
     Error::new("there are no values to plot")
 }
 
-fn note_left_out(rows: usize, context: &Context) {
-    if rows > 0 {
+/// `values` are what was to be drawn. Nulls that a step made on purpose are no news.
+fn note_left_out<'a>(
+    rows: usize,
+    values: impl Iterator<Item = &'a Named>,
+    lineage: &Lineage,
+    context: &Context,
+) {
+    let columns = Vec::from_iter(values.flat_map(|value| value.expr.columns()));
+    let nulls = |name: &&str| Some(lineage.last()?.table.column(name).ok()?.array().ok()?.null_count());
+    let is_expected = || {
+        columns.iter().filter_map(nulls).sum::<usize>() >= rows
+            && lineage.last().is_some_and(|last| nulls_are_by_design(last, &columns))
+    };
+    if rows > 0 && !is_expected() {
         let values = words::count_with(rows, "value", "is", "are");
         context.job.note(format!("{values} not drawn: null, NaN or infinite"));
     }
+}
+
+/// What a bar or a cell shows, with a name that is not among `keys`, and whether it adds values up.
+fn measure(value: Option<&Named>, keys: &[&Named]) -> Result<(Named, bool)> {
+    let (name, expr, is_sum) = match value {
+        None => ("count", count_of_rows(), false),
+        Some(value) if !value.expr.aggregates().is_empty() => (&*value.name, value.expr.clone(), false),
+        Some(value) => {
+            let Some(ty) = AggregateFunction::Sum.result_type(&[&value.expr.ty]) else {
+                fail!("`{}` is {}, which cannot be added up", value.name, value.expr.ty);
+            };
+            (
+                &*value.name,
+                Expr::aggregate(Aggregate::new(AggregateFunction::Sum, vec![value.expr.clone()]), ty),
+                true,
+            )
+        }
+    };
+    Ok((
+        Named { name: Schema::unique_name(name, |name| keys.iter().any(|key| key.name == name)), expr },
+        is_sum,
+    ))
+}
+
+/// A key's value as a label.
+fn label_of(key: &Scalar) -> String {
+    if key.ty == Type::Text { words::excerpt(&key.to_string()) } else { spelling::value(key) }
+}
+
+/// Takes from labels that are times the date, or the midnight, that all of them share, and gives the date.
+fn shorten_times(labels: &mut [String], ty: &Type) -> String {
+    let first =
+        labels.first().and_then(|label| label.split_once(' ')).filter(|_| ty.is_time() && labels.len() > 1);
+    let Some(date) = first.map(|(date, _)| date.to_owned()) else { return String::new() };
+    if labels.iter().all(|label| label.starts_with(&date)) {
+        labels.iter_mut().for_each(|label| label.replace_range(..=date.len(), ""));
+        return date;
+    }
+    let is_midnight =
+        |label: &String| label.split_once(" 00:00").is_some_and(|(_, rest)| !rest.starts_with(':'));
+    if labels.iter().all(is_midnight) {
+        labels.iter_mut().for_each(|label| label.truncate(date.len()));
+    }
+    String::new()
 }

@@ -148,6 +148,13 @@ impl Spelling for Markdown {
     }
 }
 
+/// `text` with nothing in it that would be taken for markup within a line.
+pub fn markdown_text(text: &str) -> String {
+    let mut out = Vec::new();
+    Markdown { exact: false }.escape(text, &mut out);
+    String::from_utf8_lossy(&out).into_owned()
+}
+
 pub fn write(table: &Table, out: &mut dyn Write, job: &Job) -> Result<()> {
     write_table(table, &Markdown { exact: false }, false, out, job)
 }

@@ -47,7 +47,8 @@ impl Parser<'_> {
         };
         let open = verb.parts().iter().filter(|slot| !slot.is_subject() && !self.arguments.has(slot.part));
         let open: Vec<&str> = open.map(|slot| slot.part.key()).collect();
-        let other = verbs::named(&word).or_else(|| verbs::known_as(&word));
+        // An alias, such as `limit` or `where`, is more likely a clause that this verb lacks.
+        let other = verbs::named(&word).filter(|other| other.name() == word);
         let hint = match (verb.name(), other) {
             _ if is_aggregate(&before) => {
                 format!("an aggregate takes parentheses: `{before}({typed})`")

@@ -20,7 +20,7 @@ pub use pattern::RowPattern;
 use super::grammar::{Arguments, Slot};
 use super::lexer::TokenKind;
 
-use super::verbs::{self, INTO, Verb};
+use super::verbs::{self, Verb};
 use crate::base::error::{Error, Place, Result};
 
 /// One parsed statement, which knows its own text.
@@ -68,13 +68,20 @@ impl Statement {
 
     /// The step alone, as it would be typed to change the current table.
     pub fn text_without_into(&self) -> String {
-        match self.arguments.place(&INTO) {
-            Some(into) => {
-                let before = self.source[self.place.start..into.start].trim_end();
-                [before, &self.source[into.end..self.place.end]].concat()
-            }
-            None => self.text().to_owned(),
+        self.text_without(&["into"])
+    }
+
+    /// Without the clauses that start with these words.
+    pub fn text_without(&self, clauses: &[&str]) -> String {
+        let unwanted = self.row.slots().filter(|slot| clauses.contains(&slot.part.key()));
+        let mut places = Vec::from_iter(unwanted.filter_map(|slot| self.arguments.place(slot.part)));
+        places.sort_by_key(|place| place.start);
+        let (mut text, mut done) = (String::new(), self.place.start);
+        for place in places {
+            text += self.source[done..place.start].trim_end();
+            done = place.end;
         }
+        text + &self.source[done..self.place.end]
     }
 
     /// Points `error` at this statement, unless it has a more exact place.

@@ -156,7 +156,7 @@ impl Compiler<'_> {
         let names = || relation.columns.iter().map(|column| &*column.name);
         if path.within.is_empty()
             && self.typed(&path.name.place).starts_with('"')
-            && (path.name.text.len() < 4 || words::closest(&path.name.text, names()).is_none())
+            && (path.name.text.len() < 4 || !names().any(|name| words::could_mean(&path.name.text, name)))
         {
             if !relation.columns.is_empty() {
                 self.job.note(format!(

@@ -210,12 +210,12 @@ pub static VERBS: &[Verb] = &[
              what a program prints; it runs with no shell, and again on `reload`. `help samples` lists the built-in files.",
         )
         .known_as(&["open", "read", "read_csv", "import", "use"]),
-    verb(&["save"], &[need(&PATH), may(&OVERWRITE)], Meaning::Command(|_, given| {
-        Ok(Command::Save { path: given.required(&PATH)?.clone(), overwrite: given.has(&OVERWRITE) })
+    verb(&["save"], &[need(&PATH), may(&SHEET), may(&OVERWRITE)], Meaning::Command(|_, given| {
+        Ok(Command::Save { path: given.required(&PATH)?.clone(), sheet: given.get(&SHEET).cloned(), overwrite: given.has(&OVERWRITE) })
     }))
     .does("Writes the table to a file, in the format that its name ends in")
     .example(SALES, "save sales.parquet")
-    .details("The REPL asks before it replaces a file. A batch run needs `overwrite`.")
+    .details("The REPL asks before it replaces a file. A batch run needs `overwrite`. `sheet` adds to a workbook that this session saved.")
     .known_as(&["write", "export", "to_csv", "copy"]),
     verb(&["values"], &[need(&HEADINGS), need(&ROWS), may(&AS_TABLE)], Meaning::Command(values))
         .does("Makes a small table from rows that you type")

@@ -1,15 +1,16 @@
 //! The commands that change nothing.
 
+use super::files::{OVERWRITE, TO, destination};
+use super::plot::{BINS, OVER, SERIES, SPLIT, plot};
 use super::time_windows::{TIME, time_named};
 use super::{CONDITION, COUNT, GROUP_BY, Meaning, ORDERS, PRICES, SALES, Verb, verb};
 use crate::base::error::{Error, Place, Result};
-use crate::lang::bind::{Binder, Fits, Within};
+use crate::lang::bind::{Binder, Fits};
 use crate::lang::grammar::{Arguments, Part, may, need};
 use crate::lang::lexer::TokenKind;
 use crate::lang::parse::{Expected, Parser};
-use crate::lang::syntax::{Item, Name, Node, Size};
-use crate::lang::{Command, Look, Plot, Review, amount, help};
-use crate::plan::Named;
+use crate::lang::syntax::{Item, Name, Size};
+use crate::lang::{Command, Look, Review, amount, help};
 
 static KEYS: Part<Vec<Item>> = Part::subject("COLUMNS", |parser| parser.named_keys());
 static LIMIT: Part<Size> = Part::subject("D", |parser| parser.size());
@@ -64,33 +65,19 @@ fn cells(parser: &mut Parser) -> Result<Vec<Cell>> {
     Ok(cells)
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum Chart {
-    Lines,
-    Histogram,
-    Bars,
-}
-
-static SERIES: Part<(Chart, Vec<Node>)> = Part::subject("[hist|bar] Y, …", series);
-static OVER: Part<Node> = Part::clause(&["over"], "X", |parser| parser.key());
-static SPLIT: Part<Node> = Part::clause(&["by"], "KEY", |parser| parser.key());
-static BINS: Part<usize> = Part::clause(&["bins"], "N", |parser| parser.count());
-
-fn series(parser: &mut Parser) -> Result<(Chart, Vec<Node>)> {
-    let chart = if parser.ahead_is(1, ",") {
-        None
-    } else {
-        parser.eat_choice(&[("hist", Chart::Histogram), ("bar", Chart::Bars)])
-    };
-    let chart = chart.unwrap_or(Chart::Lines);
-    if chart == Chart::Bars && (parser.at_clause() || parser.at_end() && !parser.is_completing_here()) {
-        return Ok((chart, Vec::new()));
-    }
-    Ok((chart, parser.list(Parser::key)?))
-}
+static TITLED: Part<String> = Part::clause(&["titled"], "'TEXT'", |parser| parser.string());
 
 fn look(look: Look) -> Result<Command> {
     Ok(Command::Look(look))
+}
+
+/// A look that goes to a file if it ends in `to PATH`.
+fn drawn(what: Look, given: &Arguments) -> Result<Command> {
+    match destination(given)? {
+        Some(to) => Ok(Command::Export { look: what, title: given.get(&TITLED).cloned(), to }),
+        None if given.has(&TITLED) => Err(given.error(&TITLED, "`titled` goes with `to PATH`")),
+        None => look(what),
+    }
 }
 
 pub static VERBS: &[Verb] = &[
@@ -103,26 +90,38 @@ pub static VERBS: &[Verb] = &[
         .example("load sample sales; rolling avg amount 3 by region order time", "view")
         .details("`?` lists its keys, and `q` comes back.")
         .known_as(&["browse", "explore"]),
-    verb(&["explain"], &[need(&CELLS)], Meaning::Command(explain))
+    verb(&["explain"], &[need(&CELLS), may(&TO), may(&TITLED), may(&OVERWRITE)], Meaning::Command(explain))
         .does("Shows how a cell was worked out, and from which rows")
         .example("load sample sales; rolling avg amount 3 by region order time", "explain 5")
         .details(
             "ROW counts from 1 in the current table. COLUMN is the newest that a window made, unless given. Each `then` \
-             goes a level deeper, to a cell of the source rows.",
+             goes a level deeper, to a cell of the source rows. PATH ends in `.svg`, `.png` or `.html`.",
         )
         .known_as(&["why", "trace"]),
     verb(&["compare"], &[may(&PAIR)], Meaning::Command(compare))
         .does("Runs the last window under other systems' rules, side by side")
         .example("load sample sales; cumsum amount order date", "compare")
         .details("With two columns, it marks where they differ and explains both at the first such row."),
-    verb(&["timeline"], &[], Meaning::Command(|_, _| look(Look::Timeline)))
+    verb(&["timeline"], &[may(&TO), may(&TITLED), may(&OVERWRITE)], Meaning::Command(|_, given| drawn(Look::Timeline, given)))
         .does("Draws the last time window, with its rows as dots")
         .example("load sample sales; window time 5m offset 2m", "timeline"),
-    verb(&["plot"], &[need(&SERIES), may(&OVER), may(&SPLIT), may(&BINS)], Meaning::Command(plot))
-        .does("Draws lines, a histogram or bars")
-        .example(PRICES, "plot close over date")
-        .details("`plot hist X [bins N]` counts values. `plot bar Y by KEY` sums Y for each key, and `plot bar KEY` counts rows.")
-        .known_as(&["chart", "graph", "hist", "histogram"]),
+    verb(&["plot"], &[need(&SERIES), may(&OVER), may(&SPLIT), may(&BINS), may(&TO), may(&TITLED), may(&OVERWRITE)], Meaning::Command(|binder, given| {
+        drawn(Look::Plot(Box::new(plot(binder, given)?)), given)
+    }))
+    .does("Draws lines, a histogram, bars, a heat map or a scatter plot")
+    .example(PRICES, "plot close over date")
+    .details(
+        "`plot hist X [bins N]` counts values. `plot bar Y by KEY` sums Y for each key, and `plot bar KEY` counts rows. \
+         `plot heat Z by X, Y` does so for each pair. Either also takes an aggregate, such as `avg(price)`. \
+         `plot scatter Y over X` draws points. PATH ends in `.svg` or `.png`.",
+    )
+    .known_as(&["chart", "graph", "hist", "histogram", "heatmap", "scatter"]),
+    verb(&["report"], &[need(&TO), may(&TITLED), may(&OVERWRITE)], Meaning::Command(|_, given| {
+        let to = destination(given)?.ok_or_else(|| given.error(&TO, "a report needs a path"))?;
+        Ok(Command::Report { title: given.get(&TITLED).cloned(), to })
+    }))
+    .does("Writes the table with its source, steps, notes and plots, as one `.html` or `.md` file")
+    .example("load sample sales; cumsum amount order time; plot cumsum_amount", "report to sales.html"),
     verb(&["schema"], &[], Meaning::Report(|_, _| look(Look::Schema)))
         .does("Lists the columns, their types and their nulls")
         .example(SALES, "schema")
@@ -150,7 +149,7 @@ pub static VERBS: &[Verb] = &[
         .details("`learn check` lists a lesson's faults by line, and `learn mark` scores students' scripts.")
         .known_as(&["tutorial", "lesson", "lessons"]),
     verb(&["help"], &[may(&TOPIC)], Meaning::Command(|_, given| look(Look::Help(help::about(given.get(&TOPIC))?))))
-        .does("Lists the commands, or explains one")
+        .does("Lists the commands, explains one, or searches the manual for a word")
         .example("", "help rolling")
         .known_as(&["man", "commands"]),
     verb(&["quit", "exit"], &[], Meaning::Command(|_, _| Ok(Command::Quit)))
@@ -174,9 +173,10 @@ fn explain(binder: &Binder, given: &Arguments) -> Result<Command> {
     };
     match first.row {
         Some(0) => Err(Error::new("rows count from 1").at(first.place.clone())),
-        Some(row) => {
-            look(Look::Explain { row, column, then: deeper.iter().map(level).collect::<Result<_>>()? })
-        }
+        Some(row) => drawn(
+            Look::Explain { row, column, then: deeper.iter().map(level).collect::<Result<_>>()? },
+            given,
+        ),
         None => Err(Error::new("`explain` needs a row's number too")
             .with_hint(format!("for the first row, `explain 1 {}`", binder.typed(&first.place)))
             .at(first.place.clone())),
@@ -200,45 +200,4 @@ fn gaps(binder: &Binder, given: &Arguments) -> Result<Command> {
         longer_than,
         by: binder.named_keys(given.list(&GROUP_BY), &[])?,
     })
-}
-
-fn plot(binder: &Binder, given: &Arguments) -> Result<Command> {
-    let named = |node: &Node, fits| {
-        Ok::<_, Error>(Named {
-            name: binder.default_name(node),
-            expr: binder.expr_of(node, fits, Within::Row)?,
-        })
-    };
-    let optional = |node: Option<&Node>, fits| node.map(|node| named(node, fits)).transpose();
-    let (chart, nodes) = given.required(&SERIES)?;
-    if given.has(&BINS) && *chart != Chart::Histogram || given.get(&BINS) == Some(&0) {
-        return Err(given.error(&BINS, "`bins` is for `plot hist`, and is 1 or more"));
-    }
-    let label = given.get(&SPLIT).or(given.get(&OVER));
-    let plot = match (chart, nodes.as_slice()) {
-        (Chart::Lines, _) => Plot::Lines {
-            y: nodes.iter().map(|node| named(node, Fits::Quantity)).collect::<Result<_>>()?,
-            over: optional(given.get(&OVER), Fits::Axis)?,
-            by: optional(given.get(&SPLIT), Fits::Any)?,
-        },
-        (Chart::Histogram, [x]) if label.is_none() => {
-            Plot::Histogram { x: named(x, Fits::Axis)?, bins: given.get(&BINS).copied() }
-        }
-        (Chart::Histogram, _) => {
-            return Err(Error::new("a histogram is of one column").with_hint("write `plot hist X [bins N]`"));
-        }
-        (Chart::Bars, [key])
-            if label.is_none() && !Fits::Quantity.accepts(&named(key, Fits::Any)?.expr.ty) =>
-        {
-            Plot::Bars { y: None, label: optional(Some(key), Fits::Any)? }
-        }
-        (Chart::Bars, [] | [_]) => {
-            given.not_both(&OVER, &SPLIT)?;
-            Plot::Bars { y: optional(nodes.first(), Fits::Quantity)?, label: optional(label, Fits::Any)? }
-        }
-        (Chart::Bars, _) => {
-            return Err(Error::new("bars show one column").with_hint("write `plot bar Y by KEY`"));
-        }
-    };
-    look(Look::Plot(Box::new(plot)))
 }

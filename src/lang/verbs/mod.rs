@@ -9,6 +9,7 @@ mod files;
 mod logs;
 mod look;
 mod moving;
+mod plot;
 mod reshape;
 mod revise;
 mod row_windows;

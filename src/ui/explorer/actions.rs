@@ -33,6 +33,9 @@ impl Explorer {
         if listed.is_some_and(|place| !is_stop && self.act_on_steps(action, place)) {
             return Ok(());
         }
+        if self.act_on_plot(action)? {
+            return Ok(());
+        }
         match action {
             Action::Page(down) => self.scroll(signed(down, page)),
             Action::HalfPage(down) => self.scroll(signed(down, page.div_ceil(2))),
@@ -58,6 +61,7 @@ impl Explorer {
         {
             self.page = None;
         } else if self.sheets.len() > 1 {
+            self.page = self.sheet_mut().opened_from.take();
             self.close_to(self.sheets.len() - 1);
         } else if self.trial.is_some() {
             self.chosen_step.take_if(|_| !turning);
@@ -147,7 +151,7 @@ impl Explorer {
             Action::Match(forwards) => self.search(forwards)?,
             Action::Open => self.open_cell()?,
             Action::Explain => self.explain()?,
-            Action::Compare => self.look("compare", Look::Compare(None)),
+            Action::Compare => self.compare(),
             Action::Timeline => self.ask_timeline(self.sheet().row().map_or(Start::Window(0), Start::Near)),
             Action::Turn(knob, up) => self.turn(knob, up)?,
             Action::Version(later) => self.scrub(later)?,
@@ -164,14 +168,31 @@ impl Explorer {
             Action::Frequencies | Action::Describe => self.summarize(action == Action::Frequencies)?,
             Action::Plot | Action::Histogram => {
                 let column = self.column()?;
-                let plot = match (&column.expr.ty, action) {
-                    (Type::Text | Type::Bool, _) => Plot::Bars { y: None, label: Some(column) },
-                    (ty, Action::Plot) if !ty.is_time() => {
-                        Plot::Lines { y: vec![column], over: None, by: self.partition_key() }
+                let name = lang::quote_name(&column.name);
+                match (&column.expr.ty, action) {
+                    (Type::Text | Type::Bool, _) => {
+                        self.plot(Plot::Bars { y: None, label: Some(column) }, format!("plot bar by {name}"))
                     }
-                    _ => Plot::Histogram { x: column, bins: None },
-                };
-                self.look("plot", Look::Plot(Box::new(plot)));
+                    (ty, Action::Plot) if !ty.is_time() => {
+                        let by = self.partition_key();
+                        let key: String =
+                            by.iter().map(|key| format!(" by {}", lang::quote_name(&key.name))).collect();
+                        self.plot(
+                            Plot::Lines { y: vec![column], over: None, by },
+                            format!("plot {name}{key}"),
+                        );
+                    }
+                    _ => self.plot(Plot::Histogram { x: column, bins: None }, format!("plot hist {name}")),
+                }
+            }
+            Action::Bars => match (self.column()?.expr.ty, self.sheet().column()) {
+                (ty, Some(column)) if ty.is_number() || matches!(ty, Type::Duration(_)) => {
+                    self.sheet_mut().toggle_bars(column)
+                }
+                (ty, _) => fail!("bars show numbers, and this column is {ty}"),
+            },
+            Action::Write => {
+                fail!("w writes the plot that is open: press p first, or type `:save PATH` for the table")
             }
             Action::WholeCell => self.show_cell()?,
             Action::Copy => self.copy(
@@ -233,15 +254,11 @@ impl Explorer {
         }
     }
 
-    /// Looks at what the top sheet shows, which need not be the current table.
-    fn look(&mut self, label: &str, look: Look) {
+    fn compare(&mut self) {
         let content = self.sheet().content.clone();
-        self.ask(label, move |workspace, job| {
-            let context = workspace.context(job);
-            Ok(Answer::Insight(Box::new(match &look {
-                Look::Plot(plot) => insight::plot(plot, content.table(), &content.lineage, &context)?,
-                _ => insight::look(&look, &content.lineage, &context)?,
-            })))
+        self.ask("compare", move |workspace, job| {
+            let comparison = insight::look(&Look::Compare(None), &content.lineage, &workspace.context(job))?;
+            Ok(Answer::Insight(Box::new(comparison)))
         });
     }
 

@@ -163,6 +163,20 @@ impl Explorer {
         if matches!(self.trial, Some(Trial::Knobs(..))) && self.sheets.len() == 1 {
             hints.extend(deciding("keep"));
         }
+        if let Some(view) = self.plot_view() {
+            let moves = hint(&[Column(false), Row(true), Row(false), Column(true)], "move");
+            hints.extend([back, moves, hint(&[Match(true)], "peak"), hint(&[Open], "rows")]);
+            let turn = |knob, label| hint(&[Turn(knob, true), Turn(knob, false)], label);
+            hints.extend(view.can_zoom().then(|| turn(Knob::Size, "zoom")));
+            hints.push(hint(&[Write], "write"));
+            hints.extend(
+                view.can_zoom()
+                    .then(|| [turn(Knob::Offset, "pan"), hint(&[Undo], "whole")])
+                    .into_iter()
+                    .flatten(),
+            );
+            return hints;
+        }
         if let Some(page) = &self.page {
             hints.push(back);
             hints.extend((below > 0 || page.top > 0).then(|| hint(&[Row(true), Row(false)], "scroll")));
@@ -208,7 +222,11 @@ impl Explorer {
             hints.extend((self.trial.is_none() && self.present.moments.len() > 1).then_some(versions));
             if self.trial.is_none() && sheet.rows() > 0 {
                 hints.extend([hint(&[Search], "search"), hint(&[Sort { descending: false }], "sort")]);
-                hints.extend([hint(&[Filter { keep: true }], "filter"), hint(&[Plot], "plot")]);
+                hints.extend([
+                    hint(&[Filter { keep: true }], "filter"),
+                    hint(&[Plot], "plot"),
+                    hint(&[Bars], "bars"),
+                ]);
             }
         }
         hints

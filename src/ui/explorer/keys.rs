@@ -34,6 +34,8 @@ pub enum Action {
     Describe,
     Plot,
     Histogram,
+    Bars,
+    Write,
     WholeCell,
     Copy,
     Hide,
@@ -95,6 +97,7 @@ pub const GROUPS: [(&str, &[Binding]); 6] = [
         bind(&[("F", Frequencies)], "frequencies of the column"),
         bind(&[("d", Describe)], "describe every column"),
         bind(&[("p", Plot), ("P", Histogram)], "plot, histogram"),
+        bind(&[("w", Write)], "write the plot to a file"),
         bind(&[("v", WholeCell), ("y", Copy)], "see, copy the whole cell"),
     ]),
     ("Move", &[
@@ -110,6 +113,7 @@ pub const GROUPS: [(&str, &[Binding]); 6] = [
     ]),
     ("Columns", &[
         bind(&[("x", Hide), ("X", ShowAll)], "hide, show all"),
+        bind(&[("b", Bars)], "numbers as bars"),
         bind(&[("z", Freeze)], "freeze up to here"),
         bind(&[(")", Widen(true)), ("(", Widen(false))], "wider, narrower"),
     ]),

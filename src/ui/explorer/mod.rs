@@ -4,6 +4,7 @@
 //! whatever could be slow is a [`Task`], which another thread runs while keys go on being answered.
 
 mod actions;
+mod answers;
 mod bars;
 mod content;
 mod draw;
@@ -11,6 +12,8 @@ mod keys;
 mod knobs;
 mod narrowing;
 mod page;
+mod plot_view;
+mod plotting;
 mod prompt;
 mod scene;
 mod search;

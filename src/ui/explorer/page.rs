@@ -1,8 +1,10 @@
 //! What lies over the grid and scrolls as text: the keys, a whole cell, a printed answer, a picture.
 
+use ratatui::style::Modifier;
 use ratatui::text::{Line, Span};
 
 use super::keys::{self, Binding, GROUPS};
+use super::plot_view::PlotView;
 use crate::insight::Insight;
 use crate::ui::render::{figure, text, theme};
 
@@ -10,6 +12,7 @@ pub enum Subject {
     Keys,
     Text { title: String, text: String },
     Picture(Box<Insight>),
+    Plot(Box<PlotView>),
 }
 
 pub struct Page {
@@ -31,8 +34,14 @@ impl Page {
 
     /// The lines in sight, and how many lie below them.
     pub fn viewport(&mut self, size: (usize, usize)) -> (Vec<Line<'static>>, usize) {
-        self.laid_out.take_if(|(old, _)| *old != size);
+        let is_plot = matches!(self.subject, Subject::Plot(_));
+        self.laid_out.take_if(|(old, _)| *old != size || is_plot);
         let (_, lines) = self.laid_out.get_or_insert_with(|| (size, self.subject.lines(size)));
+        let has_cursor =
+            |line: &Line| line.iter().any(|span| span.style.add_modifier.contains(Modifier::REVERSED));
+        if let Some(line) = lines.iter().position(has_cursor).filter(|_| is_plot) {
+            self.top = self.top.min(line.saturating_sub(2)).max((line + 1).saturating_sub(size.1));
+        }
         self.top = self.top.min(lines.len().saturating_sub(size.1));
         (
             lines.iter().skip(self.top).take(size.1).cloned().collect(),
@@ -50,6 +59,7 @@ impl Subject {
                 [title].into_iter().chain(text::wrap(text, size.0).into_iter().map(Line::raw)).collect()
             }
             Self::Picture(insight) => figure::lines(insight, size),
+            Self::Plot(view) => figure::with_cursor(&view.insight, size, view.cursor),
         }
     }
 }

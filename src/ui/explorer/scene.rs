@@ -7,6 +7,7 @@ use super::sheet::Viewport;
 use super::spotlight::{mark_frame, source_pane};
 use super::state::{Explorer, Message, Seen, Trial};
 use crate::base::error::{Error, Result};
+use crate::insight::Narrative;
 use crate::plan::Draws;
 use crate::table::Value;
 use crate::ui::render::explanation::OWN_ROW;
@@ -43,7 +44,9 @@ impl Explorer {
         let room = width.saturating_sub(2);
         let mut scene = Scene { colorless: paint != Paint::Color, ..Scene::default() };
         // A small screen gives up its spacing first, then the story, then the title.
-        let story_lines = if height >= 10 && self.page.is_none() { STORY_LINES } else { 0 };
+        let readout = self.plot_view().filter(|_| height >= 6).map(|view| view.readout(room));
+        let story_lines =
+            if height >= 10 && self.page.is_none() { STORY_LINES } else { readout.iter().len() };
         let rule =
             (height >= 20 && self.page.is_none()).then(|| Line::styled("─".repeat(room), theme::FAINT));
         scene.top = usize::from(height >= 6) + usize::from(height >= 30);
@@ -52,7 +55,7 @@ impl Explorer {
         // While a line is typed, what is said about it takes the story's place. Other news goes above.
         let (news, aside) = if self.prompt.is_some() { (Vec::new(), notices) } else { (notices, Vec::new()) };
         let end = height.saturating_sub(1 + story_lines + rule.iter().len());
-        let (mut story, mut below) = (Vec::new(), 0);
+        let (mut story, mut below) = (Vec::from_iter(readout), 0);
         if let Some(page) = &mut self.page {
             let lines = end.saturating_sub(scene.top + news.len());
             (scene.prose, below) = page.viewport((room, lines));
@@ -63,7 +66,7 @@ impl Explorer {
                 Err(error) => scene.prose = error_lines(&error, room),
             }
         }
-        self.seen.height = height;
+        (self.seen.width, self.seen.height) = (width, height);
         scene.title = (scene.top > 0).then(|| self.title(room));
         story.resize(story_lines.saturating_sub(aside.len()), Line::default());
         let (last, cursor) = self.bottom_line(room, below);
@@ -117,6 +120,7 @@ impl Explorer {
         let edges = viewport.grid.columns.iter().zip(viewport.grid.edges());
         let columns = edges.filter_map(|(column, left)| Some((column.index?, left, column.width))).collect();
         self.seen = Seen {
+            width,
             height: 0,
             first_line: start + Grid::OPEN_HEAD,
             lines: height.saturating_sub(Grid::OPEN_HEAD),
@@ -145,7 +149,7 @@ impl Explorer {
             match told {
                 Some(Ok((narrative, elsewhere))) if Some(column) == sheet.column() => {
                     story = vec![
-                        arithmetic_line(&narrative.arithmetic, &elsewhere, room),
+                        arithmetic_line(&narrative, &elsewhere, room),
                         Line::raw(text::clip(&narrative.rule, room)),
                     ];
                 }
@@ -210,11 +214,12 @@ impl Explorer {
             _ if let Some((_, told)) = sheet.story.as_ref().filter(|(cell, _)| *cell == (row, column)) => {
                 match told {
                     Ok((narrative, step)) => {
-                        let how = narrative
-                            .arithmetic
-                            .split_once(" = ")
-                            .map_or(narrative.rule.clone(), |(_, how)| format!("= {how}"));
-                        let how = text::clip(&how, room);
+                        let how = match narrative.value_and_rest() {
+                            ("", _) => &narrative.rule,
+                            (_, rest) if rest.starts_with(" = ") => rest.trim_start(),
+                            _ => &narrative.arithmetic,
+                        };
+                        let how = text::clip(how, room);
                         let step = text::clip(&format!(" · {step}"), room - text::width(&how));
                         Line::from(vec![Span::raw(how), Span::styled(step, theme::FAINT)])
                     }
@@ -259,15 +264,16 @@ impl Explorer {
 }
 
 /// The value, its arithmetic, and at the right where the rest of its frame is.
-fn arithmetic_line(arithmetic: &str, elsewhere: &[String], room: usize) -> Line<'static> {
+fn arithmetic_line(narrative: &Narrative, elsewhere: &[String], room: usize) -> Line<'static> {
     let elsewhere =
         Some(elsewhere.join(" · ")).filter(|text| text::width(text) < room / 2).unwrap_or_default();
     let left = room - text::width(&elsewhere);
     let arithmetic = text::padded(
-        &text::clip(arithmetic, left.saturating_sub(if elsewhere.is_empty() { 0 } else { 2 })),
+        &text::clip(&narrative.arithmetic, left.saturating_sub(if elsewhere.is_empty() { 0 } else { 2 })),
         left,
     );
-    let (value, rest) = arithmetic.split_at(arithmetic.find(" = ").unwrap_or(0));
+    let (value, rest) =
+        arithmetic.split_at(arithmetic.floor_char_boundary(narrative.value_and_rest().0.len()));
     Line::from(vec![
         Span::styled(value.to_owned(), theme::FOCUS),
         Span::styled(rest.to_owned(), theme::STRONG),

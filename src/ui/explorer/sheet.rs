@@ -7,6 +7,7 @@ use std::sync::Arc;
 use hashbrown::{HashMap, HashSet};
 
 use super::content::Content;
+use super::page::Page;
 use crate::base::error::Result;
 use crate::base::memory;
 use crate::base::words;
@@ -53,10 +54,14 @@ pub struct Sheet {
     /// How many of `shown` do not scroll.
     pub frozen: usize,
     pub order: Option<Arc<Order>>,
+    /// The plot to go back to.
+    pub opened_from: Option<Page>,
     /// What it showed before each sort or filter of its own.
     pub earlier: Vec<Arc<Content>>,
     /// The row and the column of the last cell whose story was asked for, and that story with its step.
     pub story: Option<((u32, usize), Result<Story>)>,
+    /// The columns that are shown as bars, each with the range of its values once that is known.
+    bars: HashMap<Arc<str>, Option<[f64; 2]>>,
     left: usize,
     hidden: HashSet<Arc<str>>,
     widths: HashMap<Arc<str>, usize>,
@@ -82,8 +87,10 @@ impl Sheet {
             shown: Vec::new(),
             frozen: 0,
             order: None,
+            opened_from: None,
             earlier: Vec::new(),
             story: None,
+            bars: HashMap::new(),
             left: 0,
             hidden: HashSet::new(),
             widths: HashMap::new(),
@@ -104,6 +111,7 @@ impl Sheet {
         self.shapes.clear();
         self.inspectors.clear();
         self.story = None;
+        self.bars.values_mut().for_each(|range| *range = None);
         self.list_columns(column.or(same));
     }
 
@@ -176,6 +184,23 @@ impl Sheet {
     pub fn show_all(&mut self) {
         self.hidden.clear();
         self.list_columns(self.column());
+    }
+
+    pub fn toggle_bars(&mut self, column: usize) {
+        let name = self.content.name(column).clone();
+        if self.bars.remove(&name).is_none() {
+            self.bars.insert(name, None);
+        }
+    }
+
+    /// A column whose bars wait for its range.
+    pub fn unmeasured(&self) -> Option<usize> {
+        let waiting = self.bars.iter().filter(|(_, range)| range.is_none());
+        waiting.filter_map(|(name, _)| self.content.table().schema().index_of(name)).min()
+    }
+
+    pub fn measured(&mut self, column: usize, range: [f64; 2]) {
+        self.bars.entry(self.content.name(column).clone()).and_modify(|known| *known = Some(range));
     }
 
     pub fn set_width(&mut self, width: usize) {
@@ -281,6 +306,19 @@ impl Sheet {
             first -= 1;
         }
         self.left = first;
+        // What is left goes to the text that is cut, unless the user chose its width.
+        let is_free = |column: &GridColumn| {
+            column.index.is_some_and(|index| !self.widths.contains_key(self.content.name(index)))
+        };
+        let mut cut = Vec::from_iter(
+            columns.iter_mut().map(|(_, column)| column).filter(|column| column.is_cut() && is_free(column)),
+        );
+        cut.sort_by_key(|column| column.shape.width - column.width);
+        for (others, column) in (1..=cut.len()).rev().zip(cut) {
+            let more = (column.shape.width - column.width).min(left / others);
+            column.width += more;
+            left -= more;
+        }
         columns.sort_by_key(|(place, _)| *place);
         for (_, last) in columns.iter_mut().filter(|(place, _)| place + 1 == fixed && first > fixed) {
             last.ruled = true;
@@ -309,6 +347,10 @@ impl Sheet {
         let limit = if self.shown.len() > 2 { (room / 2).clamp(12, 60) } else { room * 3 / 4 };
         column.width =
             self.widths.get(self.content.name(index)).copied().unwrap_or(column.width_within(limit));
+        if let Some(Some(range)) = self.bars.get(self.content.name(index)).filter(|_| column.right_aligned) {
+            let values = table.columns()[index].take(rows)?.places(0..rows.len());
+            column.add_bars(&values, *range, (room / 6).clamp(4, 24));
+        }
         column.ruled = place + 1 == self.frozen;
         Ok(column)
     }

@@ -7,7 +7,7 @@ use crossterm::event::{Event, KeyEventKind, MouseButton, MouseEvent, MouseEventK
 
 use super::content::{Content, Present};
 use super::keys::{self, Action};
-use super::page::Page;
+use super::page::{Page, Subject};
 use super::prompt::Prompt;
 use super::search::Pattern;
 use super::sheet::Sheet;
@@ -56,6 +56,7 @@ pub enum Effect {
 /// Where the last scene put the grid, for keys and clicks that go by what is on the screen.
 #[derive(Default)]
 pub struct Seen {
+    pub width: usize,
     pub height: usize,
     /// The screen line of the first row.
     pub first_line: usize,
@@ -240,8 +241,10 @@ impl Explorer {
     }
 
     pub(super) fn open(&mut self, content: Arc<Content>) {
-        self.sheets.push(Sheet::new(content));
-        (self.page, self.epoch) = (None, self.epoch + 1);
+        let mut sheet = Sheet::new(content);
+        sheet.opened_from = self.page.take().filter(|page| matches!(page.subject, Subject::Plot(_)));
+        self.sheets.push(sheet);
+        self.epoch += 1;
     }
 
     /// Closes sheets until `count` are left.

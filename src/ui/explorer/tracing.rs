@@ -39,14 +39,12 @@ impl Explorer {
         let label = content.listing.marks.label_rows(&[row])?.remove(0).label;
         let cell = format!("row {label} of {}", crate::base::words::excerpt(&name));
         self.ask("explain", move |workspace, job| {
-            let explanation = match &known {
+            let mut explanation = match &known {
                 Some(inspector) => Explanation::new(inspector, &name, row)?,
                 None => Explanation::of_cell(&content.lineage, &name, row, &workspace.context(job))?,
             };
-            Ok(Answer::Insight(Box::new(Insight::Explanation(Explanation {
-                cell: cell.clone(),
-                ..explanation
-            }))))
+            explanation.cell.clone_from(&cell);
+            Ok(Answer::Insight(Box::new(Insight::Explanation(explanation))))
         });
         Ok(())
     }

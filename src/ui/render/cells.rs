@@ -1,7 +1,10 @@
 //! One column's visible values as text. Only the rows asked for are ever read or formatted.
 
 use ratatui::style::Style;
+use ratatui::text::Span;
 
+use super::bounds::Shared;
+use super::chart::RIGHTWARDS;
 use super::{text, theme};
 use crate::base::error::Result;
 use crate::base::words;
@@ -9,6 +12,9 @@ use crate::table::{Array, Table, Type, Values};
 
 /// No cell is wider, even in a pipe.
 pub const WIDEST: usize = 500;
+/// What logs call the column that says how grave a line is.
+const LEVEL_NAMES: [&str; 8] =
+    ["level", "lvl", "severity", "loglevel", "log_level", "levelname", "priority", "severity_text"];
 
 #[derive(Clone, Debug, Default)]
 pub struct Cell {
@@ -31,6 +37,8 @@ pub struct Shape {
     pub width: usize,
     /// Of a float column.
     pub places: usize,
+    /// Once it has been looked for.
+    pub shared: Option<Shared>,
 }
 
 #[derive(Clone, Debug)]
@@ -51,13 +59,23 @@ pub struct GridColumn {
     pub cuttable: bool,
     /// A rule is drawn after it, even in a grid without borders.
     pub ruled: bool,
+    /// A bar for each cell, to the right of its value.
+    pub bars: Vec<Span<'static>>,
+    /// The part of `width` that they take.
+    pub bar_width: usize,
 }
 
 impl GridColumn {
     /// The values of the table's `index`th column at `rows`, as wide as they need.
     pub fn new(table: &Table, index: usize, rows: &[u32], earlier: Shape) -> Result<Self> {
         let array = table.columns()[index].take(rows)?;
-        let (texts, places) = texts(&array, earlier.places);
+        let (mut texts, places) = texts(&array, earlier.places);
+        let name = &table.schema().fields()[index].name;
+        let shared = earlier.shared.unwrap_or_else(|| Shared::of(name, &table.columns()[index]));
+        let kind = shared.take_from(&mut texts).unwrap_or_else(|| array.ty().to_string());
+        let is_level = LEVEL_NAMES
+            .iter()
+            .any(|level| name.rsplit('.').next().is_some_and(|own| own.eq_ignore_ascii_case(level)));
         let cell = |text: Option<String>| match text {
             None => Cell { text: "null".into(), style: theme::NULL, brackets: None },
             Some(text) if text.trim_start_matches(' ').is_empty() => {
@@ -65,6 +83,7 @@ impl GridColumn {
             }
             // Without styles, the word would pass for a null.
             Some(text) if text == "null" => Cell { text: "\"null\"".into(), ..Cell::default() },
+            Some(text) if is_level => Cell { style: theme::of_level(&text), text, brackets: None },
             Some(text) => Cell { text, ..Cell::default() },
         };
         let mut cells: Vec<Cell> = texts.into_iter().map(cell).collect();
@@ -74,18 +93,50 @@ impl GridColumn {
         let width = cells.iter().map(|cell| text::width(&cell.text)).fold(earlier.width, usize::max);
         let mut column = Self {
             index: Some(index),
-            name: text::clip(&table.schema().fields()[index].name, WIDEST),
-            kind: array.ty().to_string(),
+            name: text::clip(name, WIDEST),
+            kind,
             heading: theme::STRONG,
             cells,
-            shape: Shape { width, places },
+            shape: Shape { width, places, shared: Some(shared) },
             width,
             right_aligned: array.ty().is_number() || matches!(array.ty(), Type::Duration(_)),
             cuttable: *array.ty() == Type::Text,
             ruled: false,
+            bars: Vec::new(),
+            bar_width: 0,
         };
         column.width = column.width_within(WIDEST);
         Ok(column)
+    }
+
+    /// Draws each of `values` as a bar of up to `length` cells, on a scale that spans `range` and zero.
+    pub fn add_bars(&mut self, values: &[f64], [low, high]: [f64; 2], length: usize) {
+        let (low, high) = (low.min(0.0), high.max(0.0));
+        let cells = |size: f64| {
+            if size == 0.0 { 0.0 } else { size.abs() / 2.0 / (high / 2.0 - low / 2.0) * length as f64 }
+        };
+        let zero = cells(low).round() as usize;
+        let bar = |value: &f64| match *value {
+            value if !value.is_finite() => Span::raw(""),
+            value if value < 0.0 => {
+                let left = (cells(value).ceil() as usize).min(zero);
+                Span::styled(" ".repeat(zero - left) + &"█".repeat(left), theme::REMOVED)
+            }
+            value => {
+                let eighths = ((cells(value) * 8.0).ceil() as usize).min(8 * (length - zero));
+                Span::styled(
+                    " ".repeat(zero) + &"█".repeat(eighths / 8) + RIGHTWARDS[eighths % 8],
+                    theme::ACCENT,
+                )
+            }
+        };
+        (self.bars, self.bar_width) = (values.iter().map(bar).collect(), length + 1);
+        self.width += self.bar_width;
+    }
+
+    /// Whether it is text that has more to show than its width allows.
+    pub fn is_cut(&self) -> bool {
+        self.cuttable && self.shape.width > self.width
     }
 
     pub(super) fn ellipsis(rows: usize) -> Self {
@@ -100,6 +151,8 @@ impl GridColumn {
             right_aligned: false,
             cuttable: false,
             ruled: false,
+            bars: Vec::new(),
+            bar_width: 0,
         }
     }
 

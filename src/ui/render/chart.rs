@@ -8,16 +8,17 @@ use ratatui::style::Style;
 use ratatui::symbols::Marker;
 use ratatui::text::{Line, Span};
 use ratatui::widgets::Widget;
-use ratatui::widgets::canvas::{Canvas, Line as Stroke};
+use ratatui::widgets::canvas::{Canvas, Line as Stroke, Points};
 
 use super::explanation::heading;
 use super::terminal::{cells, lines_of, put};
 use super::{text, theme};
 use crate::base::words;
-use crate::insight::{Axis, Bars, Histogram, Lines};
+use crate::insight::{Axis, Bars, Histogram, Lines, Spot};
 use crate::table::Type;
 
-const RIGHTWARDS: [&str; 8] = ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"];
+const SHAPES: [&str; 8] = ["•", "×", "+", "o", "▪", "*", "▴", "▫"];
+pub(super) const RIGHTWARDS: [&str; 8] = ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"];
 /// Marks a window that the data ends in.
 const PARTIAL: &str = "○";
 /// The heading, the axis and its labels.
@@ -96,10 +97,20 @@ fn dot_cell(share: f64, length: usize, dots: usize) -> usize {
     (share * (length * dots - 1) as f64).round() as usize / dots
 }
 
-pub fn lines(plot: &Lines, size: (usize, usize)) -> Vec<Line<'static>> {
+pub fn lines(plot: &Lines, size: (usize, usize), cursor: Option<Spot>) -> Vec<Line<'static>> {
     let line = |share: f64, height: usize| dot_cell(1.0 - share, height, 4);
     let mut axes = Axes::new(&plot.y, size, line);
-    let names: Vec<String> = plot.series.iter().map(|series| text::clip(&series.name, size.0 / 5)).collect();
+    // A few dots are too faint to see, and need a shape to be told apart.
+    let has_shapes = !plot.is_joined
+        && plot.series.iter().map(|series| series.points().count()).sum::<usize>() <= size.0 * size.1 / 4;
+    let shape =
+        |index: usize| if has_shapes { format!("{} ", SHAPES[index % SHAPES.len()]) } else { String::new() };
+    let names = plot
+        .series
+        .iter()
+        .enumerate()
+        .map(|(index, series)| shape(index) + &text::clip(&series.name, size.0 / 5));
+    let names = Vec::from_iter(names);
     let legend =
         if names.len() > 1 { names.iter().map(|name| text::width(name) + 1).max().unwrap_or(0) } else { 0 };
     let length = size.0.saturating_sub(axes.left + legend).max(1);
@@ -109,6 +120,10 @@ pub fn lines(plot: &Lines, size: (usize, usize)) -> Vec<Line<'static>> {
             for (index, series) in plot.series.iter().enumerate() {
                 for piece in &series.pieces {
                     let points = piece.iter().map(|(x, y)| (plot.x.share(*x), plot.y.share(*y)));
+                    if !plot.is_joined {
+                        canvas.draw(&Points { coords: &Vec::from_iter(points), color: color(index) });
+                        continue;
+                    }
                     for (from, to) in points.clone().take(1).chain(points.clone()).zip(points) {
                         canvas.draw(&Stroke::new(from.0, from.1, to.0, to.1, color(index)));
                     }
@@ -119,13 +134,30 @@ pub fn lines(plot: &Lines, size: (usize, usize)) -> Vec<Line<'static>> {
     if !inside.is_empty() {
         strokes.render(inside, &mut axes.buffer);
     }
+    let cell_of = |(x, y): (f64, f64), axes: &Axes| {
+        (axes.left + dot_cell(plot.x.share(x), length, 2), line(plot.y.share(y), axes.height))
+    };
+    if has_shapes {
+        for (index, series) in plot.series.iter().enumerate() {
+            for cell in Vec::from_iter(series.points().map(|point| cell_of(point, &axes))) {
+                put(
+                    &mut axes.buffer,
+                    axes.area,
+                    cell,
+                    SHAPES[index % SHAPES.len()],
+                    Style::new().fg(color(index)),
+                );
+            }
+        }
+    }
     let mut free = vec![legend > 0; axes.height];
     for (index, (series, name)) in plot.series.iter().zip(&names).enumerate() {
-        for (x, y) in series.points().filter(|point| plot.partial_from.is_some_and(|from| point.0 >= from)) {
-            let cell = (axes.left + dot_cell(plot.x.share(x), length, 2), line(plot.y.share(y), axes.height));
+        for point in series.points().filter(|point| plot.partial_from.is_some_and(|from| point.0 >= from)) {
+            let cell = cell_of(point, &axes);
             put(&mut axes.buffer, axes.area, cell, PARTIAL, Style::new().fg(color(index)));
         }
         let end = line(plot.y.share(series.points().next_back().map_or(0.0, |point| point.1)), axes.height);
+        let end = if plot.is_joined { end } else { index };
         if let Some(y) = (0..axes.height).filter(|y| free[*y]).min_by_key(|y| y.abs_diff(end)) {
             free[y] = false;
             put(
@@ -136,6 +168,17 @@ pub fn lines(plot: &Lines, size: (usize, usize)) -> Vec<Line<'static>> {
                 Style::new().fg(color(index)).bold(),
             );
         }
+    }
+    if let Some(Spot::Point(series, point)) = cursor {
+        let (x, y) = cell_of(point, &axes);
+        for y in 0..axes.height {
+            let is_blank = axes
+                .buffer
+                .cell((cells(x), cells(y)))
+                .is_some_and(|cell| cell.symbol().trim_matches([' ', '\u{2800}']).is_empty());
+            put(&mut axes.buffer, axes.area, (x, y), if is_blank { "│" } else { "" }, theme::FAINT);
+        }
+        put(&mut axes.buffer, axes.area, (x, y), "◆", Style::new().fg(color(series)).bold().reversed());
     }
 
     let partial = plot.partial_from.map(|_| format!("{PARTIAL} partly covered"));
@@ -148,7 +191,7 @@ pub fn lines(plot: &Lines, size: (usize, usize)) -> Vec<Line<'static>> {
     .concat()
 }
 
-pub fn histogram(plot: &Histogram, size: (usize, usize)) -> Vec<Line<'static>> {
+pub fn histogram(plot: &Histogram, size: (usize, usize), cursor: Option<usize>) -> Vec<Line<'static>> {
     // Bins narrower than a cell are added together.
     let together = plot.counts.len().div_ceil(size.0.saturating_sub(12).max(1));
     let counts: Vec<i64> = plot.counts.chunks(together).map(|bins| bins.iter().sum()).collect();
@@ -158,6 +201,7 @@ pub fn histogram(plot: &Histogram, size: (usize, usize)) -> Vec<Line<'static>> {
     });
     let width = (size.0.saturating_sub(axes.left + 2) / counts.len()).clamp(1, 8);
     for (bin, count) in counts.iter().enumerate() {
+        let is_chosen = cursor.is_some_and(|own| own / together == bin);
         // Rounding up keeps a lone outlier in sight.
         let eighths = (y.share(*count as f64) * (8 * axes.height) as f64).ceil() as usize;
         for level in 0..eighths.div_ceil(8) {
@@ -171,7 +215,17 @@ pub fn histogram(plot: &Histogram, size: (usize, usize)) -> Vec<Line<'static>> {
                 axes.area,
                 (axes.left + bin * width, axes.height - 1 - level),
                 &block,
-                theme::ACCENT,
+                if is_chosen { theme::FED } else { theme::ACCENT },
+            );
+        }
+        if is_chosen {
+            let above = (axes.height - 1).saturating_sub(eighths.div_ceil(8));
+            put(
+                &mut axes.buffer,
+                axes.area,
+                (axes.left + bin * width + (width - 1) / 2, above),
+                "▼",
+                theme::FED,
             );
         }
     }
@@ -181,7 +235,7 @@ pub fn histogram(plot: &Histogram, size: (usize, usize)) -> Vec<Line<'static>> {
     [vec![heading(&plot.title, &detail, size.0)], chart].concat()
 }
 
-pub fn bars(plot: &Bars, room: usize) -> Vec<Line<'static>> {
+pub fn bars(plot: &Bars, room: usize, cursor: Option<usize>) -> Vec<Line<'static>> {
     let labels: Vec<String> = plot.bars.iter().map(|(label, ..)| text::clip(label, room / 3)).collect();
     let indent = labels.iter().map(|label| text::width(label)).max().unwrap_or(0) + 2;
     let whole = |value: &str| value.find('.').unwrap_or(value.len());
@@ -194,17 +248,24 @@ pub fn bars(plot: &Bars, room: usize) -> Vec<Line<'static>> {
         |size: f64| if size == 0.0 { 0.0 } else { size.abs() / 2.0 / (high / 2.0 - low / 2.0) * length };
     let zero = cells_of(low).ceil() as usize;
     let mut lines = vec![heading(&plot.title, "", room)];
-    for (label, (_, value, size)) in labels.iter().zip(&plot.bars) {
+    for (place, (label, (_, value, size))) in labels.iter().zip(&plot.bars).enumerate() {
         let value = format!("{}{value}", " ".repeat(before - whole(value)));
         let (left, right) = match *size < 0.0 {
             true => (cells_of(*size).ceil() as usize, 0),
             false => (0, (cells_of(*size) * 8.0).ceil() as usize),
         };
         lines.push(Line::from(vec![
-            Span::raw(text::padded(label, indent) + &text::padded(&value, before + after + 1 + zero - left)),
+            Span::styled(
+                text::padded(label, indent - 2),
+                if cursor == Some(place) { theme::CURSOR } else { theme::PLAIN },
+            ),
+            Span::raw(format!("  {}", text::padded(&value, before + after + 1 + zero - left))),
             Span::styled("█".repeat(left), theme::REMOVED),
             Span::styled("│", theme::FAINT),
-            Span::styled("█".repeat(right / 8) + RIGHTWARDS[right % 8], theme::ACCENT),
+            Span::styled(
+                "█".repeat(right / 8) + RIGHTWARDS[right % 8],
+                if cursor == Some(place) { theme::FED } else { theme::ACCENT },
+            ),
         ]));
     }
     let more = plot.table.rows() - plot.bars.len();

@@ -14,6 +14,8 @@ use crate::table::{NO_ROW, Table};
 const COMFORTABLE: usize = 20;
 /// And to this before a column that should stay is left out.
 const TIGHT: usize = 8;
+/// A table with more columns than this is not searched for its message.
+const MOST_WEIGHED: usize = 64;
 
 /// All of `total` rows if `room` allows, else the first and the last around a [`NO_ROW`].
 pub fn first_and_last(total: usize, room: usize) -> Vec<u32> {
@@ -31,11 +33,51 @@ pub struct Fit<'a> {
     pub width: usize,
     /// What each column has needed so far.
     pub shapes: HashMap<usize, Shape>,
+    /// Settled by the first rows that are fitted, so that the pages of a listing agree.
+    preference: Option<Preference>,
+}
+
+/// Which columns matter most, where the table has messages that there is no room for.
+#[derive(Clone, Default)]
+struct Preference {
+    message: Option<usize>,
+    constants: Vec<usize>,
 }
 
 impl<'a> Fit<'a> {
     pub fn new(table: &'a Table, keep: &'a [usize], width: usize) -> Self {
-        Self { table, keep, width, shapes: HashMap::new() }
+        Self { table, keep, width, shapes: HashMap::new(), preference: None }
+    }
+
+    fn preference(&self, rows: &[u32]) -> Result<Preference> {
+        let total = self.table.columns().len();
+        let rows = Vec::from_iter(rows.iter().copied().filter(|row| *row != NO_ROW && total <= MOST_WEIGHED));
+        let format = |index| GridColumn::new(self.table, index, &rows, Shape::default());
+        let columns = (0..if rows.len() > 1 { total } else { 0 }).map(format).collect::<Result<Vec<_>>>()?;
+        let is_constant =
+            |column: &&GridColumn| column.cells.iter().all(|cell| cell.text == column.cells[0].text);
+        let is_prose = |column: &&GridColumn| {
+            let has_words = column.cells.iter().any(|cell| cell.text.contains(' '));
+            column.cuttable
+                && (column.shape.width > COMFORTABLE && has_words && !is_constant(column)
+                    || ["message", "msg"].contains(&&*column.name))
+        };
+        let message = columns
+            .iter()
+            .filter(is_prose)
+            .max_by_key(|column| column.shape.width)
+            .and_then(|column| column.index);
+        let constants = columns.iter().filter(is_constant).filter_map(|column| column.index);
+        let constants =
+            constants.filter(|index| message.is_some_and(|own| own != *index) && !self.keep.contains(index));
+        Ok(Preference { message, constants: constants.collect() })
+    }
+
+    /// The width to which a column's text is cut when the others' is cut to `limit`.
+    fn limit_for(&self, column: &GridColumn, limit: usize) -> usize {
+        let is_message =
+            self.preference.as_ref().is_some_and(|own| own.message.is_some() && own.message == column.index);
+        if is_message && limit >= COMFORTABLE { limit.max(self.width / 3) } else { limit }
     }
 
     /// A boxed grid of the table's `rows`, each headed by its entry in `labels`.
@@ -44,8 +86,10 @@ impl<'a> Fit<'a> {
         let gutter = labels.iter().map(|row| marks + text::width(&row.label)).fold(least_gutter, usize::max);
         let mut grid = Grid { rows: labels, gutter, boxed: true, ..Grid::default() };
         let total = self.table.columns().len();
-        let others = (0..total).filter(|index| !self.keep.contains(index));
-        for index in self.keep.iter().copied().chain(others) {
+        let preference = self.preference.take().map_or_else(|| self.preference(rows), Ok)?;
+        let Preference { message, constants } = self.preference.insert(preference).clone();
+        let others = (0..total).filter(|index| !constants.contains(index));
+        for index in self.keep.iter().copied().chain(message).chain(others).chain(constants.iter().copied()) {
             if grid.column_mut(index).is_some() {
                 continue;
             }
@@ -55,9 +99,13 @@ impl<'a> Fit<'a> {
             let place = grid.columns.partition_point(|other| other.index < column.index);
             grid.columns.insert(place, column);
             let kept = self.keep.contains(&index);
-            if self.width_at(&grid, if kept { TIGHT } else { COMFORTABLE }) > self.width
-                && grid.columns.len() > 1
-            {
+            // A column that says the same in every row is not worth a word of the message.
+            let limit = match constants.contains(&index) {
+                true => WIDEST,
+                false if kept => TIGHT,
+                false => COMFORTABLE,
+            };
+            if self.width_at(&grid, limit) > self.width && grid.columns.len() > 1 {
                 grid.columns.remove(place);
                 if !kept {
                     break;
@@ -70,7 +118,7 @@ impl<'a> Fit<'a> {
         for mut column in std::mem::take(&mut grid.columns) {
             grid.columns.extend((column.index != Some(next)).then(|| GridColumn::ellipsis(rows.len())));
             next = column.index.map_or(next, |index| index + 1);
-            column.width = column.width_within(limit);
+            column.width = column.width_within(self.limit_for(&column, limit));
             grid.columns.push(column);
         }
         grid.columns.extend((next < total).then(|| GridColumn::ellipsis(rows.len())));
@@ -81,7 +129,9 @@ impl<'a> Fit<'a> {
     fn width_at(&self, grid: &Grid, limit: usize) -> usize {
         let (mut width, mut next) = (grid.gutter + 4, 0);
         for column in &grid.columns {
-            width += column.width_within(limit) + 3 + if column.index == Some(next) { 0 } else { 4 };
+            width += column.width_within(self.limit_for(column, limit))
+                + 3
+                + if column.index == Some(next) { 0 } else { 4 };
             next = column.index.map_or(next, |index| index + 1);
         }
         width + if next < self.table.columns().len() { 4 } else { 0 }

@@ -127,6 +127,12 @@ impl Widget for &Grid {
         for (column, x) in self.columns.iter().zip(edges) {
             put((x + 1, top), &aligned(&column.name, column, true), column.heading);
             put((x + 1, top + 1), &aligned(&column.kind, column, true), theme::FAINT);
+            let values = column.width.saturating_sub(column.bar_width);
+            column
+                .bars
+                .iter()
+                .zip(head..)
+                .for_each(|(bar, y)| put((x + values + 2, y), &bar.content, bar.style));
             for ((Cell { text, style, brackets }, row), y) in column.cells.iter().zip(&self.rows).zip(head..)
             {
                 let text = aligned(text, column, column.cuttable);
@@ -143,12 +149,13 @@ impl Widget for &Grid {
     }
 }
 
-/// `text` in exactly the column's width.
+/// `text` in exactly the width that the column has for its values.
 fn aligned(text: &str, column: &GridColumn, cuttable: bool) -> String {
-    match column.width.checked_sub(text::width(text)) {
+    let width = column.width.saturating_sub(column.bar_width);
+    match width.checked_sub(text::width(text)) {
         Some(spare) if column.right_aligned => " ".repeat(spare) + text,
-        Some(_) => text::padded(text, column.width),
-        None if cuttable => text::padded(&text::clip(text, column.width), column.width),
-        None => "#".repeat(column.width),
+        Some(_) => text::padded(text, width),
+        None if cuttable => text::padded(&text::clip(text, width), width),
+        None => "#".repeat(width),
     }
 }

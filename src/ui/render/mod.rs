@@ -2,6 +2,7 @@
 //!
 //! Users' text reaches a terminal only through `text`, and only visible rows are formatted.
 
+mod bounds;
 pub(crate) mod cells;
 pub(crate) mod changes;
 mod chart;
@@ -9,6 +10,7 @@ pub(crate) mod explanation;
 pub(crate) mod figure;
 mod fit;
 pub(crate) mod grid;
+mod heat;
 pub(crate) mod listing;
 pub(crate) mod message;
 mod outcome;

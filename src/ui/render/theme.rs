@@ -36,6 +36,18 @@ pub const KEYWORD: Style = Style::new().fg(PURPLE);
 /// The lines of a plot.
 pub const SERIES: [Color; 6] = [BLUE, ORANGE, GREEN, PURPLE, OLIVE, RED];
 
+/// A log line's level. The usual one is plain, so that the others stand out.
+pub fn of_level(level: &str) -> Style {
+    match level.to_ascii_lowercase().as_str() {
+        "emerg" | "emergency" | "alert" | "panic" | "fatal" | "crit" | "critical" | "severe" | "error"
+        | "err" | "e" | "f" => ERROR,
+        "warning" | "warn" | "w" => NOTE,
+        "notice" => ACCENT,
+        "debug" | "trace" | "verbose" | "fine" | "finer" | "finest" | "d" => FAINT,
+        _ => PLAIN,
+    }
+}
+
 /// A word of a command that is being typed.
 pub fn of_role(role: Role) -> Style {
     match role {

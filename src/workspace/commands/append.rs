@@ -6,8 +6,9 @@ use crate::base::job::Job;
 use crate::base::words;
 use crate::io::{LoadOptions, Source};
 use crate::plan::Op;
-use crate::table::{Field, Table, Type};
+use crate::table::{Field, Type};
 use crate::workspace::catalog::{Origin, Version, VersionId};
+use crate::workspace::notes::Made;
 use crate::workspace::{Outcome, Workspace};
 
 pub fn append(
@@ -75,7 +76,7 @@ pub fn appended(
     file: VersionId,
     next_row_id: i64,
     job: &Job,
-) -> Result<Table> {
+) -> Result<Made> {
     stacked(workspace, (input, file), "the file", next_row_id, job)
 }
 
@@ -86,7 +87,7 @@ pub fn stacked(
     whose: &str,
     next_row_id: i64,
     job: &Job,
-) -> Result<Table> {
+) -> Result<Made> {
     let (table, more) = (workspace.rows_of(input)?, workspace.rows_of(file)?);
     let lacking = table.schema().names_not_in(more.schema());
     let extra = more.schema().names_not_in(table.schema());
@@ -95,11 +96,14 @@ pub fn stacked(
         let error = Error::new(format!("{whose} has none of this table's columns"));
         return Err(error.with_hint(format!("its columns are {}", words::excerpt(&extra.join(", ")))));
     }
+    let mut notes = Vec::new();
     for (names, side, rows) in [(lacking, whose, "its"), (extra, "the table", "the earlier")] {
         if !names.is_empty() {
-            job.note(format!("{side} lacks {}: null in {rows} rows", words::excerpt(&names.join(", "))));
+            notes.push(format!("{side} lacks {}: null in {rows} rows", words::excerpt(&names.join(", "))));
         }
     }
     job.admit("append", (table.rows() + more.rows()) as u128, 0)?;
-    workspace.apply(&Op::Union, (input, Some(file)), next_row_id, job)
+    notes.iter().for_each(|note| job.note(note));
+    let made = workspace.apply(&Op::Union, (input, Some(file)), next_row_id, job)?;
+    Ok(Made { notes: [notes, made.notes].concat(), ..made })
 }

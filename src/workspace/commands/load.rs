@@ -15,6 +15,7 @@ use crate::plan::{Op, Scan};
 use crate::table::{Array, Scalar, Schema, Table, Type};
 use crate::workspace::catalog::{Origin, Reading, Version, VersionId};
 use crate::workspace::history::matching::{self, Identity};
+use crate::workspace::notes::Made;
 use crate::workspace::{Outcome, Workspace};
 
 pub fn open(workspace: &mut Workspace, source: &Source, taken: &[String], job: &Job) -> Result<Outcome> {
@@ -162,7 +163,10 @@ pub fn read(
     if let Source::Program(_) = source {
         super::run::permit(workspace, "start a program")?;
     }
-    let loaded = workspace.load_source(source, options, job)?;
+    let (loaded, heard) = job.hearing(|| workspace.load_source(source, options, job));
+    let notes = heard.texts();
+    notes.iter().for_each(|note| job.note(note));
+    let loaded = loaded?;
     let reading = Reading {
         asked: format!("{source}{options}"),
         resolved: format!("{source}{}", loaded.options),
@@ -177,7 +181,12 @@ pub fn read(
         options: loaded.options,
         untidy: loaded.untidy,
     };
-    Ok(workspace.new_version(text, Origin::File(Arc::new(reading)), Op::Scan(scan), loaded.table))
+    Ok(workspace.new_version(
+        text,
+        Origin::File(Arc::new(reading)),
+        Op::Scan(scan),
+        Made { table: loaded.table, notes },
+    ))
 }
 
 pub fn located(workspace: &Workspace, source: &Source) -> Source {

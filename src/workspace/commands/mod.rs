@@ -3,6 +3,7 @@
 pub mod append;
 pub mod changes;
 pub mod edit;
+pub mod export;
 pub mod folder;
 pub mod load;
 pub mod look;
@@ -14,5 +15,6 @@ pub mod reload;
 pub mod replay;
 pub mod run;
 pub mod script;
+pub mod sheets;
 pub mod sql;
 pub mod streams;

@@ -2,13 +2,13 @@
 
 use std::path::Path;
 
-use super::{load, run, script};
-use crate::base::error::Result;
+use super::{load, run, script, sheets};
+use crate::base::error::{Result, fail};
 use crate::base::job::Job;
 use crate::base::words;
 use crate::codegen;
 use crate::io::{self, Source};
-use crate::lang::{self, Command, Destination, Statement};
+use crate::lang::{self, Destination, Statement};
 use crate::plan::Step;
 use crate::workspace::{Outcome, Question, Workspace};
 
@@ -19,12 +19,7 @@ pub fn confirm(workspace: &mut Workspace, question: &Question, job: &Job) -> Res
     let statement = &question.statement;
     workspace.transact(job, |draft| {
         let mut command = lang::bind(statement, draft, job)?;
-        if let Command::Save { overwrite, .. }
-        | Command::Code { to: Some(Destination { overwrite, .. }), .. }
-        | Command::Steps(Some(Destination { overwrite, .. })) = &mut command
-        {
-            *overwrite = true;
-        }
+        command.allow_overwrite();
         draft.perform(command, statement, job).map_err(|error| statement.locate(error))
     })
 }
@@ -75,10 +70,7 @@ pub fn steps(workspace: &mut Workspace, to: &Destination, statement: &Statement)
     if let Some(question) = ask_first(workspace, &[&to.path], to.overwrite, statement)? {
         return Ok(question);
     }
-    io::replace_file(
-        &workspace.environment.folder.join(&to.path),
-        |out| Ok(out.write_all(text.as_bytes())?),
-    )?;
+    write_file(workspace, &to.path, text.as_bytes())?;
     let head = workspace.head()?.version;
     // The script has the hand edits too.
     workspace.saved.insert(head);
@@ -92,22 +84,26 @@ pub fn steps(workspace: &mut Workspace, to: &Destination, statement: &Statement)
 pub fn save(
     workspace: &mut Workspace,
     path: &Path,
+    sheet: Option<&str>,
     overwrite: bool,
     statement: &Statement,
     job: &Job,
 ) -> Result<Outcome> {
     let id = workspace.head()?.version;
-    if let Some(question) = ask_first(workspace, &[path], overwrite, statement)? {
+    if io::Format::of_path(path) == Some(io::Format::Xlsx) && io::Compression::of_path(path).is_none() {
+        if let Some(question) = sheets::save(workspace, path, sheet, overwrite, statement, job)? {
+            return Ok(question);
+        }
+    } else if sheet.is_some() {
+        fail!("only a workbook has sheets, and its name ends in .xlsx");
+    } else if let Some(question) = ask_first(workspace, &[path], overwrite, statement)? {
         return Ok(question);
+    } else {
+        io::save(workspace.table()?, &workspace.environment.folder.join(path), job)?;
     }
-    let table = workspace.table()?;
-    io::save(table, &workspace.environment.folder.join(path), job)?;
-    let done = format!(
-        "saved {} of `{}` to {}",
-        words::count(table.rows(), "row"),
-        workspace.current_name()?,
-        path.display()
-    );
+    let sheet = sheet.map(|name| format!("the sheet `{name}` of ")).unwrap_or_default();
+    let rows = words::count(workspace.table()?.rows(), "row");
+    let done = format!("saved {rows} of `{}` to {sheet}{}", workspace.current_name()?, path.display());
     workspace.saved.insert(id);
     Ok(Outcome::Done(done))
 }
@@ -133,7 +129,7 @@ pub fn code(
     for copy in &generated.copies {
         io::save(&copy.table, &folder.join(&copy.path), &job.muted())?;
     }
-    io::replace_file(&folder.join(script), |out| Ok(out.write_all(generated.code.as_bytes())?))?;
+    write_file(workspace, script, generated.code.as_bytes())?;
     workspace.written_down.insert(workspace.head()?.version);
     Ok(Outcome::Done(match &paths[1..] {
         [] => format!("wrote {}", script.display()),
@@ -143,8 +139,22 @@ pub fn code(
     }))
 }
 
+pub fn write_file(workspace: &Workspace, path: &Path, bytes: &[u8]) -> Result<()> {
+    io::replace_file(&workspace.environment.folder.join(path), |out| Ok(out.write_all(bytes)?))
+}
+
+/// Whether to replace these.
+pub fn question(targets: Vec<String>, statement: &Statement) -> Question {
+    Question {
+        text: format!("replace {}?", targets.join(" and ")),
+        loss: None,
+        targets,
+        statement: statement.clone(),
+    }
+}
+
 /// One question for all those of `paths` that exist.
-fn ask_first(
+pub fn ask_first(
     workspace: &Workspace,
     paths: &[&Path],
     overwrite: bool,
@@ -157,16 +167,11 @@ fn ask_first(
     if overwrite || existing.is_empty() {
         return Ok(None);
     }
-    let left_out = existing.iter().find_map(|path| left_out_of(workspace, &folder.join(path)));
-    let loss = left_out.map(|left_out| format!("That drops {left_out}."));
-    let text =
-        format!("replace {}? {}", listed(&existing), loss.as_deref().unwrap_or_default()).trim_end().into();
-    Ok(Some(Outcome::Question(Box::new(Question {
-        text,
-        loss,
-        paths: existing.into_iter().map(Path::to_owned).collect(),
-        statement: statement.clone(),
-    }))))
+    let mut asked = question(existing.iter().map(|path| path.display().to_string()).collect(), statement);
+    if let Some(left_out) = existing.iter().find_map(|path| left_out_of(workspace, &folder.join(path))) {
+        asked.warn(&format!("That drops {left_out}."));
+    }
+    Ok(Some(Outcome::Question(Box::new(asked))))
 }
 
 /// What the latest load of a file did not take from it.
@@ -182,6 +187,6 @@ fn left_out_of(workspace: &Workspace, file: &Path) -> Option<String> {
     (!reading.left_out.is_empty()).then(|| reading.left_out.join(" and "))
 }
 
-pub(in crate::workspace) fn listed(paths: &[impl AsRef<Path>]) -> String {
+fn listed(paths: &[impl AsRef<Path>]) -> String {
     paths.iter().map(|path| path.as_ref().display().to_string()).collect::<Vec<_>>().join(" and ")
 }

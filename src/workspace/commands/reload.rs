@@ -73,7 +73,10 @@ pub fn start_over(
     let head = workspace.head()?.clone();
     let identity = if replay.key.is_empty() { Identity::Values } else { Identity::Key(&replay.key) };
     let known = &workspace.version(load::rows_before_steps(workspace, head.version)).table;
-    fresh.table = matching::inherit_ids(&fresh.table, known, identity, head.next_row_id, replay.job)?;
+    fresh.table = match workspace.is_preview {
+        true => fresh.table.reserving_ids(head.next_row_id),
+        false => matching::inherit_ids(&fresh.table, known, identity, head.next_row_id, replay.job)?,
+    };
     fresh.numbering = workspace.version(head.version).numbering.clone();
     let (old, new) = (workspace.catalog.source_of(head.version), replay.add(workspace, fresh));
     let last = replay.after(workspace, old, new)?;

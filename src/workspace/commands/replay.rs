@@ -2,7 +2,7 @@
 //!
 //! The rows that a step makes keep their ids where they are as they were, so `changes` shows only what differs.
 
-use hashbrown::{HashMap, HashSet};
+use hashbrown::HashMap;
 
 use super::{append, reload};
 use crate::base::error::{Error, Result, fail};
@@ -10,9 +10,9 @@ use crate::base::job::Job;
 use crate::base::words;
 use crate::io::Source;
 use crate::plan::Op;
-use crate::table::Table;
 use crate::workspace::catalog::{Origin, Setting, Version, VersionId};
 use crate::workspace::history::matching;
+use crate::workspace::notes::Made;
 use crate::workspace::{Outcome, Workspace};
 
 pub struct Replay<'a> {
@@ -55,7 +55,7 @@ impl<'a> Replay<'a> {
     /// A joined table that was made from `old` is replayed too, or it would be stale.
     pub fn after(&mut self, workspace: &mut Workspace, old: VersionId, new: VersionId) -> Result<VersionId> {
         let last = workspace.head()?.version;
-        let needed = needed_by(workspace, last);
+        let needed = workspace.made_from(last);
         let copies = needed.iter().filter(|id| workspace.version(**id).is_copy_of(workspace.version(old)));
         self.done.extend(copies.map(|id| (*id, new)));
         for id in needed {
@@ -93,18 +93,18 @@ impl<'a> Replay<'a> {
             let (origin, op) = self.rebound(workspace, id, input, &setting)?;
             Ok((self.apply(workspace, &origin, &op)?, origin, op))
         };
-        let (mut table, origin, op) = run().map_err(|error| self.naming(error, id, &old))?;
+        let (mut new, origin, op) = run().map_err(|error| self.naming(error, id, &old))?;
         // Nobody asks a preview what has changed.
-        if table.next_row_id() > self.next_row_id && !workspace.is_preview {
+        if new.table.next_row_id() > self.next_row_id && !workspace.is_preview {
             let first_old = old.input().map_or(1, |input| workspace.version(input).table.next_row_id());
-            let (made, known) = ((&table, self.next_row_id), (&old.table, first_old));
-            table = matching::inherit_made_ids(made, known, &self.key, self.job)?;
+            let (made, known) = ((&new.table, self.next_row_id), (&old.table, first_old));
+            new.table = matching::inherit_made_ids(made, known, &self.key, self.job)?;
         }
-        let version = Version { setting, ..workspace.new_version(&old.text, origin, op, table) };
+        let version = Version { setting, ..workspace.new_version(&old.text, origin, op, new) };
         Ok(self.add(workspace, version))
     }
 
-    pub fn apply(&self, workspace: &Workspace, origin: &Origin, op: &Op) -> Result<Table> {
+    pub fn apply(&self, workspace: &Workspace, origin: &Origin, op: &Op) -> Result<Made> {
         match *origin {
             Origin::Append { input, file } => {
                 append::appended(workspace, input, file, self.next_row_id, self.job)
@@ -152,19 +152,6 @@ impl<'a> Replay<'a> {
         };
         error.within(format!("replaying {step}, `{}`", words::excerpt(old.written())))
     }
-}
-
-/// The versions that `last` is made from, and itself, oldest first.
-fn needed_by(workspace: &Workspace, last: VersionId) -> Vec<VersionId> {
-    let (mut needed, mut waiting) = (HashSet::<VersionId>::new(), vec![last]);
-    while let Some(id) = waiting.pop() {
-        if needed.insert(id) {
-            waiting.extend(workspace.version(id).input().into_iter().chain(workspace.version(id).other()));
-        }
-    }
-    let mut needed = Vec::from_iter(needed);
-    needed.sort_unstable();
-    needed
 }
 
 /// The version that a join used, unless that table has since been loaded anew or pruned.

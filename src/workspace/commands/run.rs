@@ -4,8 +4,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::{
-    append, changes, edit, folder, load, look, options, output, parameters, prune, reload, script, sql,
-    streams,
+    append, changes, edit, export, folder, load, look, options, output, parameters, prune, reload, script,
+    sql, streams,
 };
 use crate::base::error::{Error, Result, fail};
 use crate::base::job::Job;
@@ -48,7 +48,9 @@ pub fn dispatch(
         Command::AppendTable(other) => append::append_table(workspace, &other, text, job),
         Command::Reload { source, key } => reload::reload(workspace, source, &key, text, job),
         Command::Edit(change) => edit::edit(workspace, &change, text, job),
-        Command::Save { path, overwrite } => output::save(workspace, &path, overwrite, statement, job),
+        Command::Save { path, sheet, overwrite } => {
+            output::save(workspace, &path, sheet.as_deref(), overwrite, statement, job)
+        }
         Command::Tables => Ok(look::list_tables(workspace)),
         Command::Table { name, travel, alias } => workspace.open_table(name, travel, alias, text, job),
         Command::Into(name) => workspace.copy_into(&name, text, job),
@@ -71,7 +73,12 @@ pub fn dispatch(
         Command::Code { target, to } => output::code(workspace, &target, to.as_ref(), statement, job),
         Command::Sql => sql::sql(workspace, statement, job),
         Command::Run(path) => run_file(workspace, &path, job),
-        Command::Look(look) => look::look(workspace, look, job),
+        Command::Look(what) => look::look(workspace, what.clone(), job)
+            .inspect(|_| export::remember(workspace, &what, statement)),
+        Command::Export { look, title, to } => {
+            export::export(workspace, look, title.as_deref(), &to, statement, job)
+        }
+        Command::Report { title, to } => export::report(workspace, title, &to, statement, job),
         Command::Keep(report, name) => match dispatch(workspace, *report, statement, job)? {
             Outcome::Report(rows) | Outcome::Changes(rows) => {
                 workspace.note_replacement(&name, job);

@@ -13,6 +13,7 @@ use crate::lang::{Scope, Statement, Travel};
 use crate::plan::{Expr, Node, Op};
 use crate::table::{Array, Column, Scalar, Schema, Table};
 use crate::workspace::catalog::{Origin, Version};
+use crate::workspace::notes::Made;
 use crate::workspace::{Outcome, Purpose, Workspace};
 
 /// The table that holds a query's answer.
@@ -159,7 +160,8 @@ impl Stages for Staging<'_> {
         let stub = self.workspace.version(input).table.clone();
         let mut version = self.workspace.new_version(text, Origin::Step { input, other }, Op::Values, stub);
         let op = self.workspace.rebind(text, &version.setting, (input, other), job)?;
-        version.table = self.workspace.apply(&op, (input, other), self.next_row_id, job)?;
+        Made { table: version.table, notes: version.notes } =
+            self.workspace.apply(&op, (input, other), self.next_row_id, job)?;
         version.op = Arc::new(op).into();
         Ok(self.add(version))
     }

@@ -13,6 +13,7 @@ use crate::plan::Op;
 use crate::table::Table;
 use crate::workspace::catalog::{Entry, Head, Origin, Setting, Version, VersionId};
 use crate::workspace::history::Numbering;
+use crate::workspace::notes::Made;
 use crate::workspace::scope::{mentioned, no_table};
 use crate::workspace::{Current, Outcome, Purpose, Workspace};
 
@@ -90,8 +91,9 @@ impl Workspace {
         text: &str,
         origin: Origin,
         op: Op,
-        table: Table,
+        made: impl Into<Made>,
     ) -> Version {
+        let Made { table, notes } = made.into();
         let mut version = Version {
             number: self.catalog.next_number(),
             text: text.into(),
@@ -105,6 +107,7 @@ impl Workspace {
             },
             previous: None,
             table,
+            notes,
             pruned: false,
             numbering: Numbering::default(),
             source: None,
@@ -151,7 +154,10 @@ impl Workspace {
                 .map_or(0, |(entry, _)| entry.number + 1)
         };
         let (horizon, opened) = old.map_or_else(|| (pruned(), None), |old| (old.horizon, old.opened.clone()));
-        self.catalog_mut().tables.insert(name.into(), Head { version, redo, next_row_id, horizon, opened });
+        let plots = old.map(|old| old.plots.clone()).unwrap_or_default();
+        self.catalog_mut()
+            .tables
+            .insert(name.into(), Head { version, redo, next_row_id, horizon, opened, plots });
         self.current = Some(name.into());
         self.log(name, Some(version), text);
     }

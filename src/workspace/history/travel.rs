@@ -175,7 +175,8 @@ impl Workspace {
         let title =
             alias.unwrap_or_else(|| Schema::unique_name(&format!("{name}@{}", entry.number), is_taken));
         let Head { next_row_id, horizon, .. } = self.catalog.tables[name];
-        let head = Head { version, redo: Vec::new(), next_row_id, horizon, opened: Some(opened) };
+        let head =
+            Head { version, redo: Vec::new(), next_row_id, horizon, opened: Some(opened), plots: Vec::new() };
         self.catalog_mut().tables.insert(title.clone(), head);
         self.switch_to(&title)
     }

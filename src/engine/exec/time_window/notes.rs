@@ -15,11 +15,8 @@ use crate::table::{Array, Type};
 pub(super) fn left_out(window: &TimeWindow, without_time: usize, outside: usize, job: &Job) {
     let fate = if window.output == WindowOutput::Label { "kept, with null bounds" } else { "left out" };
     if without_time > 0 {
-        job.note(format!(
-            "{} in no window, having no `{}`: {fate}",
-            count_with(without_time, "row", "is", "are"),
-            window.time
-        ));
+        let rows = count_with(without_time, "row", "is", "are");
+        job.note_fact(format!("{rows} in no window, having no `{}`: {fate}", window.time), &[&window.time]);
     }
     if outside > 0 {
         job.note(format!("{} in no window: {fate}", count_with(outside, "row", "is", "are")));

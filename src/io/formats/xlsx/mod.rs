@@ -7,7 +7,7 @@ mod sheet;
 mod write;
 
 pub use read::read;
-pub use write::write;
+pub use write::{write, write_sheets};
 
 use crate::base::error::Error;
 

@@ -193,8 +193,9 @@ fn unworked<R: Read + Seek>(
 }
 
 fn saved_range(names: &[(String, String)], sheet: &str) -> Option<CellRange> {
-    let (_, place) = names.iter().find(|(name, _)| name == SAVED_NAME)?;
-    let (own, cells) = place.rsplit_once('!')?;
+    let mut saved =
+        names.iter().filter(|(name, _)| name == SAVED_NAME).filter_map(|(_, place)| place.rsplit_once('!'));
+    let (_, cells) = saved.find(|(own, _)| own.trim_matches('\'').replace("''", "'") == sheet)?;
     let range = CellRange::parse(cells)?;
     // One cell alone is written without a second corner.
     let range = CellRange {
@@ -202,7 +203,7 @@ fn saved_range(names: &[(String, String)], sheet: &str) -> Option<CellRange> {
         right: range.right.or(Some(range.left)),
         ..range
     };
-    (own.trim_matches('\'') == sheet && range.top == 0 && range.left == 0).then_some(range)
+    (range.top == 0 && range.left == 0).then_some(range)
 }
 
 impl Sheet {

@@ -1,8 +1,8 @@
-//! Writes a table as a workbook of one sheet.
+//! Writes tables as the sheets of a workbook.
 
 use std::io::Write;
 
-use rust_xlsxwriter::utility::cell_range_absolute;
+use rust_xlsxwriter::utility::{cell_range_absolute, quote_sheet_name};
 use rust_xlsxwriter::{Format, Workbook, Worksheet, XlsxError};
 
 use super::{EPOCH_SERIAL, MOST_COLUMNS, MOST_ROWS, SAVED_NAME, TEXT_FORMAT};
@@ -16,7 +16,38 @@ use crate::table::{Array, Table, Type, Values, scaled_to_f64};
 /// The first serial number that every spreadsheet agrees on (1900-03-01).
 const FIRST_SERIAL: f64 = 61.0;
 
+fn failed(cause: XlsxError) -> Error {
+    Error::new(cause.to_string())
+}
+
 pub fn write(table: &Table, out: &mut dyn Write, job: &Job) -> Result<()> {
+    write_sheets(&[("Sheet1".into(), table.clone())], out, job)
+}
+
+pub fn write_sheets(sheets: &[(String, Table)], out: &mut dyn Write, job: &Job) -> Result<()> {
+    let (mut book, mut bytes) = (Workbook::new(), 0);
+    for (name, table) in sheets {
+        let sheet = book.add_worksheet().set_name(name).map_err(|_| {
+            Error::new(format!("`{}` cannot name a sheet", words::excerpt(name)))
+                .with_hint("a name has 1 to 31 characters, none of `[]:*?/\\`, and no `'` at either end")
+        })?;
+        bytes += write_sheet(sheet, table, job)?;
+        let cells =
+            cell_range_absolute(0, 0, table.rows() as u32, table.columns().len().saturating_sub(1) as u16);
+        // Among several sheets, each has the name for its own cells.
+        let own = quote_sheet_name(name);
+        let scope = if sheets.len() > 1 { format!("{own}!") } else { String::new() };
+        if sheets.len() == 1 || !name.contains(['!', '\'']) {
+            book.define_name(format!("{scope}{SAVED_NAME}"), &format!("={own}!{cells}")).map_err(failed)?;
+        }
+    }
+    // The XML grows by doubling.
+    memory::claim(2 * bytes);
+    Ok(out.write_all(&book.save_to_buffer().map_err(failed)?)?)
+}
+
+/// Gives about how many bytes its XML takes.
+fn write_sheet(sheet: &mut Worksheet, table: &Table, job: &Job) -> Result<usize> {
     for (count, most, noun) in
         [(table.rows(), MOST_ROWS, "row"), (table.columns().len(), MOST_COLUMNS, "column")]
     {
@@ -30,9 +61,6 @@ pub fn write(table: &Table, out: &mut dyn Write, job: &Job) -> Result<()> {
     }
     // The library holds every cell, and then the sheet's XML.
     job.admit("the spreadsheet", table.rows() as u128, table.columns().len() * 280)?;
-    let failed = |cause: XlsxError| Error::new(cause.to_string());
-    let mut book = Workbook::new();
-    let sheet = book.add_worksheet();
     let mut text_bytes = 0;
     job.begin("writing", table.columns().len() as u64);
     for (index, (name, column)) in table.named_columns().enumerate() {
@@ -42,13 +70,7 @@ pub fn write(table: &Table, out: &mut dyn Write, job: &Job) -> Result<()> {
         job.advance(1);
     }
     sheet.set_freeze_panes(1, 0).map_err(failed)?;
-    let cells =
-        cell_range_absolute(0, 0, table.rows() as u32, table.columns().len().saturating_sub(1) as u16);
-    let place = format!("={}!{cells}", sheet.name());
-    book.define_name(SAVED_NAME, &place).map_err(failed)?;
-    // The XML grows by doubling.
-    memory::claim(2 * (64 * table.rows() * table.columns().len() + 2 * text_bytes));
-    Ok(out.write_all(&book.save_to_buffer().map_err(failed)?)?)
+    Ok(64 * table.rows() * table.columns().len() + 2 * text_bytes)
 }
 
 /// A value that a spreadsheet's number would change is written as text, and text is never a formula.
