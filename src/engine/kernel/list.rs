@@ -76,7 +76,7 @@ impl Listing<'_> {
     ) -> Result<Array> {
         let (spelled, count) = (spelled(values, job)?, frames.count());
         let texts = Texts::of(&spelled)?;
-        let batches = frames::plan_batches(frames, job.grain() / 4);
+        let batches = frames::plan_batches(frames, job.grain().div_ceil(4));
         // Only frames that share rows can outgrow their values by much.
         if frames.scatters() || self.distinct.is_none() && overlap(frames) {
             let lengths = frames::reduce(&Lengths(texts, self.marks[1].len()), frames, valid, job)?.0;

@@ -104,7 +104,12 @@ impl<const N: usize> Moments<N> {
     #[inline(always)]
     fn spread(&self, i: usize, j: usize) -> f64 {
         let spread = self.count * self.products[i][j] - self.sums[i] * self.sums[j];
-        if i == j && spread < 0.0 { 0.0 } else { spread }
+        match (i == j, self.sums[i].is_finite() && self.sums[j].is_finite()) {
+            (true, _) if spread < 0.0 => 0.0,
+            // No deviation from an infinite mean is a number, whatever sign the products came to.
+            (false, false) => f64::NAN,
+            _ => spread,
+        }
     }
 }
 
