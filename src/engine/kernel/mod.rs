@@ -12,6 +12,7 @@ mod axis;
 mod bounds;
 mod deviation;
 mod divisor;
+mod even;
 mod fold;
 mod frames;
 mod groups;

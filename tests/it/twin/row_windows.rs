@@ -394,11 +394,11 @@ fn aggregates_over_every_kind_of_frame() {
 /// Such frames are taken by blocks and by lanes, several at a time, which short tables never fill.
 #[test]
 fn frames_of_one_width_along_long_partitions() {
-    let tables = super::data_of(100..260, (Type::Date, super::exact(-99..99i128)));
+    let tables = super::data_of(150..300, (Type::Date, super::exact(-99..99i128)));
     let keys = (select(vec![vec![], vec!["flag"]]), select(vec![vec![], vec![("time", false, false)]]));
-    let frames = (-7..2i64, 0..7i64, select(vec![0, 0, 2, 5]));
+    let frames = (-7..2i64, prop_oneof![3 => 0..12i64, 1 => 30..36i64], select(vec![0, 0, 2, 5]));
     let cases = (tables, keys, frames, aggregates::choices(), (any::<bool>(), grains()));
-    check(150, cases, |(data, (by, order), (first, more, min_values), choice, how)| {
+    check(120, cases, |(data, (by, order), (first, more, min_values), choice, how)| {
         let (aggregate, frame) = (choice.aggregate(&data), Frame::rows(Some(first), Some(first + more)));
         holds(
             data,
