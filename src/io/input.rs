@@ -10,7 +10,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use bytes::Bytes;
 use encoding_rs::{Decoder, DecoderResult, Encoding, UTF_8};
-use flate2::bufread::GzDecoder;
+use sirocco::inflate;
 use tempfile::SpooledTempFile;
 
 use super::{Compression, limits};
@@ -186,7 +186,7 @@ impl Input {
         let inner: Box<dyn Read + Send> = match self.compression {
             None => return Ok(Box::new(raw)),
             Some(Compression::Gzip) => {
-                let member = Some(GzDecoder::new(BufReader::with_capacity(BUFFER / 2, raw)));
+                let member = Some(Gzip::member(BufReader::with_capacity(BUFFER / 2, raw)));
                 Box::new(Gzip { member, padded: self.padded.clone() })
             }
             Some(Compression::Zstd) => {
@@ -391,8 +391,14 @@ impl Spool {
 
 /// Members one after another. Tapes and block devices pad them with zeros, which `gzip` itself passes over.
 struct Gzip {
-    member: Option<GzDecoder<BufReader<Raw>>>,
+    member: Option<inflate::Reader<BufReader<Raw>>>,
     padded: Arc<AtomicBool>,
+}
+
+impl Gzip {
+    fn member(packed: BufReader<Raw>) -> inflate::Reader<BufReader<Raw>> {
+        inflate::Reader::new(sirocco::Format::Gzip, packed)
+    }
 }
 
 impl Read for Gzip {
@@ -408,8 +414,7 @@ impl Read for Gzip {
                 self.padded.store(true, Relaxed);
             }
             let has_more = !rest.fill_buf()?.is_empty();
-            self.member =
-                self.member.take().filter(|_| has_more).map(|done| GzDecoder::new(done.into_inner()));
+            self.member = self.member.take().filter(|_| has_more).map(|done| Self::member(done.into_inner()));
         }
         Ok(0)
     }

@@ -3,6 +3,8 @@
 use std::io::Write;
 use std::path::Path;
 
+use sirocco::deflate;
+
 use super::formats::{arrow, csv, json, markdown, xlsx};
 use super::replace::{is_stream, replace_file};
 use super::{Compression, Format};
@@ -45,7 +47,7 @@ pub fn save(table: &Table, path: &Path, job: &Job) -> Result<()> {
             None if format == Format::Parquet => arrow::parquet::write(table, file, job)?,
             None => write_file(table, format, file, job)?,
             Some(Compression::Gzip) => {
-                let mut packer = flate2::write::GzEncoder::new(file, flate2::Compression::new(3));
+                let mut packer = deflate::Writer::new(sirocco::Format::Gzip, deflate::Level::new(3), file);
                 write_file(table, format, &mut packer, job)?;
                 packer.finish()?;
             }
