@@ -107,3 +107,25 @@ fn the_first_fault_is_the_one_named() {
         assert!(error.message.contains("line 42:"), "{error}");
     }
 }
+
+#[test]
+fn a_parquet_page_that_is_cut_short_gives_its_first_rows() {
+    let row = |n: usize| {
+        let unless = |gap: usize, text: String| if n % gap == 1 { String::new() } else { text };
+        format!(
+            "{n},{},{}\n",
+            unless(3, format!("{n}.5e0")),
+            unless(2, format!("é{}{n}", "x".repeat(n % 40)))
+        )
+    };
+    let table = super::load("t.csv", format!("n,float,text\n{}", String::from_iter((0..900).map(row))))
+        .unwrap()
+        .table;
+    let (bytes, all) = (super::written(&table, windrow::io::Format::Parquet), cells(&table));
+    for (limit, grain) in [(1, 1 << 16), (2, 1 << 16), (20, 28), (500, 1 << 16), (670, 64), (899, 1 << 16)] {
+        let options = LoadOptions { limit: Some(limit), ..Default::default() };
+        let first =
+            load_with("t.parquet", &bytes, &options, &Job::default().with_grain(grain)).unwrap().table;
+        assert_eq!(cells(&first), all[..limit]);
+    }
+}

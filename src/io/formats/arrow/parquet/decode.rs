@@ -16,6 +16,7 @@ use parquet::file::metadata::{
 use parquet::file::reader::{ChunkReader, Length};
 use parquet::file::serialized_reader::SerializedPageReader;
 
+use super::opening::Opening;
 use super::schema::{self, Root};
 use crate::base::error::{Error, Result};
 use crate::base::job::Job;
@@ -53,6 +54,8 @@ struct Piece<'a> {
     file: &'a ParquetMetaData,
     group: &'a RowGroupMetaData,
     root: &'a Root,
+    /// No row is read from this one on.
+    end: usize,
 }
 
 struct Pages(Option<Box<dyn PageReader>>);
@@ -74,8 +77,11 @@ impl RowGroups for Piece<'_> {
 
     fn column_chunks(&self, leaf: usize) -> Result<Box<dyn PageIterator>, ParquetError> {
         let chunk = self.group.column(self.root.leaves.start + leaf);
-        let pages = SerializedPageReader::new(self.input.clone(), chunk, self.num_rows(), None)?;
-        Ok(Box::new(Pages(Some(Box::new(pages)))))
+        let pages: Box<dyn PageReader> = match Opening::of(self.input, chunk, self.end) {
+            Some(opening) => Box::new(opening),
+            None => Box::new(SerializedPageReader::new(self.input.clone(), chunk, self.num_rows(), None)?),
+        };
+        Ok(Box::new(Pages(Some(pages))))
     }
 
     fn row_groups(&self) -> Box<dyn Iterator<Item = &RowGroupMetaData> + '_> {
@@ -196,11 +202,13 @@ impl File {
 
     pub fn batches(&self, stretch: &Stretch, field: usize, batch_rows: usize) -> Result<Batches<'_>> {
         let (root, group, left) = (&self.roots[field], stretch.group, stretch.rows());
-        let piece = Piece { input: &self.input, file: &self.metadata, group, root };
+        // With no selection, the last batch is read in full.
+        let (batch_rows, last_end) = (batch_rows.min(left), stretch.runs.last().map_or(0, |run| run.end));
+        let end = if last_end == left { left.next_multiple_of(batch_rows.max(1)) } else { last_end };
+        let piece = Piece { input: &self.input, file: &self.metadata, group, root, end };
         let levels = root.levels(self.is_coded(group, field))?;
-        let selection = (stretch.runs.last().map(|run| run.end) != Some(left))
+        let selection = (last_end != left)
             .then(|| RowSelection::from_consecutive_ranges(stretch.runs.iter().cloned(), piece.num_rows()));
-        let batch_rows = batch_rows.min(left);
         let reader = decoded(|| {
             ParquetRecordBatchReader::try_new_with_row_groups(&levels, &piece, batch_rows, selection)
         });

@@ -2,6 +2,7 @@
 
 mod bounds;
 mod decode;
+mod opening;
 mod read;
 mod schema;
 mod stored;
