@@ -5,16 +5,16 @@
 
 use std::sync::Arc;
 
-use super::arithmetic::{self, COUNTED, Sample};
+use super::arithmetic::{self, COUNTED};
 use super::cell::Cell;
 use super::origin::joined_column;
 use super::route::Route;
-use super::{Origin, inspectable, last, origins, rule, spelling, stretches};
+use super::{Origin, inspectable, last, origins, rule, spelling};
 use crate::base::error::{Error, Result, fail};
 use crate::base::job::Job;
 use crate::base::memory;
 use crate::base::words;
-use crate::engine::exec::{self, Context, Evaluator, Sources, Tracer, month_ends};
+use crate::engine::exec::{self, Context, Evaluator, Sources, Tracer};
 use crate::plan::{
     Aggregate, Analysis, Draws, Expr, Lineage, Made, Named, Node, Op, SortKey, Step, TimeWindow,
     WindowFunction, WindowOutput,
@@ -23,42 +23,22 @@ use crate::table::{Column, NO_ROW, RowMap, Table};
 
 pub struct Inspector {
     /// The step that made the column.
-    node: Arc<Node>,
+    pub(super) node: Arc<Node>,
     /// The step's input and, for a `match`, each row's symbol.
-    input: Table,
-    origin: Origin,
+    pub(super) input: Table,
+    pub(super) origin: Origin,
     /// What the step computed; `None` for a key, a bound or a program's answer.
-    expr: Option<Expr>,
+    pub(super) expr: Option<Expr>,
     /// One for each window in a row window's expression; otherwise one.
-    tracers: Vec<Tracer>,
+    pub(super) tracers: Vec<Tracer>,
     /// Between the step's output and the current table.
     rows: Route,
     current: Column,
     /// The current table's columns whose values fed this one.
     feeding: Vec<usize>,
     /// For a time window, the keys and then the bounds of each row of its output.
-    window_keys: Vec<Column>,
-    context: Context,
-}
-
-/// How one cell came about.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Narrative {
-    /// Such as `120 = avg(150, 90, 120)`.
-    pub arithmetic: String,
-    pub rule: String,
-}
-
-impl Narrative {
-    /// The value that the arithmetic starts with, and the rest. A count that is told in words has no ` = ` of its own.
-    pub fn value_and_rest(&self) -> (&str, &str) {
-        let count = self
-            .arithmetic
-            .split_once(" of ")
-            .filter(|(count, _)| count.chars().all(|c| c.is_ascii_digit() || c == ','));
-        self.arithmetic
-            .split_at(count.map(|(count, _)| count.len()).or(self.arithmetic.find(" = ")).unwrap_or(0))
-    }
+    pub(super) window_keys: Vec<Column>,
+    pub(super) context: Context,
 }
 
 /// What a row is to the cell in question.
@@ -226,7 +206,7 @@ impl Inspector {
         Ok((self.draws() == Draws::Frame).then_some(cell))
     }
 
-    fn traces(&self, made: u32) -> Vec<Sources> {
+    pub(super) fn traces(&self, made: u32) -> Vec<Sources> {
         self.tracers.iter().map(|tracer| tracer.trace(made as usize)).collect()
     }
 
@@ -334,77 +314,6 @@ impl Inspector {
             .filter(|row| *row != NO_ROW)
             .chain(later)
             .collect())
-    }
-
-    pub fn narrative(&self, row: u32) -> Result<Narrative> {
-        let made = self.output_row(row)?;
-        let (input, output, traces) = (&self.input, &self.node.table, self.traces(made));
-        let value = rule::cell(output, &self.origin.name, made)?;
-        let samples: Vec<Sample> =
-            traces.iter().map(|trace| Sample::new(input, trace, &self.context)).collect();
-        let (arithmetic, rule) = match (self.node.step(), &self.expr) {
-            (_, Some(expr)) if self.draws() == Draws::Frame => {
-                let own = Sample::of_row(input, made, &self.context);
-                let mut rules = Vec::new();
-                for call in expr.windows() {
-                    let call = month_ends::settled(call, &Evaluator::new(input, &self.context))?;
-                    let rule = rule::of_call(&call, &|expr| own.first(expr))?;
-                    rules.extend((!rules.contains(&rule)).then_some(rule));
-                }
-                (arithmetic::of_row_window(&value, expr, &own, &samples)?, rules.join("; "))
-            }
-            (Some(Step::Stretches(step)), expr) => {
-                let arithmetic = match self.tracers[0].symbols().filter(|_| expr.is_none()) {
-                    Some(symbols) => stretches::spelled_out(&value, symbols, &traces[0]),
-                    None => arithmetic::of_group(&value, expr.as_ref(), output, made, &samples[0])?,
-                };
-                (arithmetic, stretches::rule(step, &traces[0], input, &self.context)?)
-            }
-            (Some(Step::Aggregate { by, .. }), expr) => (
-                arithmetic::of_group(&value, expr.as_ref(), output, made, &samples[0])?,
-                rule::of_group(by, output, made),
-            ),
-            (Some(Step::Pivot(pivot)), expr) => {
-                let (group, across) = (
-                    rule::group(&rule::keys_at(&pivot.by, output, made)),
-                    spelling::expression(&pivot.column),
-                );
-                let rule = match expr {
-                    Some(_) => {
-                        format!("the rows{group} with {across} = {}", words::excerpt(&self.origin.name))
-                    }
-                    None => rule::of_group(&pivot.by, output, made),
-                };
-                (arithmetic::of_group(&value, expr.as_ref(), output, made, &samples[0])?, rule)
-            }
-            (Some(Step::TimeWindow(window)), expr) => {
-                let arithmetic = match &window.output {
-                    WindowOutput::Apply(apply)
-                        if apply.outputs.iter().any(|name| **name == *self.origin.name) =>
-                    {
-                        arithmetic::of_program(&value, apply, &samples[0])?
-                    }
-                    WindowOutput::Label | WindowOutput::Aggregate { .. } | WindowOutput::Apply(_) => {
-                        arithmetic::of_group(&value, expr.as_ref(), output, made, &samples[0])?
-                    }
-                };
-                let mut keys = Vec::new();
-                for (key, column) in window.by.iter().zip(&self.window_keys) {
-                    keys.push((words::excerpt(&key.name), column.take(&[made])?.scalar(0)));
-                }
-                (arithmetic, rule::of_time_window(window, &keys, output, made)?)
-            }
-            _ => fail!("no window made this column"),
-        };
-        let timed = self
-            .expr
-            .iter()
-            .flat_map(Expr::aggregates)
-            .find_map(|aggregate| rule::of_timed(aggregate.function));
-        Ok(Narrative {
-            arithmetic,
-            rule: timed.into_iter().fold(rule, |rule, more| format!("{rule}, {more}")),
-        })
     }
 }
 

@@ -15,6 +15,7 @@ mod dialects;
 mod explain;
 mod inspector;
 mod level;
+mod narrative;
 mod neighbours;
 mod nulls;
 mod origin;
@@ -31,7 +32,8 @@ pub use compare::{Comparison, Verdict};
 
 pub use dialects::{compare_dialects, note_dialects};
 pub use explain::{Explanation, narrate};
-pub use inspector::{Inspector, Narrative, Reach, Role, partition_key};
+pub use inspector::{Inspector, Reach, Role, partition_key};
+pub use narrative::Narrative;
 pub use nulls::nulls_are_by_design;
 pub use origin::{Origin, newest_behind, origins};
 pub use plot::{Bars, Heat, Histogram, Lines, Point, Series, Spot, Zoom, rows_behind};

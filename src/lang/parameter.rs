@@ -44,6 +44,12 @@ impl Parameter {
         Some(Self { name: name.strip_prefix('$')?.into(), literal: text.split_once(" = ")?.1.into() })
     }
 
+    /// The same characters as text, unless they have quotes that say what they are.
+    pub fn as_text(&self) -> Option<Self> {
+        (!self.literal.contains('\''))
+            .then(|| Self { name: self.name.clone(), literal: quote_text(&self.literal) })
+    }
+
     /// The value, if it is text.
     pub fn text(&self) -> Option<String> {
         self.literal.starts_with('\'').then(|| lexer::unquoted(&self.literal))

@@ -114,6 +114,15 @@ fn the_prompt_completes_runs_and_points_at_mistakes() {
 }
 
 #[test]
+fn a_step_is_put_on_the_line_and_many_steps_are_not_dropped_unasked() {
+    let mut session = Session::start("$W");
+    session.prompts("windrow>").press("load sample sales; head 9; reverse; reverse; reverse; reverse\r");
+    session.prompts("sales[6]>").press("steps\r").sees("2  head 9").prompts("sales[6]>");
+    session.press("edit 2\r").prompts("edit 2 head 9").press("\x7f3\r").sees("3 rows").prompts("sales[7]>");
+    session.press("quit\r").sees("5 steps of sales are not saved").press("y\r").sees("status 0");
+}
+
+#[test]
 fn lines_typed_ahead_all_run() {
     let mut session = Session::start("$W");
     session.prompts("windrow>").press("load sample sales\rhead 3\rhead 2\r").prompts("sales[3]>");

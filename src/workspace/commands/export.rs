@@ -71,8 +71,10 @@ pub fn report(
         } else {
             format!(": {}", words::count(version.table.rows(), "row"))
         };
-        let source =
-            workspace.op(id).scan().map_or("rows that were typed".into(), |scan| scan.source.to_string());
+        let source = workspace
+            .op(id)
+            .scan()
+            .map_or_else(|| words::excerpt(&version.text), |scan| scan.source.to_string());
         sources
             .extend(Some(source + &rows).filter(|line| version.input().is_none() && !sources.contains(line)));
         for note in version.notes.iter().filter(|note| !workspace.has_said(version.input(), note)) {
@@ -102,11 +104,9 @@ pub fn report(
     };
     write_file(workspace, &to.path, report.write(kind, &workspace.context(job))?.as_bytes())?;
     workspace.written_down.insert(head);
-    Ok(Outcome::Done(format!(
-        "wrote {}, with {}",
-        to.path.display(),
-        words::count(report.plots.len(), "plot")
-    )))
+    let plots = words::count(report.plots.len(), "plot");
+    let plots = if report.plots.is_empty() { String::new() } else { format!(", with {plots}") };
+    Ok(Outcome::Done(format!("wrote {}{plots}", to.path.display())))
 }
 
 /// The table's plots, each drawn from the latest of its steps that it fits, and with words that say which that is.

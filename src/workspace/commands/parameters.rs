@@ -1,9 +1,11 @@
 //! `set` and `--set`. A workspace keeps what `set` gives among its definitions; a flag lasts for one run.
 
+use std::borrow::Cow;
+
 use crate::base::error::Result;
 use crate::base::job::Job;
 use crate::base::words;
-use crate::lang::{Parameter, Scope, Statement, quote_text};
+use crate::lang::{self, Command, Parameter, Scope, Statement};
 use crate::table::{Array, Table};
 use crate::workspace::catalog::Version;
 use crate::workspace::{Outcome, Workspace};
@@ -16,14 +18,35 @@ impl Workspace {
     }
 }
 
+/// A statement's parameters, the statement with their values in it, and what that means.
+type Bound<'a> = (Vec<Parameter>, Cow<'a, Statement>, Command);
+
+/// A flag cannot show that `123` is meant as text, so it is tried as text where only text will do.
+pub fn bind<'a>(workspace: &Workspace, statement: &'a Statement, job: &Job) -> Result<Bound<'a>> {
+    let bind_in = |scope: &Workspace| {
+        let (values, resolved) = (statement.parameters(scope)?, statement.resolved(scope)?);
+        let command = lang::bind(&resolved, scope, job)?;
+        Ok((values, resolved, command))
+    };
+    bind_in(workspace).or_else(|error| {
+        let mut as_text = workspace.pinned.iter().filter_map(Parameter::as_text);
+        let retry = |text: Parameter| {
+            let mut trial = workspace.copy();
+            trial.pin(text);
+            bind_in(&trial).ok()
+        };
+        as_text.find_map(retry).ok_or(error)
+    })
+}
+
 pub fn set(workspace: &mut Workspace, parameter: Parameter, job: &Job) -> Result<Outcome> {
     if workspace.is_attended && workspace.scripts == 0 {
         workspace.pinned.retain(|pinned| pinned.name != parameter.name);
     }
     if let Some(pinned) = workspace.pinned.iter_mut().find(|pinned| pinned.name == parameter.name) {
-        // A flag cannot show that `123` is text, but the default that it overrides does.
-        if parameter.text().is_some() && pinned.text().is_none() && !pinned.literal.contains('\'') {
-            pinned.literal = quote_text(&pinned.literal);
+        // A default that is text shows that the flag's value is too.
+        if let Some(text) = parameter.text().and(pinned.as_text()) {
+            *pinned = text;
         }
         return Ok(Outcome::NOTHING);
     }

@@ -20,8 +20,8 @@ const DEEPEST_SCRIPT: usize = 16;
 
 pub fn execute(workspace: &mut Workspace, statement: &Statement, job: &Job) -> Result<Outcome> {
     job.check()?;
-    let (values, resolved) = (statement.parameters(workspace)?, statement.resolved(workspace)?);
-    let (command, known) = (lang::bind(&resolved, workspace, job)?, workspace.catalog.versions.len());
+    let (values, resolved, command) = parameters::bind(workspace, statement, job)?;
+    let known = workspace.catalog.versions.len();
     let outcome = workspace.perform(command, &resolved, job).map_err(|error| resolved.locate(error))?;
     if !values.is_empty()
         && let Some(made) = workspace.head().ok().map(|head| head.version).filter(|id| *id >= known)
