@@ -142,6 +142,7 @@ impl Explanation {
             table: rows.clone(),
             pruned: false,
             agrees: OnceLock::from(true),
+            live: None,
         };
         Self {
             cell: String::new(),

@@ -27,6 +27,8 @@ pub struct Timeline {
     pub skipped: usize,
     /// Every window: the keys, the bounds and the count of rows.
     pub table: Table,
+    /// For a table that is followed, the time before which no more rows are expected.
+    pub watermark: Option<Scalar>,
 }
 
 /// Where a timeline begins.
@@ -36,6 +38,8 @@ pub enum Start {
     Window(usize),
     /// Just before the window of this row of the current table.
     Near(u32),
+    /// So that it ends with the last window.
+    Last,
 }
 
 /// Windows that lie close enough together to share an axis.
@@ -90,7 +94,7 @@ fn last_window(lineage: &Lineage) -> Option<(usize, &TimeWindow)> {
 
 impl Timeline {
     pub fn shown(&self) -> usize {
-        self.stretches.iter().flat_map(|stretch| &stretch.lanes).map(|lane| lane.windows.len()).sum()
+        windows_in(&self.stretches)
     }
 
     /// As many windows from `start` on as fit in `lines`.
@@ -99,7 +103,11 @@ impl Timeline {
             let hint = "make one with `window TIME SIZE`, `cumulate` or `session`";
             return Err(Error::new("no time window has been run on this table").with_hint(hint));
         };
-        let (stage, context) = (inspectable(&lineage[index], context)?, &context.muted());
+        // The windows are counted again, so a followed table needs only the rows that it has kept.
+        let live = lineage[index].live.as_ref();
+        let stage = if live.is_some() { &lineage[index] } else { inspectable(&lineage[index], context)? };
+        let (watermark, context) = (live.and_then(|live| live.watermark.clone()), &context.muted());
+        let lines = lines.saturating_sub(watermark.iter().len());
         let (counting, count) = reduced_to(window, "rows", count_of_rows());
         let table = exec::run(&Step::TimeWindow(Box::new(counting)), stage.input(), context)?;
         let by_start = SortKey::ascending(Expr::column(
@@ -111,6 +119,14 @@ impl Timeline {
         let places = starts.to_f64();
         let skipped = match start {
             Start::Window(first) => first.min(sorted.rows().saturating_sub(1)),
+            Start::Last => {
+                let reaches_end = |first: &usize| {
+                    let laid = stretches(&sorted.slice(*first..sorted.rows()), window, &count, lines)
+                        .unwrap_or_default();
+                    first + windows_in(&laid) == sorted.rows()
+                };
+                (sorted.rows().saturating_sub(lines.max(1))..sorted.rows()).find(reaches_end).unwrap_or(0)
+            }
             Start::Near(row) => {
                 let own = rule::cell(&super::last(lineage)?.table, &window.start_name, row).ok();
                 let before =
@@ -129,8 +145,12 @@ impl Timeline {
             stretch.take_out_date();
             stretch.add_dots(window, stage.input(), context)?;
         }
-        Ok(Self { command: stage.text.clone(), stretches, skipped, table })
+        Ok(Self { command: stage.text.clone(), stretches, skipped, table, watermark })
     }
+}
+
+fn windows_in(stretches: &[Stretch]) -> usize {
+    stretches.iter().flat_map(|stretch| &stretch.lanes).map(|lane| lane.windows.len()).sum()
 }
 
 /// Lays out the first of `windows`, which are sorted by their start. An axis takes a line, and so

@@ -63,6 +63,11 @@ impl Anchor {
     pub fn changed(time: SystemTime) -> Self {
         Self::Changed(time.duration_since(UNIX_EPOCH).map_or(0, |since| since.as_nanos() as i128))
     }
+
+    pub fn nanos(self) -> i128 {
+        let (Self::Changed(nanos) | Self::After(nanos)) = self;
+        nanos
+    }
 }
 
 #[derive(Clone)]

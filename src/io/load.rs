@@ -138,7 +138,7 @@ impl Reader {
     }
 
     fn stdin(&self) -> Input {
-        locked(&self.pipes).entry(PathBuf::new()).or_insert_with(|| Input::pipe(std::io::stdin())).clone()
+        locked(&self.pipes).entry(PathBuf::new()).or_insert_with(|| Input::pipe(super::stdin())).clone()
     }
 
     fn open(&self, path: &Path) -> Result<Input> {

@@ -7,6 +7,7 @@ mod ahead;
 mod chunks;
 mod combine;
 mod files;
+mod follow;
 mod format;
 mod formats;
 mod infer;
@@ -31,6 +32,8 @@ mod scan;
 mod signals;
 
 pub use files::{paths_matching, reads_again};
+pub use follow::pipe::{lingering_lines, stdin};
+pub use follow::{Batch, Poll, Tail};
 pub use format::{Compression, Format};
 pub use formats::json::{Unnested, unnest};
 pub use formats::log::LogFormat;

@@ -64,7 +64,7 @@ impl Program {
 }
 
 /// A thread waits for the program, so that the reader stays free to notice Ctrl-C.
-fn read_blocks(mut from: impl Read + Send + 'static) -> Receiver<io::Result<Vec<u8>>> {
+pub(super) fn read_blocks(mut from: impl Read + Send + 'static) -> Receiver<io::Result<Vec<u8>>> {
     let (send, receive) = mpsc::sync_channel(BLOCKS_AHEAD);
     std::thread::spawn(move || {
         let mut block = vec![0; BLOCK_BYTES];

@@ -68,6 +68,22 @@ pub(super) fn read(
     read().map_err(|error: Error| error.within(format!("cannot read {}", path.display())))
 }
 
+/// Reads some whole entries of a log, or records of JSON Lines, which `options` says.
+pub(super) fn read_piece(input: &Input, options: &LoadOptions, zone: &Zone, job: &Job) -> Result<Draft> {
+    match options.format {
+        Some(Syntax::Table(format)) if options.pattern.is_none() => {
+            json::read(input, format, options, zone, Scan::default(), job).map(|(draft, _)| draft)
+        }
+        _ => {
+            let options = LoadOptions {
+                unmatched: options.unmatched.or(Some(super::Unmatched::Skip)),
+                ..options.clone()
+            };
+            log::read(input, &options, zone, Scan::default(), job)
+        }
+    }
+}
+
 /// The format, and the options with a log's own format among them. The first bytes count for more than the name.
 pub(super) fn identified(input: &Input, path: &Path, options: &LoadOptions) -> Result<(Format, LoadOptions)> {
     let format = match (binary_format(input)?, options.format) {

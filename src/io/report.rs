@@ -95,6 +95,8 @@ pub struct Report {
     pub left_out: Vec<Phrase>,
     /// A typed file counts some column in nanoseconds.
     pub stores_nanos: bool,
+    /// The lines that are no whole rows, and the bytes that are not UTF-8.
+    pub odd_lines: (usize, usize),
     /// The limit, if the source has more rows than that.
     pub cut: Option<usize>,
     /// The source's rows, if its arrays do not have them all, since they were fed or passed over.

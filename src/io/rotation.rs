@@ -31,6 +31,12 @@ fn origin(path: &Path) -> (PathBuf, Age) {
     (unpacked.with_file_name(format!("{base}{ending}")), age)
 }
 
+/// Whether `path` is named as an older file of one of `others`.
+pub fn is_older_file(path: &Path, others: &[PathBuf]) -> bool {
+    let (base, age) = origin(path);
+    age != Age::Current && others.contains(&base)
+}
+
 /// Puts each log's files in the order in which they were written. Other files keep their order.
 pub fn oldest_first(paths: &mut [PathBuf]) {
     let is_rotated = |path: &PathBuf| {

@@ -41,6 +41,7 @@ pub const ALL: &[Sample] = &[
     sample!("pumps", ".csv", "two pumps' states, flows and litre counters", None),
     sample!("bookings", ".csv", "meeting rooms booked from start to end", None),
     sample!("bank", ".csv", "an untidy bank export, newest first", None),
+    sample!("taps", ".csv", "taps on phones, in the order in which they arrived", None),
     sample!("requests", ".log", "a web server's log", Some(REQUEST)),
 ];
 

@@ -46,6 +46,7 @@ pub enum Command {
         sheet: Option<String>,
         overwrite: bool,
     },
+    Follow(Follow),
     Tables,
     /// `table NAME`, with or without a point; `at POINT` alone has no name.
     Table {
@@ -102,6 +103,28 @@ pub enum Command {
     Learn(Option<String>),
     Review(Review),
     Quit,
+}
+
+/// The lengths are in nanoseconds.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Follow {
+    pub what: Followed,
+    pub late: Option<i128>,
+    pub keep: Option<i128>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Followed {
+    Source {
+        source: Source,
+        options: Box<LoadOptions>,
+        name: Option<String>,
+    },
+    /// The current table's own source.
+    Table,
+    /// The current table, at this many times the speed of its own times.
+    Replay(f64),
+    Stop,
 }
 
 /// A change to the current table's steps, which count from 1.

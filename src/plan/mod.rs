@@ -22,7 +22,7 @@ pub use analysis::{Analysis, Draws, Made, Output};
 pub use condition::{Bound, Condition, Parts};
 pub use demand::needed_columns;
 pub use expr::{Cast, Expr, ExprKind, Function, Named, SortKey};
-pub use node::{Lineage, Node, Op, Scan};
+pub use node::{Lineage, LiveStep, Node, Op, Scan};
 pub use row_window::{
     Decay, Distance, Exclude, Extent, Fill, Frame, Offset, Pick, RangeBound, Ranking, WindowCall,
     WindowFunction,

@@ -10,7 +10,7 @@ use hashbrown::HashSet;
 
 use super::{Analysis, Join, Step};
 use crate::io::{LoadOptions, Source};
-use crate::table::Table;
+use crate::table::{Scalar, Table};
 
 pub struct Node {
     pub op: Arc<Op>,
@@ -24,6 +24,14 @@ pub struct Node {
     /// Whether running `op` gives `table`. Not known at first for a stored version, which an earlier
     /// release may have made by other rules.
     pub agrees: OnceLock<bool>,
+    pub live: Option<LiveStep>,
+}
+
+/// What only a step of a followed table has.
+#[derive(Clone, Debug)]
+pub struct LiveStep {
+    /// For a time window, the time before which it expects no more rows.
+    pub watermark: Option<Scalar>,
 }
 
 /// The nodes from a source to a table, by each one's first input.

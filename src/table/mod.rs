@@ -18,6 +18,7 @@ mod schema;
 mod texts;
 mod types;
 mod value;
+mod widening;
 
 use std::sync::Arc;
 
@@ -33,6 +34,7 @@ pub use schema::{Field, Schema};
 pub use texts::{TextBuilder, runs_of_text};
 pub use types::{MAX_DIGITS, MAX_EXACT, Type, pow10};
 pub use value::{Scalar, Value, spelled_digits};
+pub use widening::Widening;
 
 use crate::base::error::{Error, Result};
 use crate::base::memory;

@@ -138,6 +138,12 @@ impl Batch<'_> {
             }
             Outcome::Done(message) => self.note(&message),
             Outcome::Confirmed(_) => {}
+            Outcome::Following if on_screen => {}
+            Outcome::Following => {
+                let error =
+                    Error::new("in a batch run, `follow` cannot be inside a script that `run` starts");
+                return Err(error.with_hint("give the script with `-f`").into());
+            }
             Outcome::Recall(command) => {
                 let error =
                     Error::new("`edit` needs the new command here, as there is no prompt to type it at");
@@ -173,11 +179,11 @@ impl Batch<'_> {
         Ok(())
     }
 
-    fn notes(&mut self, job: &Job) {
+    pub(super) fn notes(&mut self, job: &Job) {
         job.take_notes().iter().for_each(|note| self.note(note));
     }
 
-    fn note(&mut self, note: &str) {
+    pub(super) fn note(&mut self, note: &str) {
         if !self.quiet {
             self.tell(&render::note(note, &self.err.terminal));
         }

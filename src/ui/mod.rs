@@ -6,3 +6,4 @@ pub mod explorer;
 pub mod learn;
 pub mod render;
 mod repl;
+mod stream;

@@ -7,6 +7,7 @@
 mod catalog;
 mod commands;
 mod environment;
+mod follow;
 mod foresight;
 mod history;
 mod memory;
@@ -23,6 +24,7 @@ use std::sync::{Arc, Mutex};
 pub use crate::base::job::guarded;
 pub use commands::run::{read_script, script_text};
 pub use environment::{Clock, Environment};
+pub use follow::{Live, Progress, Status, Stream};
 pub use foresight::Line;
 pub use outcome::{Current, Moment, Outcome, Purpose, Question, Steps};
 
@@ -63,6 +65,7 @@ pub struct Workspace {
     now: i128,
     loading: foresight::Loading,
     prepared: foresight::Prepared,
+    following: Option<follow::Following>,
 }
 
 impl Workspace {
@@ -86,6 +89,7 @@ impl Workspace {
             scripts: 0,
             loading: Default::default(),
             prepared: Default::default(),
+            following: None,
         }
     }
 
@@ -110,7 +114,7 @@ impl Workspace {
     /// A cheap copy for another thread. What runs on it reaches neither this one nor any file.
     pub fn snapshot(&self) -> Self {
         let environment = Environment { sandbox: true, ..self.environment.clone() };
-        Self { environment, store: None, loading: Default::default(), ..self.draft() }
+        Self { environment, store: None, loading: Default::default(), following: None, ..self.draft() }
     }
 
     /// Runs one statement. Its notes are left in the job.
@@ -181,12 +185,13 @@ impl Workspace {
             now: self.now,
             loading: self.loading.clone(),
             prepared: self.prepared.clone(),
+            following: self.following.clone(),
         }
     }
 
     fn transact<T>(&mut self, job: &Job, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         let mut draft = self.draft();
-        let result = job.attempt(|| work(&mut draft))?;
+        let result = job.attempt(|| work(&mut draft).and_then(|result| draft.steer(job).map(|()| result)))?;
         if draft.store.is_some() {
             draft.with_room(job, |draft| draft.store_catalog(job))?;
         }

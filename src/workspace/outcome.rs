@@ -45,6 +45,8 @@ pub enum Outcome {
     /// `run PATH`: what its look-only statements gave, then what its last one gave. Never nested.
     Script(Vec<Outcome>),
     View,
+    /// `follow` has begun, and the current table is live.
+    Following,
     Learn(Option<String>),
     /// `learn check` or `learn mark`, which the lessons carry out.
     Review(crate::lang::Review),

@@ -36,7 +36,10 @@ impl Workspace {
             Command::Step { op, .. } => !op.starts_program(),
             Command::Save { path, .. } => !self.is_stream(path),
             // The first may write one file of several, and the others may read a pipe or start a program.
-            Command::Code { to: Some(_), .. } | Command::Reload { .. } | Command::Edit(_) => false,
+            Command::Code { to: Some(_), .. }
+            | Command::Reload { .. }
+            | Command::Edit(_)
+            | Command::Follow(_) => false,
             _ => true,
         }
     }

@@ -142,6 +142,7 @@ impl Workspace {
             Ok(Command::Stream(StreamCommand::Create { table, .. })) => {
                 table.is_none_or(|named| named == name)
             }
+            Ok(Command::Follow(follow)) => !matches!(follow.what, lang::Followed::Source { .. }),
             Ok(Command::Sql) => {
                 mentions(statement.text(), name)
                     || !mentions(statement.text(), "from")

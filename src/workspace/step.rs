@@ -22,7 +22,7 @@ impl Workspace {
         if !statement.is_step() && statement.verb() != "edit" {
             return Ok(None);
         }
-        let mut draft = Self { is_preview: true, ..self.snapshot() };
+        let mut draft = Self { is_preview: true, ..self.caught_up(job)? };
         job.attempt(|| match lang::bind(statement, &draft, &job.muted())? {
             Command::Step { op, .. } if op.starts_program() => Ok(None),
             Command::Edit(Edit::Recall(_)) => Ok(None),
@@ -175,6 +175,7 @@ impl Workspace {
             table: table.clone(),
             pruned: *pruned,
             agrees,
+            live: None,
         })
     }
 

@@ -47,6 +47,10 @@ impl Screen {
         if !commands.is_empty() {
             workspace.run_text(commands).unwrap();
         }
+        Self::of(workspace)
+    }
+
+    pub fn of(workspace: Workspace) -> Self {
         let explorer = Explorer::new(&workspace).unwrap();
         let mut screen = Self { workspace, explorer, size: (80, 16), paint: Paint::Color };
         screen.explorer.settle(&mut screen.workspace);

@@ -10,7 +10,7 @@ use windrow::{Outcome, Result, Workspace};
 use crate::desk::Desk;
 
 /// The right guesses for each lesson, worked out from the samples apart from the engine.
-const GUESSES: [&[&str]; 15] = [
+const GUESSES: [&[&str]; 16] = [
     &["240"],
     &["4", "5"],
     &["160", "150"],
@@ -26,6 +26,7 @@ const GUESSES: [&[&str]; 15] = [
     &["5"],
     &["3"],
     &["2024-04-04"],
+    &["4", "1"],
 ];
 
 /// Types its lines, presses Enter at each pause, and quits when it has none left.

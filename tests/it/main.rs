@@ -1,5 +1,6 @@
 //! All integration tests, in one binary because each binary links Arrow again.
 mod files;
+mod following;
 mod twin;
 
 mod cases;

@@ -337,3 +337,42 @@ fn a_local_zone_without_a_name_keeps_its_clock_changes() {
         }
     }
 }
+
+const LOG_LINE: &str = "2024-03-01 10:00:01 INFO";
+
+#[test]
+fn a_followed_file_is_live_on_the_screen_and_behind_the_prompt() {
+    let mut session = Session::start(&format!("echo {LOG_LINE} first > a.log; $W"));
+    let path = session.home.path().join("a.log");
+    let add = |text: &str| {
+        writeln!(std::fs::File::options().append(true).open(&path).unwrap(), "{LOG_LINE} {text}").unwrap()
+    };
+    session.prompts("windrow>").press("follow a.log; grep not skipped\r").sees("● following");
+    ["skipped", "second \x1b]0;title\x07"].into_iter().for_each(add);
+    session.sees("2/2").press("k").sees("pinned");
+    add("third");
+    session.sees("1 new row").press("G").sees("3/3").press("q").prompts("live>");
+    add("fourth");
+    session.press("view\r").sees("4/4").press("\x03").sees("stopped following").press("q").prompts("]>");
+    session.press("\x04").sees("status 0").is_restored();
+}
+
+#[test]
+fn a_pipe_that_stays_open_is_shown_at_once() {
+    for flags in ["", "-", "--follow -"] {
+        let mut session = Session::start(&format!(
+            "(echo {LOG_LINE} first; until [ -e more ]; do sleep 0.05; done; echo {LOG_LINE} second) | $W {flags}"
+        ));
+        session.sees("first").sees("● following");
+        std::fs::write(session.home.path().join("more"), "").unwrap();
+        session.sees("second").sees("ended").press("q").sees("status 0").is_restored();
+    }
+}
+
+#[test]
+fn ctrl_c_in_a_batch_run_writes_the_open_window() {
+    let lines = format!("printf '%s\\n' '{LOG_LINE} a' '2024-03-01 10:05:00 INFO b' > a.log");
+    let mut session =
+        Session::start(&format!("{lines}; $W --follow a.log --format csv -c 'window 1m agg count()'"));
+    session.sees("10:01:00,1").press("\x03").sees("10:06:00,1").sees("status 0");
+}

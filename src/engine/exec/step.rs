@@ -35,6 +35,11 @@ pub fn verify(node: &Node, context: &Context) -> Result<()> {
     if let Op::Unbound(reason) = &*node.op {
         return refusal(&format!("cannot be run now: {reason}"));
     }
+    if node.live.is_some() && node.agrees.get() == Some(&false) {
+        let error =
+            Error::new(format!("some rows that `{}` read are no longer kept", words::excerpt(&node.text)));
+        return Err(error.with_hint("its values are right; `reload` reads all the rows again"));
+    }
     if node.inputs.is_empty()
         || node.pruned
         || node.inputs.iter().any(|input| input.pruned)

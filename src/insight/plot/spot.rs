@@ -173,6 +173,7 @@ pub fn rows_behind(
         table: table.clone(),
         pruned: false,
         agrees: OnceLock::from(true),
+        live: None,
     };
     let input = lineage.last().cloned().unwrap_or_else(|| Arc::new(unplanned()));
     let [feeding, keys] = [feeding, keys].map(|names| names.into_iter().map(String::from).collect());

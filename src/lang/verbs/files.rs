@@ -109,6 +109,13 @@ static LOAD: [Slot; 22] = [
     may(&AS_TABLE),
 ];
 
+/// The options that suit a text that is still being written.
+#[rustfmt::skip]
+pub(super) static GROWING: [Slot; 14] = [
+    may(&SEP), may(&SKIP), may(&HEADER), may(&ENCODING), may(&DECIMAL), may(&DAY_FIRST), may(&MONTH_FIRST),
+    may(&YEAR_FIRST), may(&NULLS), may(&TYPES), may(&FORMAT), may(&PATTERN), may(&UNMATCHED), may(&FILENAME),
+];
+
 /// The parts of `load`, with a table in place of the path, and no name.
 static APPEND: [Slot; LOAD.len() - 1] = {
     let mut slots = [need(&APPENDED); LOAD.len() - 1];
@@ -140,7 +147,7 @@ static APPENDED: Part<Appended> = Part::subject("PATH|table NAME", |parser| {
     source(parser).map(Appended::File)
 });
 
-fn source(parser: &mut Parser) -> Result<Source> {
+pub(super) fn source(parser: &mut Parser) -> Result<Source> {
     let word = parser.raw("a path", &[Expected::Word("sample"), Expected::Word("exec"), Expected::Path])?;
     Ok(match word.text.as_str() {
         "-" if !word.quoted => Source::Stdin,
@@ -271,7 +278,7 @@ pub(super) fn destination(given: &Arguments) -> Result<Option<Destination>> {
     }
 }
 
-fn options(given: &Arguments) -> Result<LoadOptions> {
+pub(super) fn options(given: &Arguments) -> Result<LoadOptions> {
     given.not_both(&DAY_FIRST, &MONTH_FIRST)?;
     given.not_both(&DAY_FIRST, &YEAR_FIRST)?;
     given.not_both(&MONTH_FIRST, &YEAR_FIRST)?;

@@ -6,6 +6,7 @@
 mod columns;
 mod compat;
 mod files;
+mod follow;
 mod logs;
 mod look;
 mod moving;
@@ -68,7 +69,7 @@ pub static GROUPS: [(&str, &[&[Verb]]); 7] = [
     ("Sequences", &[stretches::VERBS]),
     ("Columns and rows", &[columns::VERBS, rows::VERBS, logs::VERBS, reshape::VERBS]),
     ("Looking", &[look::VERBS]),
-    ("Files and tables", &[files::VERBS, revise::VERBS]),
+    ("Files and tables", &[files::VERBS, follow::VERBS, revise::VERBS]),
     ("Time travel", &[travel::VERBS]),
 ];
 

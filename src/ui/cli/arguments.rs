@@ -16,6 +16,7 @@ Examples:
   windrow sales.csv -c 'cumsum amount by region order date'
   windrow sales.csv -c 'window time 5m agg sum(amount)' > sums.csv
   cat sales.csv | windrow -c 'check amount >= 0'
+  windrow --follow app.log -c 'window 1m by level agg count()'
   windrow export.csv -w ws -c history  keep versions between runs
 
 Exit status:
@@ -58,6 +59,18 @@ pub struct Arguments {
     /// Open the full screen, after any commands
     #[arg(long)]
     pub view: bool,
+
+    /// Go on reading the first FILE, or the pipe, as it grows
+    #[arg(long)]
+    pub follow: bool,
+
+    /// With --follow, how long a window waits for rows that are out of order [default: 5s]
+    #[arg(long, value_name = "D", requires = "follow", value_parser = length)]
+    pub late: Option<String>,
+
+    /// With --follow, keep only this much of the source's rows [default: what fits]
+    #[arg(long, value_name = "D", requires = "follow", value_parser = length)]
+    pub keep: Option<String>,
 
     /// Write each statement's seconds to standard error
     #[arg(long)]
@@ -105,6 +118,13 @@ fn parameter(setting: &str) -> Result<Parameter, String> {
     let (name, value) = setting.split_once('=').ok_or("write NAME=VALUE")?;
     Parameter::new(name.trim(), value)
         .map_err(|error| format!("{error}; {}", error.hint.as_deref().unwrap_or_default()))
+}
+
+fn length(text: &str) -> Result<String, String> {
+    let is_plain = text.starts_with(|c: char| c.is_ascii_digit())
+        && text.chars().all(|c| c.is_ascii_alphanumeric() || ". ".contains(c));
+    let is_length = is_plain && crate::lang::parse(&format!("follow late {text}")).is_ok();
+    if is_length { Ok(text.into()) } else { Err("write a duration, such as 30s or 1h".into()) }
 }
 
 fn zone(name: &str) -> Result<Zone, String> {

@@ -1,6 +1,7 @@
 //! The command line: works out from the flags and the streams what to run, and gives the exit status.
 
 mod arguments;
+mod following;
 mod machine;
 
 use std::ffi::OsString;
@@ -115,8 +116,22 @@ fn session(arguments: &Arguments, matches: &ArgMatches, input: Input, batch: &mu
     let has_commands = !arguments.commands.is_empty() || !arguments.scripts.is_empty();
     let spare_pipe =
         input == Input::Piped && !arguments.files.iter().chain(&arguments.scripts).any(|path| is_dash(path));
-    let pipe_is_script = spare_pipe && !has_commands;
     let on_screen = batch.out.terminal.size.is_some();
+    // Somebody is waiting to see a pipe that may never end.
+    let shows_pipe = input == Input::Piped
+        && on_screen
+        && arguments.format.is_none()
+        && arguments.scripts.iter().all(|path| !is_dash(path))
+        && arguments.files.first().is_none_or(|first| is_dash(first))
+        && (arguments.view || !has_commands);
+    let is_data = |lines: Vec<u8>| {
+        !spare_pipe
+            || has_commands
+            || !workspace::script_text(&lines).is_ok_and(|text| lang::parse(&text).is_ok())
+    };
+    let follows = arguments.follow
+        || shows_pipe && crate::io::lingering_lines().map_err(Error::from)?.is_some_and(is_data);
+    let pipe_is_script = spare_pipe && !has_commands && !follows;
     if arguments.view && !on_screen {
         return Err(Error::new("`--view` needs a terminal").into());
     }
@@ -132,12 +147,30 @@ fn session(arguments: &Arguments, matches: &ArgMatches, input: Input, batch: &mu
     }
     let source =
         |path: &std::path::PathBuf| if is_dash(path) { Source::Stdin } else { Source::Path(path.clone()) };
-    let mut script = Line::opening(&Vec::from_iter(arguments.files.iter().map(source)));
-    script
-        .extend(statements.into_iter().map(|(statement, scripted)| Line::Statement { statement, scripted }));
-    batch.piped_data = spare_pipe && has_commands && arguments.files.is_empty();
-    let opens_prompt = on_screen && !has_commands && !pipe_is_script;
-    let is_seen = opens_prompt || arguments.view;
+    let files = Vec::from_iter(arguments.files.iter().map(source));
+    let lines = Vec::from_iter(
+        statements.into_iter().map(|(statement, scripted)| Line::Statement { statement, scripted }),
+    );
+    let mut script = match follows {
+        true => following::script(arguments, &files, lines, spare_pipe)?,
+        false => [Line::opening(&files), lines].concat(),
+    };
+    batch.piped_data = spare_pipe && has_commands && arguments.files.is_empty() && !follows;
+    let follow = following::place(&script);
+    if let Some(place) = follow {
+        let statements = following::statements(&script[place..]);
+        if !on_screen
+            || !arguments.view
+                && (arguments.format.is_some() || statements.iter().any(|own| own.verb() == "check"))
+        {
+            script.truncate(place);
+            batch.run(script, false)?;
+            return batch.stream(&statements[0], &statements[1..], input != Input::Closed);
+        }
+    }
+    let opens_view = arguments.view || follow.is_some();
+    let opens_prompt = on_screen && !has_commands && !pipe_is_script && follow.is_none();
+    let is_seen = opens_prompt || opens_view;
     // Large files show their first rows while the rest is loaded.
     let glimpse = batch.workspace.glimpse(if is_seen { &script } else { &[] });
     let mut pending = glimpse.map(|glimpse| (glimpse, std::mem::take(&mut script)));
@@ -147,7 +180,7 @@ fn session(arguments: &Arguments, matches: &ArgMatches, input: Input, batch: &mu
         Err(stop) => return Err(stop),
     };
     let mut prompt = lesson.is_some() || opens_prompt;
-    if arguments.view {
+    if opens_view {
         explorer::run_after(&mut batch.workspace, pending.take())?;
         // The prompt is where hand edits can still be saved.
         prompt = !batch.workspace.unsaved_edits().is_empty();
@@ -158,6 +191,12 @@ fn session(arguments: &Arguments, matches: &ArgMatches, input: Input, batch: &mu
         let settings =
             repl::Settings { format: batch.format, timing: batch.timing, quiet: batch.quiet, lesson };
         repl::run(&mut batch.workspace, pending, settings)?;
+    }
+    if batch.workspace.live().is_some() {
+        // A workspace folder gets the last rows.
+        let job = batch.workspace.job();
+        batch.workspace.stop_following(&job)?;
+        batch.notes(&job);
     }
     Ok(())
 }
@@ -200,7 +239,7 @@ fn given_statements(
 
 fn piped_script() -> Result<Vec<Statement>> {
     let mut bytes = Vec::new();
-    std::io::stdin().read_to_end(&mut bytes)?;
+    crate::io::stdin().read_to_end(&mut bytes)?;
     lang::parse(&workspace::script_text(&bytes)?)
 }
 

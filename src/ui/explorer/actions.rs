@@ -33,6 +33,7 @@ impl Explorer {
         if listed.is_some_and(|place| !is_stop && self.act_on_steps(action, place)) {
             return Ok(());
         }
+        self.pin_for(action);
         if self.act_on_plot(action)? {
             return Ok(());
         }
@@ -43,7 +44,7 @@ impl Explorer {
             Action::Suspend => self.effects.push(Effect::Suspend),
             Action::Back => self.back(true),
             Action::Cancel | Action::Interrupt => {
-                if !self.stop() {
+                if !self.stop() && (action == Action::Cancel || !self.stop_following()) {
                     self.back(action == Action::Interrupt);
                 }
             }
@@ -255,6 +256,7 @@ impl Explorer {
     }
 
     fn compare(&mut self) {
+        self.repeat(Look::Compare(None));
         let content = self.sheet().content.clone();
         self.ask("compare", move |workspace, job| {
             let comparison = insight::look(&Look::Compare(None), &content.lineage, &workspace.context(job))?;
@@ -266,6 +268,7 @@ impl Explorer {
         let (column, table) = (self.column()?, self.sheet().content.table().clone());
         let title =
             if frequencies { format!("freq {}", lang::quote_name(&column.name)) } else { "describe".into() };
+        self.repeat(if frequencies { Look::Freq(vec![column.clone()]) } else { Look::Describe });
         self.ask(&title.clone(), move |workspace, job| {
             let context = workspace.context(job);
             let (kind, report) = match frequencies {

@@ -24,6 +24,8 @@ impl Explorer {
         let stale = match &purpose {
             Purpose::Statement => false,
             Purpose::Question(epoch) => *epoch != self.epoch,
+            Purpose::Refresh if cancelled || !self.queue.is_empty() => true,
+            Purpose::Refresh => return self.refresh(answer),
             Purpose::Trial(trial) => cancelled || self.trial.as_ref() != Some(trial),
             Purpose::Zoom(zoom) => cancelled || self.plot_view().and_then(PlotView::undrawn) != Some(*zoom),
             Purpose::Inspector { epoch, .. }
@@ -81,6 +83,8 @@ impl Explorer {
                     self.effects.retain(|effect| *effect != Effect::Leave);
                 }
                 self.advance(*present);
+                self.resume();
+                self.repeat_typed(&title);
                 let shown =
                     outcomes.into_iter().try_for_each(|outcome| self.present_outcome(&title, outcome));
                 self.messages.extend(shown.err().into_iter().chain(error).map(Message::Error));
@@ -98,7 +102,16 @@ impl Explorer {
                 self.sheet_mut().go_to(line);
                 self.sheet_mut().go_to_place(place);
             }
-            (_, Ok(Answer::Inspector(_) | Answer::Range(_) | Answer::Story(_) | Answer::Tried(_))) => {}
+            (
+                _,
+                Ok(
+                    Answer::Inspector(_)
+                    | Answer::Range(_)
+                    | Answer::Story(_)
+                    | Answer::Tried(_)
+                    | Answer::Fresh(_),
+                ),
+            ) => {}
         }
     }
 
@@ -141,7 +154,7 @@ impl Explorer {
     fn present_outcome(&mut self, title: &str, outcome: Outcome) -> Result<()> {
         let plain = |table| Content::new(Kind::Other, title, Listing::plain(table), Vec::new());
         match outcome {
-            Outcome::Table(_) | Outcome::View | Outcome::Show { limit: None, .. } => {}
+            Outcome::Table(_) | Outcome::View | Outcome::Following | Outcome::Show { limit: None, .. } => {}
             Outcome::Show { table, limit: Some(limit) } => {
                 self.open(plain(table.slice(0..limit.min(table.rows()))))
             }

@@ -94,7 +94,10 @@ impl Explorer {
                 let local = self.present.scope.environment().zone.local_nanos(nanos) / NANOS_PER_SECOND;
                 Scalar::exact(Type::Timestamp(Precision::Nano, None), local * NANOS_PER_SECOND).to_string()
             }),
-            sheet.order.as_ref().map(|_| "by partition".to_owned()),
+            sheet
+                .order
+                .as_ref()
+                .map(|_| if self.watch.is_by_time { "by time" } else { "by partition" }.to_owned()),
             (hidden > 0).then(|| format!("{} hidden", count(hidden))),
             when.is_none().then(|| format!("{}/{all}", count(sheet.rows().min(sheet.line + 1)))),
         ];

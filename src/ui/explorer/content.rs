@@ -9,7 +9,7 @@ use crate::insight::{Insight, Origin, origins};
 use crate::plan::{Draws, Node, Op, Step, Top};
 use crate::table::{Array, Field, Table};
 use crate::ui::render::{self, listing::Listing};
-use crate::workspace::{Moment, Workspace};
+use crate::workspace::{Live, Moment, Workspace};
 
 #[derive(Clone)]
 pub enum Kind {
@@ -114,13 +114,18 @@ pub struct Present {
     pub moments: Vec<Moment>,
     /// For completion, which cannot wait for the real workspace to be free.
     pub scope: Workspace,
+    /// The table is being followed.
+    pub live: Option<Arc<Live>>,
 }
 
 impl Present {
     pub fn of(workspace: &Workspace) -> Result<Self> {
         let version = workspace.current().map(|current| (current.name, current.number));
         let lineage = if version.is_some() { workspace.plan()?.lineage() } else { Vec::new() };
+        let live = workspace.live().filter(|(_, name)| version.as_ref().is_some_and(|(own, _)| own == name));
+        workspace.release_following();
         Ok(Self {
+            live: live.map(|(live, _)| live.clone()),
             version,
             content: Content::of_lineage(lineage),
             written: workspace.written_steps(),

@@ -10,6 +10,8 @@ mod content;
 mod draw;
 mod keys;
 mod knobs;
+mod live;
+mod live_status;
 mod narrowing;
 mod page;
 mod plot_view;

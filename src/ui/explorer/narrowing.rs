@@ -87,6 +87,7 @@ fn narrowed(
             table,
             pruned: false,
             agrees: OnceLock::from(true),
+            live: None,
         }));
     }
     Ok(Content::new(

@@ -24,7 +24,11 @@ pub struct Page {
 
 impl Page {
     pub fn new(subject: Subject) -> Self {
-        Self { subject, top: 0, laid_out: None }
+        Self::scrolled(subject, 0)
+    }
+
+    pub fn scrolled(subject: Subject, top: usize) -> Self {
+        Self { subject, top, laid_out: None }
     }
 
     pub fn timeline(&self) -> Option<&crate::insight::Timeline> {

@@ -20,7 +20,7 @@ pub struct PlotView {
     pub insight: Arc<Insight>,
     pub cursor: Option<Spot>,
     pub(super) content: Arc<Content>,
-    plot: Plot,
+    pub(super) plot: Plot,
     /// The command that draws it.
     pub(super) command: String,
     /// The whole of the level axis, if it has one.

@@ -54,7 +54,8 @@ impl Explorer {
         notices.truncate((height / 3).max(2));
         // While a line is typed, what is said about it takes the story's place. Other news goes above.
         let (news, aside) = if self.prompt.is_some() { (Vec::new(), notices) } else { (notices, Vec::new()) };
-        let end = height.saturating_sub(1 + story_lines + rule.iter().len());
+        let status = if height >= 4 { self.status_lines(room) } else { Vec::new() };
+        let end = height.saturating_sub(1 + story_lines + rule.iter().len() + status.len());
         let (mut story, mut below) = (Vec::from_iter(readout), 0);
         if let Some(page) = &mut self.page {
             let lines = end.saturating_sub(scene.top + news.len());
@@ -70,7 +71,8 @@ impl Explorer {
         scene.title = (scene.top > 0).then(|| self.title(room));
         story.resize(story_lines.saturating_sub(aside.len()), Line::default());
         let (last, cursor) = self.bottom_line(room, below);
-        scene.footer = rule.into_iter().chain(news).chain(story).chain(aside).chain([last]).collect();
+        scene.footer =
+            rule.into_iter().chain(news).chain(story).chain(aside).chain(status).chain([last]).collect();
         scene.cursor = cursor;
         scene
     }

@@ -115,6 +115,20 @@ impl Sheet {
         self.list_columns(column.or(same));
     }
 
+    /// Shows the same table with more rows. Its columns stay where they are, and the cursor does too
+    /// unless it goes `to_end`.
+    pub fn grow(&mut self, content: Arc<Content>, order: Option<Arc<Order>>, to_end: bool) {
+        let is_alike = content.table().schema() == self.content.table().schema();
+        let (line, left, shapes) = (self.line, self.left, std::mem::take(&mut self.shapes));
+        self.show(content, None);
+        if is_alike {
+            (self.left, self.shapes) = (left, shapes);
+        }
+        self.order = order;
+        self.go_to(if to_end { usize::MAX } else { line });
+        self.top = if to_end { self.line } else { self.top };
+    }
+
     fn list_columns(&mut self, cursor: Option<usize>) {
         let all = 0..self.content.table().columns().len();
         self.shown = all.clone().filter(|index| !self.hidden.contains(self.content.name(*index))).collect();
@@ -197,6 +211,10 @@ impl Sheet {
     pub fn unmeasured(&self) -> Option<usize> {
         let waiting = self.bars.iter().filter(|(_, range)| range.is_none());
         waiting.filter_map(|(name, _)| self.content.table().schema().index_of(name)).min()
+    }
+
+    pub fn columns_with_bars(&self) -> Vec<Arc<str>> {
+        self.bars.keys().cloned().collect()
     }
 
     pub fn measured(&mut self, column: usize, range: [f64; 2]) {

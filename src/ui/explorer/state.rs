@@ -92,6 +92,7 @@ pub struct Explorer {
     pub(super) waiting: Option<Vec<Event>>,
     /// Why the table that it opened on could not be loaded after all.
     pub(super) failure: Option<Error>,
+    pub(super) watch: super::live::Watch,
 }
 
 impl Explorer {
@@ -120,6 +121,7 @@ impl Explorer {
             seen: Seen::default(),
             waiting: None,
             failure: None,
+            watch: Default::default(),
         })
     }
 
@@ -158,6 +160,7 @@ impl Explorer {
         if self.must_wait(event) {
             return self.waiting.iter_mut().for_each(|waiting| waiting.push(event.clone()));
         }
+        let line = self.bare_line();
         let result = match event {
             Event::Key(key) if key.kind != KeyEventKind::Release => {
                 self.messages.clear();
@@ -179,6 +182,7 @@ impl Explorer {
             Event::Mouse(mouse) => self.mouse(mouse),
             _ => Ok(()),
         };
+        self.moved_from(line);
         self.messages.extend(result.err().map(Message::Error));
     }
 

@@ -36,6 +36,7 @@ pub enum Answer {
     Order(Order),
     /// A line and a place among the shown columns.
     Found(usize, usize),
+    Fresh(Box<super::live::Fresh>),
 }
 
 type Work = Box<dyn Fn(&mut Workspace, &Job) -> Result<Answer> + Send>;
@@ -66,6 +67,8 @@ pub(super) enum Purpose {
     /// About what was on top in this epoch.
     Question(u64),
     Trial(Trial),
+    /// The rows that a followed table has gained.
+    Refresh,
     Inspector {
         epoch: u64,
         column: usize,
@@ -146,8 +149,10 @@ impl Explorer {
 
     /// Draws the timeline of what the top sheet shows.
     pub(super) fn ask_timeline(&mut self, start: Start) {
+        let start = if self.is_live() && !self.watch.is_pinned { Start::Last } else { start };
         // The title, the heading, a note and the keys take a line each.
-        let (content, lines) = (self.sheet().content.clone(), self.seen.height.saturating_sub(4));
+        let (content, lines) =
+            (self.sheet().content.clone(), self.seen.height.saturating_sub(4 + usize::from(self.is_live())));
         self.ask("timeline", move |workspace, job| {
             let timeline = Timeline::new(&content.lineage, start, lines, &workspace.context(job))?;
             Ok(Answer::Insight(Box::new(Insight::Timeline(timeline))))
@@ -184,6 +189,9 @@ impl Explorer {
             self.page.is_none() && self.sheet().story.as_ref().is_none_or(|(told, _)| told != cell)
         };
         let untold = || self.sheet().untold().filter(is_new);
+        if untried.is_none() && (self.wants_refresh() || self.is_rushing()) {
+            return self.wants_refresh().then_some(Purpose::Refresh);
+        }
         (untried.cloned().map(Purpose::Trial))
             .or_else(|| self.plot_view()?.undrawn().map(Purpose::Zoom))
             .or_else(|| Some(Purpose::Range { epoch: self.epoch, column: self.sheet().unmeasured()? }))
@@ -240,6 +248,7 @@ impl Explorer {
                     Ok(Answer::Tried(Some(Changes::content(moment.clone(), earlier.clone(), job)?)))
                 })
             }
+            Purpose::Refresh => self.task("following", purpose, self.refreshing()),
             Purpose::Inspector { .. } => {
                 let inspector = self.inspecting().ok()?;
                 self.task("finding the frames", purpose, move |workspace, job| {

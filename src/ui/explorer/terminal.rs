@@ -200,7 +200,7 @@ impl Session {
     fn run(&mut self, explorer: &mut Explorer) -> io::Result<()> {
         let (mut stale, mut drawn) = (true, Instant::now());
         loop {
-            stale |= self.exchange(explorer)?;
+            stale |= self.exchange(explorer)? | explorer.tick();
             // The workspace survives a statement's panic, but the hook has given the terminal back.
             if WATCH.closed.load(SeqCst) {
                 self.come_back()?;
@@ -215,7 +215,8 @@ impl Session {
                 let was_drawn = spared(explorer, |explorer| self.draw(explorer))?;
                 (stale, drawn) = (!was_drawn, Instant::now());
             }
-            let mut patience = if explorer.running.is_some() { AT_ONCE / 3 } else { NOTICEABLE };
+            let idle = if explorer.is_live() { super::live::GLANCE } else { NOTICEABLE };
+            let mut patience = if explorer.running.is_some() { AT_ONCE / 3 } else { idle };
             // Keys that came together are drawn once. A wait of zero would read nothing.
             while event::poll(patience)? {
                 let event = event::read()?;

@@ -38,6 +38,11 @@ impl Explorer {
         // Source rows go by their number in the step's input.
         let label = content.listing.marks.label_rows(&[row])?.remove(0).label;
         let cell = format!("row {label} of {}", crate::base::words::excerpt(&name));
+        self.repeat(crate::lang::Look::Explain {
+            row: row as usize + 1,
+            column: Some(name.to_string()),
+            then: Vec::new(),
+        });
         self.ask("explain", move |workspace, job| {
             let mut explanation = match &known {
                 Some(inspector) => Explanation::new(inspector, &name, row)?,

@@ -14,7 +14,7 @@ macro_rules! course {
 }
 
 /// Each built-in lesson's name and text, in the order of the course.
-pub const COURSE: [(&str, &str); 15] = course![
+pub const COURSE: [(&str, &str); 16] = course![
     "partitions",
     "ranks",
     "frames",
@@ -29,7 +29,8 @@ pub const COURSE: [(&str, &str); 15] = course![
     "travel",
     "clauses",
     "leaders",
-    "islands"
+    "islands",
+    "watermarks"
 ];
 
 #[derive(Debug)]

@@ -96,7 +96,7 @@ fn open_sound(name: &str, environment: &Environment) -> Result<(Lesson, Environm
 
 impl Player<'_> {
     fn contents(&mut self) -> Result<()> {
-        self.lead("", "Fifteen short lessons, one for each trap in window queries", theme::FOCUS)?;
+        self.lead("", "Sixteen short lessons, one for each trap in window queries", theme::FOCUS)?;
         let line = |(place, (_, text)): (usize, &(&str, &str))| {
             Ok(format!("  {:>2}  {}", place + 1, Lesson::parse(text)?.title))
         };

@@ -112,6 +112,7 @@ impl Printer<'_> {
             | Outcome::Question(_)
             | Outcome::Recall(_)
             | Outcome::View
+            | Outcome::Following
             | Outcome::Learn(_)
             | Outcome::Review(_)
             | Outcome::Quit => Ok(()),

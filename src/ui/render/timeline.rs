@@ -11,6 +11,8 @@ use super::{text, theme};
 use crate::base::words;
 use crate::insight::{Lane, Stretch, Timeline};
 
+const WATERMARK: &str = "┃";
+
 pub fn lines(timeline: &Timeline, room: usize) -> Vec<Line<'static>> {
     let lanes = || timeline.stretches.iter().flat_map(|stretch| &stretch.lanes);
     let bars = || lanes().flat_map(|lane| &lane.windows);
@@ -31,8 +33,13 @@ pub fn lines(timeline: &Timeline, room: usize) -> Vec<Line<'static>> {
             format!("windows {first} to {last} of {total}")
         }
     };
-    let drawn = timeline.stretches.iter().flat_map(|stretch| layout.draw(stretch));
-    [heading(&windows, &timeline.command, room)].into_iter().chain(drawn).collect()
+    let mark = timeline.watermark.as_ref().and_then(|mark| mark.as_f64());
+    let drawn = timeline.stretches.iter().flat_map(|stretch| layout.draw(stretch, mark));
+    let legend = timeline.watermark.iter().map(|mark| {
+        let legend = format!("{WATERMARK} the watermark, {mark}: windows that end by then are closed");
+        Line::styled(text::clip(&legend, room), theme::CHANGED)
+    });
+    [heading(&windows, &timeline.command, room)].into_iter().chain(drawn).chain(legend).collect()
 }
 
 fn title(lane: &Lane, room: usize) -> String {
@@ -53,7 +60,7 @@ struct Track {
 }
 
 impl Track {
-    fn draw(&self, Stretch { axis, date, lanes }: &Stretch) -> Vec<Line<'static>> {
+    fn draw(&self, Stretch { axis, date, lanes }: &Stretch, watermark: Option<f64>) -> Vec<Line<'static>> {
         let Self { room, left, counts } = *self;
         let length = room.saturating_sub(left + counts + 3).max(2);
         // Rounding down keeps a row that is just before a bound on its left.
@@ -86,6 +93,15 @@ impl Track {
                 put(&mut buffer, area, (left + length + 2, y), &count, style);
             }
             y += 1;
+        }
+        if let Some(x) = watermark.filter(|mark| (axis.low..=axis.high).contains(mark)).map(column) {
+            // The rows' dots and the windows' bounds stay in sight.
+            for y in 1..height {
+                if buffer.cell((x as u16, y as u16)).is_some_and(|cell| " ╎─┄".contains(cell.symbol()))
+                {
+                    put(&mut buffer, area, (x, y), WATERMARK, theme::CHANGED);
+                }
+            }
         }
         lines_of(&buffer)
     }

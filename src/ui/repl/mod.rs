@@ -38,6 +38,7 @@ pub fn run(
         greet(&mut session, workspace);
     }
     loop {
+        workspace.release_following();
         let flow = match lesson.take() {
             Some(lesson) => Flow::Learn(lesson),
             None => match session.read_line(&format!("{}> ", prompt(workspace)), workspace)? {
@@ -60,7 +61,16 @@ pub fn run(
 /// Such as `sales[3]`: the current table, and the statement that made this version of it.
 fn prompt(workspace: &Workspace) -> String {
     match workspace.current() {
-        Some(current) => format!("{}[{}]", text::clip(&current.name, 30), current.number),
+        Some(current) => {
+            let is_live =
+                workspace.live().is_some_and(|(live, name)| name == current.name && !live.status().has_ended);
+            format!(
+                "{}[{}]{}",
+                text::clip(&current.name, 30),
+                current.number,
+                if is_live { " live" } else { "" }
+            )
+        }
         None => "windrow".into(),
     }
 }

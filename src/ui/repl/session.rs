@@ -144,6 +144,14 @@ impl Session {
                     flow => return Ok(flow),
                 }
             }
+            // The steps that come after `follow` on its line are to be seen live too.
+            if let [before @ .., last] = &statements[..]
+                && last.is_step()
+                && before.iter().any(|own| own.verb() == "follow")
+                && workspace.live().is_some()
+            {
+                return self.present(Outcome::Following, None, workspace, &self.job(workspace));
+            }
             Ok(Flow::On)
         });
         flow.unwrap_or_else(|error| {
@@ -221,6 +229,7 @@ impl Session {
             Outcome::Table(ref current) if !is_last && current.purpose != Purpose::Answer => {
                 Ok((outcome, Flow::On))
             }
+            Outcome::Following if !is_last => Ok((outcome, Flow::On)),
             _ => guarded(|| self.present(outcome.clone(), Some(elapsed), workspace, &job))
                 .map(|flow| (outcome, flow)),
         });
@@ -256,7 +265,7 @@ impl Session {
                 self.say(&command, theme::PLAIN)
             }
             Outcome::Recall(command) => self.recalled = command,
-            Outcome::View => {
+            Outcome::View | Outcome::Following => {
                 let before = workspace.current().map(|current| (current.name, current.number));
                 crate::ui::explorer::run(workspace)?;
                 // The scrollback should end in the table that the next command acts on.

@@ -20,6 +20,7 @@ const DEEPEST_SCRIPT: usize = 16;
 
 pub fn execute(workspace: &mut Workspace, statement: &Statement, job: &Job) -> Result<Outcome> {
     job.check()?;
+    workspace.catch_up(statement, job)?;
     let (values, resolved, command) = parameters::bind(workspace, statement, job)?;
     let known = workspace.catalog.versions.len();
     let outcome = workspace.perform(command, &resolved, job).map_err(|error| resolved.locate(error))?;
@@ -51,6 +52,7 @@ pub fn dispatch(
         Command::Save { path, sheet, overwrite } => {
             output::save(workspace, &path, sheet.as_deref(), overwrite, statement, job)
         }
+        Command::Follow(follow) => workspace.follow(&follow, text, job),
         Command::Tables => Ok(look::list_tables(workspace)),
         Command::Table { name, travel, alias } => workspace.open_table(name, travel, alias, text, job),
         Command::Into(name) => workspace.copy_into(&name, text, job),

@@ -142,7 +142,13 @@ impl Workspace {
         self.shown(replaced)
     }
 
-    fn move_head(&mut self, name: &str, version: VersionId, redo: Vec<VersionId>, text: &str) {
+    pub(in crate::workspace) fn move_head(
+        &mut self,
+        name: &str,
+        version: VersionId,
+        redo: Vec<VersionId>,
+        text: &str,
+    ) {
         let next_row_id = self.next_row_id(name).max(self.version(version).table.next_row_id());
         let old = self.catalog.tables.get(name);
         // A table that was dropped and is made again goes on with its history, as far as that is not pruned.

@@ -3,6 +3,7 @@
 
 mod aggregates;
 mod local_times;
+mod logs;
 mod row_windows;
 mod steps;
 mod stretches;

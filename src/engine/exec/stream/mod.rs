@@ -3,6 +3,7 @@
 //! What is kept is a small table on which that step, run in the usual way, gives the whole table's
 //! answer: the candidates of `top`, or the [`partial`] totals of an aggregate. So no step is written twice.
 
+pub mod follow;
 pub(super) mod partial;
 mod skipping;
 

@@ -148,6 +148,34 @@ impl Condenser {
         })
     }
 
+    /// Rows that `earlier` condensed, as this one would have, if that differs: a sum of whole numbers
+    /// becomes one of floats when its column does.
+    pub fn adopt(&self, earlier: &Self, partial: &Table) -> Result<Option<Table>> {
+        if self.totals.len() == earlier.totals.len() && self.totals == earlier.totals {
+            return Ok(None);
+        }
+        let (keys, mut totals) = (partial.named_columns().take(self.names.len()), Vec::new());
+        for ((_, places), (_, old)) in self.aggregates.iter().zip(&earlier.aggregates) {
+            let found = |kinds: &[Total]| old.clone().find(|place| kinds.contains(&earlier.totals[*place]));
+            for total in &self.totals[places.clone()] {
+                let place = match total {
+                    Total::Sum | Total::High => found(&[Total::Sum, Total::High]),
+                    Total::Count | Total::Same | Total::Low => found(&[*total]),
+                };
+                let array =
+                    place.map(|place| partial.columns()[self.names.len() + place].array()).transpose()?;
+                totals.push(match array {
+                    Some(array) if *total == Total::High => array.widened(&Type::Float)?,
+                    Some(array) => array,
+                    None => Array::floats(vec![0.0; partial.rows()], None),
+                });
+            }
+        }
+        let totals =
+            totals.into_iter().enumerate().map(|(place, total)| (format!("\0{place}").into(), total.into()));
+        Ok(Some(numbered(keys.chain(totals).collect(), partial.rows())))
+    }
+
     /// Condenses condensed rows.
     pub fn merge(&self, partial: &Table, context: &Context) -> Result<Table> {
         let arrays = partial.columns().iter().map(Column::array).collect::<Result<Vec<_>>>()?;

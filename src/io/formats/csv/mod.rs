@@ -18,6 +18,7 @@ mod body;
 pub mod boxed;
 mod describe;
 mod ending;
+mod growing;
 mod header;
 mod layout;
 mod lines;
@@ -30,7 +31,9 @@ mod split;
 mod subtotals;
 mod write;
 
-pub use read::{read, read_spelled};
+pub use growing::top;
+pub use read::{read, read_rows, read_spelled};
+pub use record::boundary;
 pub use saved::could_be_misread;
 pub use spelled::{Extent, Spelled, choose_table, no_such_table, text_of};
 pub use write::{save, write, write_quoted};

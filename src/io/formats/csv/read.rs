@@ -79,6 +79,13 @@ pub fn read(
     Ok(draft)
 }
 
+/// Reads a header and rows, none of which is taken for a note or a total. `options` has the separator.
+pub fn read_rows(input: &Input, options: &LoadOptions, zone: &Zone, job: &Job) -> Result<Draft> {
+    let (extent, scan) = (Extent::Saved, Scan::default());
+    let text = Text { input, usual: b',', extent, native: false, texts: Vec::new(), zone, scan, job };
+    text.read(text.find(0, options)?, options, Report::default())
+}
+
 pub fn read_spelled(spelled: Spelled, options: &LoadOptions, zone: &Zone, job: &Job) -> Result<Draft> {
     let Spelled { text, extent, header, native, texts, report } = spelled;
     let (input, scan) = (&Input::memory(text), Scan::default());

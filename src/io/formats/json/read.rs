@@ -91,6 +91,7 @@ fn read_records(
         report.decide("no rows, and so no columns");
         return Ok(Draft::new(options, report));
     };
+    draft.report.odd_lines = (tally.skipped, 0);
     if let Some(offset) = tally.first_skipped {
         let lines = words::count_with(
             tally.skipped,

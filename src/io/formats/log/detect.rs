@@ -26,7 +26,12 @@ impl Named {
         match Format::of_path(path) {
             Some(_) if !name.split('.').any(|ending| ending == "txt") => Self::Table,
             Some(_) if !name.contains(".log") => Self::Nothing,
-            _ if parts.any(|part| matches!(part, "log" | "syslog" | "messages")) => Self::Log,
+            _ if parts.any(|part| {
+                matches!(part, "log" | "logs" | "logfile" | "syslog" | "maillog" | "messages")
+            }) =>
+            {
+                Self::Log
+            }
             _ => Self::Nothing,
         }
     }
@@ -121,6 +126,17 @@ impl Trial {
             Named::Table => has_levels && !is_delimited(),
             Named::Nothing if is_headed() => false,
             Named::Nothing if has_levels => !is_even(b',') && !is_even(b';'),
+            // `ls -l` and `who` have a time in each line too, but line their words up.
+            Named::Nothing if matches!(format.syntax, Syntax::Dated(1..)) => {
+                let is_spaced = |line: &&&[u8]| memchr::memmem::find_iter(line, b"  ").count() > 1;
+                let words = |line: &&[u8]| line.split(|byte| *byte == b' ').count();
+                self.fits == lines.len()
+                    && self.fits > 1
+                    && self.wordy == self.fits
+                    && !is_delimited()
+                    && lines.iter().filter(is_spaced).count() * 2 < lines.len()
+                    && lines.iter().any(|line| words(line) > 12)
+            }
             Named::Nothing => {
                 format.syntax == Syntax::Dated(0)
                     && self.wordy * 2 > self.fits

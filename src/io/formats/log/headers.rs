@@ -6,6 +6,10 @@ pub struct Header {
     /// Where it is in the log.
     pub offset: u64,
     pub names: Vec<String>,
+    /// That of the `#Date` line above it, for lines that have only a time of day.
+    pub date: Vec<u8>,
+    /// Its times are not in UTC.
+    pub is_local: bool,
 }
 
 impl Header {
@@ -15,12 +19,15 @@ impl Header {
             return None;
         }
         let names = String::from_utf8_lossy(&names[1..]);
+        let is_local = names.contains("time-local") && !names.split([' ', '\t']).any(|name| name == "time");
         let name = |name: &str| match name.trim_matches('"') {
             "ts" => "time".to_owned(),
+            "time-local" if is_local => "time".to_owned(),
+            "date-local" if is_local => "date".to_owned(),
             name => name.to_owned(),
         };
         let names = Vec::from_iter(names.split([' ', '\t']).filter(|name| !name.is_empty()).map(name));
-        (!names.is_empty()).then_some(Self { offset, names })
+        (!names.is_empty()).then_some(Self { offset, names, date: Vec::new(), is_local })
     }
 
     /// The columns of all these headers. A `date` beside a `time` is a part of it.

@@ -17,18 +17,18 @@ mod parse;
 mod pattern;
 mod sequence;
 mod stamp;
+mod survey;
 
 use std::borrow::Cow;
 
-use self::dates::{Dates, Survey};
+use self::dates::Dates;
 pub use self::detect::{Named, format_of};
 use self::entry::{Columns, Entry, TIME};
+use self::formats::Joins;
 pub use self::formats::{FORMATS, LogFormat};
-use self::formats::{Joins, Syntax};
 pub use self::headers::Header;
 use self::parse::{Fit, Grammar};
 use self::pattern::Pattern;
-use self::stamp::{Day, Stamp};
 use crate::base::error::{Addition, Error, Result};
 use crate::base::job::Job;
 use crate::base::time::Zone;
@@ -123,6 +123,24 @@ fn grammar<'a>(options: &LoadOptions, typed: &'a [Pattern]) -> Grammar<'a> {
     }
 }
 
+/// Cuts a log that is still being written between its entries.
+pub struct Entries {
+    options: LoadOptions,
+    typed: Vec<Pattern>,
+}
+
+impl Entries {
+    pub fn new(options: &LoadOptions) -> Result<Self> {
+        let typed = Vec::from_iter(options.pattern.as_deref().map(Pattern::typed).transpose()?);
+        Ok(Self { options: options.clone(), typed })
+    }
+
+    /// How many of `text`'s bytes are entries that no later line can belong to.
+    pub fn whole(&self, text: &[u8]) -> usize {
+        whole_entries(&grammar(&self.options, &self.typed), text).unwrap_or(0)
+    }
+}
+
 fn whole_entries(grammar: &Grammar, text: &[u8]) -> Option<usize> {
     let end = chunks::last_line_end(text)?;
     if grammar.joins == Joins::None {
@@ -143,77 +161,9 @@ fn whole_entries(grammar: &Grammar, text: &[u8]) -> Option<usize> {
 }
 
 impl Log<'_> {
-    /// Learns the headers, the first columns and all that the times leave out.
-    fn survey(
-        &mut self,
-        format: &'static LogFormat,
-        options: &LoadOptions,
-        zone: &Zone,
-        report: &mut Report,
-    ) -> Result<()> {
-        let head = head(self.input, self.start)?;
-        // A pipe may never end, so a limit must not wait for that.
-        let is_endless = options.limit.is_some() && self.input.size().is_none();
-        let each_line = |whole: bool, visit: &mut dyn FnMut(&[u8], u64)| {
-            let mut visit_all = |text: &[u8], offset: u64| {
-                lines::spans(text).for_each(|line| visit(&text[line.clone()], offset + line.start as u64));
-            };
-            if !whole || is_endless {
-                visit_all(&head, self.start);
-                return Ok(());
-            }
-            let (mut next, mut text) =
-                (chunks::chunks(self.input, self.start, HEAD_BYTES, chunks::last_line_end)?, Vec::new());
-            while let Some(chunk) = next(&mut text)? {
-                self.job.check()?;
-                visit_all(&text, chunk.offset);
-            }
-            Ok::<_, Error>(())
-        };
-        if format.syntax == Syntax::Headed {
-            let mut headers = Vec::new();
-            each_line(true, &mut |line, offset| headers.extend(Header::of(line, offset)))?;
-            self.grammar = Grammar::of(format, headers);
-        }
-        let (mut parser, mut entry) = (self.grammar.parser(), Entry::default());
-        let mut stamp_of = |line: &[u8], offset: u64| {
-            parser.parse(&lines::cleaned(line, &mut 0), offset, &mut entry);
-            entry.stamp
-        };
-        let (mut first, mut is_plain, mut room) =
-            (None::<Stamp>, true, options.limit.unwrap_or(usize::MAX).clamp(1, 64));
-        each_line(false, &mut |line, offset| {
-            if room > 0
-                && let Some((stamp, _)) = stamp_of(line, offset)
-            {
-                room -= 1;
-                first.get_or_insert(stamp);
-                is_plain &= matches!(stamp.day, Day::Known(_));
-            }
-        })?;
-        let (mut survey, mut hour) = (Survey::default(), Vec::new());
-        if !is_plain || first.is_none() && format.syntax != Syntax::Pairs {
-            each_line(true, &mut |line, offset| {
-                // A line that starts as the last one did, up to its hour, tells nothing new.
-                if (hour.is_empty() || !line.starts_with(&hour))
-                    && let Some((stamp, start)) = stamp_of(line, offset)
-                {
-                    survey.add(offset, &stamp);
-                    first.get_or_insert(stamp);
-                    hour.clear();
-                    let known =
-                        line.get(..start + stamp.coarse_length).filter(|known| lines::is_clean(known));
-                    hour.extend(known.filter(|_| format.syntax != Syntax::Headed).unwrap_or_default());
-                }
-            })?;
-        }
-        self.dates = Some(Dates::new(survey, first, (self.input.anchor, zone), options.date_order, report));
-        self.grammar.columns.learn();
-        Ok(())
-    }
-
     fn describe(&self, tally: &Tally, draft: &mut Draft) -> Result<()> {
         let (rows, report) = (draft.report.all_rows.unwrap_or(draft.rows()), &mut draft.report);
+        report.odd_lines = (tally.skipped, tally.bad_bytes);
         if tally.joined > 0 {
             report.decide(format!("{} joined to the entry before", words::count(tally.joined, "line")));
         }

@@ -157,10 +157,14 @@ impl Parser<'_> {
             let opened = start + usize::from(matches!(line[start], b'[' | b'(' | b'<' | b'"'));
             Some((start, opened, read(&line[opened..])?))
         };
-        let starts_word = |at: &usize| b" \t|[".contains(&line[at - 1]) && !b" \t".contains(&line[*at]);
-        let later = (1..line.len().min(LONGEST_PREFIX))
-            .filter(starts_word)
-            .take(if lines::is_indented(line) { 0 } else { words });
+        let is_after_mark = |at: usize| b" \t|[>".contains(&line[at - 1]) || line[..at].ends_with(b"::");
+        let starts_word = |at: &usize| is_after_mark(*at) && !b" \t".contains(&line[*at]);
+        // One in brackets may come after any number of words.
+        let later =
+            (1..if lines::is_indented(line) || words == 0 { 0 } else { line.len().min(LONGEST_PREFIX) })
+                .filter(starts_word)
+                .enumerate()
+                .filter_map(|(count, at)| (count < words || line[at] == b'[').then_some(at));
         let Some((start, opened, stamp)) = std::iter::once(0).chain(later).find_map(at) else {
             return Fit::None;
         };
@@ -194,6 +198,10 @@ impl Parser<'_> {
         }
         for pair in pairs {
             let (key, value) = (&line[pair.key.clone()], &line[pair.value.clone()]);
+            // The audit daemon puts its time inside `msg`.
+            if let (Some(inner), None) = (value.strip_prefix(b"audit("), entry.stamp) {
+                entry.stamp = stamp::epoch(inner).map(|stamp| (stamp, pair.value.start + "audit(".len()));
+            }
             let is_taken = match columns.place(key) {
                 _ if key.is_empty() => false,
                 None => {
@@ -244,11 +252,12 @@ impl Parser<'_> {
                 (_, Some(place)) => entry.point(*place, field.clone()),
             }
         }
+        let date = if date.is_empty() && stamp::undated(time).is_some() { &header.date } else { date };
         let stamp =
             if date.is_empty() { stamp::dated(time) } else { stamp::dated(&[date, b" ", time].concat()) };
         // The W3C format's times are in UTC.
         let in_utc = |stamp: Stamp| match stamp.offset {
-            Offset::Unsaid => Stamp { offset: Offset::Seconds(0), ..stamp },
+            Offset::Unsaid if !header.is_local => Stamp { offset: Offset::Seconds(0), ..stamp },
             _ => stamp,
         };
         entry.stamp = stamp.map(|stamp| (in_utc(stamp), 0));

@@ -5,19 +5,9 @@
 
 use crate::base::time::{NANOS_PER_DAY, ZoneName, calendar, iso};
 
+#[rustfmt::skip]
 const MONTHS: [&str; 12] = [
-    "january",
-    "february",
-    "march",
-    "april",
-    "may",
-    "june",
-    "july",
-    "august",
-    "september",
-    "october",
-    "november",
-    "december",
+    "january", "february", "march", "april", "may", "june", "july", "august", "september", "october", "november", "december",
 ];
 const WEEKDAYS: [&str; 7] = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
 /// A count of seconds is taken for a time from 2001 to 2099.
@@ -66,8 +56,19 @@ pub fn dated(text: &[u8]) -> Option<Stamp> {
     let mut rest = Scanner(text);
     match rest.day() {
         Some(day) => rest.time_on(day, text.len()).or_else(|| epoch(text)),
-        None => epoch(text),
+        None => epoch(text).or_else(|| tai64n(text)),
     }
+}
+
+/// As daemontools and s6 write it: seconds in hex from 2^62, ten ahead of UTC, and then nanoseconds.
+fn tai64n(text: &[u8]) -> Option<Stamp> {
+    let hex = |digits: &[u8]| i64::from_str_radix(str::from_utf8(digits).ok()?, 16).ok();
+    let digits = text.strip_prefix(b"@40000000")?.get(..16)?;
+    let (seconds, nanos) =
+        (hex(&digits[..8])? - 10, hex(&digits[8..]).filter(|nanos| (0..1_000_000_000).contains(nanos))?);
+    let (day, clock) =
+        (Day::Known(seconds.div_euclid(86_400)), seconds.rem_euclid(86_400) * 1_000_000_000 + nanos);
+    Some(Stamp { day, clock, offset: Offset::Seconds(0), length: 25, coarse_length: 25 })
 }
 
 /// A time of day alone.
@@ -176,7 +177,7 @@ impl<'a> Scanner<'a> {
             6 => known(2000 + first / 10_000, first / 100 % 100, first % 100),
             4 if self.0.starts_with(b" ") => yearless(first / 100, first % 100),
             4 => {
-                let mark = self.eat(b"-/.")?;
+                let mark = self.eat(b"-/.:")?;
                 let month =
                     if self.0.first()?.is_ascii_digit() { self.digits(1, 2) } else { self.name(&MONTHS) }?;
                 self.eat(&[mark])?;
