@@ -139,7 +139,9 @@ def screen_delays(windrow: str, folder: Path, rows: int) -> bool:
 
 
 def batch_rates(windrow: str, _: Path, rows: int) -> bool:
-    print("| in a batch run | rows read | lines a second | ns of processor a line | MB |\n|---|--:|--:|--:|--:|")
+    print(
+        "| in a batch run | rows read | lines a second | ns of processor a line | MB |\n|---|--:|--:|--:|--:|"
+    )
     flags = [windrow, "--follow", "-", "-c", JOB]
     rates, written, spent = [], 0, 0.0
     with subprocess.Popen(flags, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, bufsize=0) as program:
@@ -151,7 +153,10 @@ def batch_rates(windrow: str, _: Path, rows: int) -> bool:
             lines, (seconds, megabytes) = (size - written) * LINES, usage(program.pid)
             rates.append(lines / (time.perf_counter() - start))
             cost = (seconds - spent) / lines * 1e9
-            print(f"| `{JOB}` | {size * LINES:,} | {rates[-1]:,.0f} | {cost:.0f} | {megabytes:.0f} |", flush=True)
+            print(
+                f"| `{JOB}` | {size * LINES:,} | {rates[-1]:,.0f} | {cost:.0f} | {megabytes:.0f} |",
+                flush=True,
+            )
             written, spent = size, seconds
     return rates[-1] >= 500_000
 
@@ -171,12 +176,16 @@ def beside_lnav(windrow: str, folder: Path, _: int) -> bool:
         runs = []
         for _ in range(3):
             start = time.perf_counter()
-            ran = subprocess.run(command, capture_output=True, check=True, env=os.environ | {"HOME": str(folder)})
+            ran = subprocess.run(
+                command, capture_output=True, check=True, env=os.environ | {"HOME": str(folder)}
+            )
             runs.append(time.perf_counter() - start)
         times.append(min(runs))
         answers.append(ran.stdout.splitlines()[1:])
     assert answers[0] == answers[1], answers
-    print(f"{17 * LINES:,} lines by status: windrow {times[0]:.2f} s, lnav {times[1]:.2f} s, {times[1] / times[0]:.1f}x")
+    print(
+        f"{17 * LINES:,} lines by status: windrow {times[0]:.2f} s, lnav {times[1]:.2f} s, {times[1] / times[0]:.1f}x"
+    )
     return times[1] >= 5 * times[0]
 
 

@@ -68,8 +68,15 @@ pub(super) fn read(
     read().map_err(|error: Error| error.within(format!("cannot read {}", path.display())))
 }
 
-/// Reads some whole entries of a log, or records of JSON Lines, which `options` says.
-pub(super) fn read_piece(input: &Input, options: &LoadOptions, zone: &Zone, job: &Job) -> Result<Draft> {
+/// Reads some whole entries of a log, or records of JSON Lines, which `options` says. Only a log is any the
+/// faster for `needs`.
+pub(super) fn read_piece(
+    input: &Input,
+    options: &LoadOptions,
+    needs: &super::Needs,
+    zone: &Zone,
+    job: &Job,
+) -> Result<Draft> {
     match options.format {
         Some(Syntax::Table(format)) if options.pattern.is_none() => {
             json::read(input, format, options, zone, Scan::default(), job).map(|(draft, _)| draft)
@@ -79,7 +86,7 @@ pub(super) fn read_piece(input: &Input, options: &LoadOptions, zone: &Zone, job:
                 unmatched: options.unmatched.or(Some(super::Unmatched::Skip)),
                 ..options.clone()
             };
-            log::read(input, &options, zone, Scan::default(), job)
+            log::read(input, &options, zone, Scan { needs: Some(needs), ..Scan::default() }, job)
         }
     }
 }

@@ -15,7 +15,7 @@ use crate::io::formats::csv;
 use crate::io::formats::log::{HEAD_BYTES, lines};
 use crate::io::input::{Anchor, Input};
 use crate::io::report::Draft;
-use crate::io::scan::Scan;
+use crate::io::scan::{Needs, Scan};
 use crate::io::{Compression, Conversion, Format, LoadOptions, LogFormat, Syntax, chunks, convert, read};
 use crate::table::{Array, Scalar, Schema, Table, Type, Widening};
 
@@ -56,6 +56,7 @@ pub struct Decoder {
     /// Whether the rows have no time of their own, once that is known.
     is_timeless: Option<bool>,
     pub troubles: Troubles,
+    pub needs: Needs,
 }
 
 impl Cutter {
@@ -149,7 +150,7 @@ fn own_time(draft: &Draft, pick: impl Fn(&Array) -> Option<usize>) -> Option<i12
 impl Decoder {
     pub fn new(options: LoadOptions, zone: Zone) -> Self {
         let (widening, troubles) = Default::default();
-        Self { options, zone, widening, is_timeless: None, troubles }
+        Self { options, zone, widening, is_timeless: None, troubles, needs: Needs::default() }
     }
 
     /// The rows of the records that are ready.
@@ -299,7 +300,7 @@ impl Decoder {
             options.types.extend(texts.iter().map(|name| (name.clone(), Type::Text)));
             match is_table {
                 true => csv::read_rows(&input, &options, zone, &side),
-                false => read::read_piece(&input, &options, zone, &side),
+                false => read::read_piece(&input, &options, &self.needs, zone, &side),
             }
         };
         let mut draft = read(&[])?;
@@ -307,7 +308,8 @@ impl Decoder {
             let fits = |own: &Type| {
                 own.common(array.ty()).is_some() && own.zone().is_some() == array.ty().zone().is_some()
             };
-            array.null_count() < array.len()
+            !self.needs.unread.contains(*name)
+                && array.null_count() < array.len()
                 && self
                     .widening
                     .type_of(name)
@@ -335,6 +337,12 @@ impl Decoder {
         let mut columns = Vec::new();
         for (name, array) in draft.names.into_iter().zip(draft.arrays) {
             let array = if clashing.contains(&name) { self.forced(&name, &array, job)? } else { array };
+            // Its column stays, with nulls.
+            let array = if self.needs.unread.contains(&name) {
+                Array::of_nulls(&Type::Text, array.len())
+            } else {
+                array
+            };
             columns.push((name, array));
         }
         let rows = columns.first().map_or(0, |(_, array)| array.len());

@@ -114,6 +114,11 @@ impl Tail {
         })
     }
 
+    /// Says that nothing looks at these columns, which from now on are null.
+    pub fn skip(&mut self, columns: Vec<String>) {
+        self.decoder.needs.unread = columns.into_iter().collect();
+    }
+
     /// The whole lines that were held back, when following is stopped.
     pub fn stop(&mut self, now: i128, job: &Job) -> Result<Vec<Batch>> {
         let mut batches = Vec::new();

@@ -58,6 +58,13 @@ impl Feed {
         if let Rows::Tail(tail) = &self.rows { Some(tail) } else { None }
     }
 
+    /// Says that nothing looks at these columns.
+    pub fn skip(&mut self, columns: Vec<String>) {
+        if let Rows::Tail(tail) = &mut self.rows {
+            tail.skip(columns);
+        }
+    }
+
     pub fn poll(&mut self, now: i128, job: &Job) -> Result<Arrivals> {
         let Poll { batches, is_busy, has_backlog, end } = match &mut self.rows {
             Rows::Tail(tail) => tail.poll(now, job)?,

@@ -194,6 +194,7 @@ impl Stream {
         let mut flow = Flow::new(self.limits, 1, &self.workspace.context(&self.workspace.job()));
         flow.push(Some(&last.slice(0..0)), Beat { is_backlog: true, ..Beat::default() })?;
         flow.set_steps(plans, 0, 1)?;
+        self.feed.skip(flow.unread());
         match flow.needs_end() {
             Some(text) => Err(refusal(text)),
             None => Ok(Some(flow)),

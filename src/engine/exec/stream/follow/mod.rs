@@ -16,6 +16,7 @@ mod needed;
 mod operator;
 mod stage;
 mod trim;
+mod unread;
 mod view;
 mod watermark;
 mod windows;
