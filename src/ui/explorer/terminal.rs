@@ -216,6 +216,8 @@ impl Session {
                 (stale, drawn) = (!was_drawn, Instant::now());
             }
             let idle = if explorer.is_live() { super::live::GLANCE } else { NOTICEABLE };
+            // crossterm sleeps for whole milliseconds, and spins through what is left of the last.
+            let idle = idle + Duration::from_micros(100);
             let mut patience = if explorer.running.is_some() { AT_ONCE / 3 } else { idle };
             // Keys that came together are drawn once. A wait of zero would read nothing.
             while event::poll(patience)? {

@@ -109,8 +109,11 @@ impl Flow {
             self.watermark.advance(&batch.column(&time.name)?.array()?, beat, &self.context.local_zone);
         }
         self.beat = beat;
+        let (has_rows, closed) = (batch.rows() > 0, self.closed());
         let settled = self.feed(0, batch, beat)?;
-        self.trim()?;
+        if has_rows || self.closed() > closed {
+            self.trim()?;
+        }
         Ok(settled)
     }
 
