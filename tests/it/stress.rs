@@ -20,6 +20,20 @@ const SHAPES: &str = "cumsum C K|cummax C K|cumprod C K|cumavg C K|rank K|ntile 
     |stream create s|stream consume s|stream drop s|describe|schema|freq C|gaps C D|check C > N|explain N|compare\
     |grep a|last D|last C D|last C N|window D agg A(C)|session D|gaps D|timeline|plot C over C|plot hist C|steps|code duckdb|code pandas|history|load t.csv as T|load t.csv as T|load t.csv as T";
 
+/// Sequences, joins, SQL and revising. `S` is the number of a step.
+const MORE_SHAPES: &str = "runs C K|runs C K agg A(C)|match 'a+ b?' define a = C > C, b = C is null K\
+    |match '(a b){2,} .*?' define a = C = C, b = C > lag(C) within D K agg A(C)|merge C C|merge C C by C agg A(C)\
+    |concurrent C C|concurrent C C by C|window C D by C agg twa(C, C), rate(C, C)|agg increase(C, C) by C\
+    |rolling twa C D K|ewm C span N recursive K|fill C prev limit N K|top N K others|distinct C keep last\
+    |agg list(C) as items by C|unnest C|append table T|join T on C full|join T on C anti|join T asof C nearest within D\
+    |agg wavg(C, C), regr_slope(C, C), mad(C), skewness(C), string_agg(C, ' ')|let s = split_part(C, '-', N)\
+    |let d = date_diff('day', C, C)|select C, A(C) from T group by 1 order by 2 limit N\
+    |with q as (select *, A(C) over (order by C) as w from T) select * from q where w is not null\
+    |select * from T a where exists (select 1 from T b where b.C > a.C)|select C from T union select C from T\
+    |edit S filter C > N|edit S cumsum C K|edit before S sort C|edit before S head N|edit drop S|reload t.csv\
+    |set p = N|filter C > $p|head $p|explain N C|explain N C then C|explain 1 C then 1 C then C|code polars|code spark\
+    |plot scatter C over C|plot heat C by C, C|steps to s.windrow|report to r.html";
+
 const FILE: &str = "time,day,k,n,price,f,ok,zoned
 2024-03-31 01:59:59.5,2024-01-31,a,1,0.10,1e300,true,2024-03-31 01:30:00+01:00
 2024-03-31 02:00:00,2024-02-29,b,-9223372036854775807,,NaN,false,2024-03-31 03:30:00+02:00
@@ -55,6 +69,7 @@ impl Dice {
                 'D' => self.pick("1h|12h|1d|1d|1w|1mo|1y|1ns|-5m|9999y"),
                 'A' => self
                     .pick("sum|avg|min|max|count|count_distinct|first|median|stddev|mode|list|product|any"),
+                'S' => self.pick("1|2|2|3|4|9"),
                 'T' => self.pick("t|t|u"),
                 'P' => format!(
                     "statement {}",
@@ -83,7 +98,8 @@ fn wander(seed: u64, steps: usize, stored: bool) {
     answer(&mut workspace, "load t.csv");
     let (mut before, mut done) = (state(&workspace), Vec::new());
     for _ in 0..steps {
-        let shape = dice.pick(SHAPES);
+        let shapes = [SHAPES, SHAPES, MORE_SHAPES][dice.below(3)];
+        let shape = dice.pick(shapes);
         let command = dice.fill(&shape, &workspace);
         let job = windrow::Job::new(1 << 16);
         let outcome = lang::parse(&command).and_then(|statements| workspace.run(&statements[0], &job));
