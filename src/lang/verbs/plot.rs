@@ -7,6 +7,7 @@ use crate::lang::grammar::{Arguments, Part};
 use crate::lang::parse::Parser;
 use crate::lang::syntax::{Item, Name, Node};
 use crate::plan::Named;
+use crate::table::Type;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Chart {
@@ -89,6 +90,14 @@ pub fn plot(binder: &Binder, given: &Arguments) -> Result<Plot> {
     };
     let wrong = |what: &str, shape: &str| Err(Error::new(what).with_hint(format!("write `{shape}`")));
     match (chart, nodes.as_slice()) {
+        // Text has no axis for a line to run along.
+        (Chart::Lines, [y])
+            if key.is_none()
+                && let Ok(Some(label)) = optional(over, Fits::Any)
+                && label.expr.ty == Type::Text =>
+        {
+            Ok(Plot::Bars { y: Some(measure(y)?), label: Some(label) })
+        }
         (Chart::Lines, _) => lines(nodes),
         (Chart::Heat | Chart::Scatter, []) if keys.len() < 2 && named(word, Fits::Any).is_ok() => {
             lines(std::slice::from_ref(word))
