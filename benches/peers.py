@@ -90,7 +90,9 @@ def sales(rows: int, seed: int) -> pl.DataFrame:
 def roughened(table: pl.DataFrame, seed: int) -> pl.DataFrame:
     """With 3,000 long skewed products, an e-mail address for every ten rows, and 3% nulls in the measures."""
     rng, rows = np.random.default_rng(seed), table.height
-    products = pl.Series([f"{i * 7919 % 10007} Flat-pack wardrobe, oak veneer, model {i}" for i in range(3000)])
+    products = pl.Series(
+        [f"{i * 7919 % 10007} Flat-pack wardrobe, oak veneer, model {i}" for i in range(3000)]
+    )
     names = ["ana", "bo", "chidi", "dmitri", "eszter", "farid", "guadalupe"]
     addresses = pl.Series([f"{names[i % 7]}.{i}@mail{i % 50}.example" for i in range(rows // 10)])
     table = table.with_columns(
