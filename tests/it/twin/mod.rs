@@ -4,6 +4,7 @@
 mod aggregates;
 mod local_times;
 mod logs;
+mod row_rules;
 mod row_windows;
 mod steps;
 mod stretches;
