@@ -297,40 +297,4 @@ impl Expr {
     pub(super) fn as_text(&self) -> Option<&str> {
         if let Value::Text(text) = &self.as_literal()?.value { Some(text) } else { None }
     }
-
-    pub(super) fn is_null_literal(&self) -> bool {
-        self.as_literal().is_some_and(Scalar::is_null)
-    }
-
-    pub(super) fn arguments_of(&self, wanted: &Function) -> Option<&[Self]> {
-        let ExprKind::Call(function, arguments) = &self.kind else { return None };
-        (function == wanted).then_some(arguments)
-    }
-
-    /// The same node over other operands. It does not look inside an aggregate or a window.
-    pub(super) fn with_operands<E>(&self, mut f: impl FnMut(&Self) -> Result<Self, E>) -> Result<Self, E> {
-        let kind = match &self.kind {
-            ExprKind::Call(function, arguments) => {
-                ExprKind::Call(function.clone(), arguments.iter().map(f).collect::<Result<_, E>>()?)
-            }
-            ExprKind::Case(arms, otherwise) => {
-                let arms =
-                    arms.iter().map(|(when, then)| Ok((f(when)?, f(then)?))).collect::<Result<_, E>>()?;
-                ExprKind::Case(arms, Box::new(f(otherwise)?))
-            }
-            ExprKind::Cast(value, how) => ExprKind::Cast(Box::new(f(value)?), how.clone()),
-            ExprKind::Column(_) | ExprKind::Literal(_) | ExprKind::Aggregate(_) | ExprKind::Window(_) => {
-                self.kind.clone()
-            }
-        };
-        Ok(Self { kind, ty: self.ty.clone() })
-    }
-
-    /// This expression with each part replaced for which `f` has a replacement.
-    pub(super) fn replacing(&self, f: &mut impl FnMut(&Self) -> Option<Self>) -> Self {
-        f(self).unwrap_or_else(|| {
-            let Ok(replaced) = self.with_operands::<std::convert::Infallible>(|part| Ok(part.replacing(f)));
-            replaced
-        })
-    }
 }

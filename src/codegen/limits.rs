@@ -65,7 +65,7 @@ pub fn check(target: Target, stage: &Node, context: &Context) -> Result<bool> {
 /// The columns of a node's two inputs that are given one type: a join's keys, or those that are stacked.
 fn columns_that_meet<'a>(node: &'a Node, other: &Table) -> Vec<(&'a str, &'a str)> {
     if let Op::Join(join) = &*node.op {
-        let pairs = join.keys.iter().chain(join.asof.iter().map(|asof| &asof.times));
+        let pairs = join.matched_columns();
         return pairs.map(|(here, there)| (here.as_str(), there.as_str())).collect();
     }
     let differs = |field: &&Field| other.schema().type_of(&field.name).is_some_and(|ty| *ty != field.ty);

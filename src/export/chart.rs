@@ -5,7 +5,7 @@ use std::ops::Range;
 use plotters::coord::ranged1d::{KeyPointHint, NoDefaultFormatting, ValueFormatter};
 use plotters::prelude::*;
 
-use super::drawing::{Area, HEAD, MARGIN, MUTED, RULE, SMALL, Type, WIDTH, fill};
+use super::drawing::{Area, HEAD, Lettering, MARGIN, MUTED, RULE, SMALL, WIDTH, fill};
 use super::text;
 use crate::base::error::Result;
 use crate::insight::Axis;
@@ -101,8 +101,8 @@ pub fn axes<'a, B: DrawingBackend>(
         .bold_line_style(RULE.stroke_width(2))
         .axis_style(MUTED.stroke_width(2))
         .set_all_tick_mark_size(8)
-        .label_style(Type::FAINT.style())
-        .axis_desc_style(Type::PLAIN.style())
+        .label_style(Lettering::FAINT.style())
+        .axis_desc_style(Lettering::PLAIN.style())
         .x_desc(text::clip(x.1, SMALL, WIDTH / 2))
         .y_desc(text::clip(y.1, SMALL, 600))
         .draw()?;
@@ -119,7 +119,7 @@ pub fn legend<B: DrawingBackend>(area: &Area<B>, entries: &[(&str, RGBColor)]) -
             (x, y) = (MARGIN, y + 40);
         }
         fill(area, [(x, y - SWATCH / 2), (x + SWATCH, y + SWATCH / 2)], *color)?;
-        Type::PLAIN.write(area, name, (x + SWATCH + 10, y), width)?;
+        Lettering::PLAIN.write(area, name, (x + SWATCH + 10, y), width)?;
         x += width + 3 * SWATCH;
     }
     Ok(if entries.is_empty() { HEAD } else { y + 24 })

@@ -47,14 +47,14 @@ impl<Cause: std::error::Error + Send + Sync> From<DrawingAreaErrorKind<Cause>> f
 
 /// How some text is set.
 #[derive(Clone, Copy)]
-pub struct Type {
+pub struct Lettering {
     pub size: f64,
     pub color: RGBColor,
     pub bold: bool,
     pub side: HPos,
 }
 
-impl Type {
+impl Lettering {
     pub const PLAIN: Self = Self { size: SMALL, color: INK, bold: false, side: HPos::Left };
     pub const FAINT: Self = Self { color: MUTED, ..Self::PLAIN };
 
@@ -118,8 +118,8 @@ pub trait Picture {
         };
         let room = self.size().0 - 2 * MARGIN;
         fill(&area, [(0, 0), self.size()], WHITE)?;
-        Type { size: 36.0, bold: true, ..Type::PLAIN }.write(&area, title, (MARGIN, 60), room)?;
-        Type::FAINT.write(&area, &detail, (MARGIN, 106), room)?;
+        Lettering { size: 36.0, bold: true, ..Lettering::PLAIN }.write(&area, title, (MARGIN, 60), room)?;
+        Lettering::FAINT.write(&area, &detail, (MARGIN, 106), room)?;
         self.draw(&area)?;
         Ok(area.present()?)
     }

@@ -3,7 +3,7 @@
 use plotters::prelude::*;
 
 use super::chart::Scale;
-use super::drawing::{Area, HEAD, INK, MARGIN, MUTED, Picture, SMALL, Type, WIDTH, fill, line};
+use super::drawing::{Area, HEAD, INK, Lettering, MARGIN, MUTED, Picture, SMALL, WIDTH, fill, line};
 use super::text;
 use crate::base::error::Result;
 use crate::insight::{Axis, Heat};
@@ -51,14 +51,14 @@ impl Picture for Heat {
         let width = ((WIDTH - MARGIN - key - 90 - left) / self.x.labels.len() as i32).min(260);
         let (right, bottom) =
             (left + width * self.x.labels.len() as i32, top + height * self.y.labels.len() as i32);
-        let figure = Type { size: 22.0, ..Type::PLAIN }.centred();
+        let figure = Lettering { size: 22.0, ..Lettering::PLAIN }.centred();
         let figures =
             text::grouped(self.cells.iter().map(|cell| cell.as_ref().map_or("", |(_, value)| value)));
         let has_figures = figures.iter().all(|value| text::width(value, figure.size) + 10 <= width);
         for (y, label) in self.y.labels.iter().enumerate() {
             // Bins are labelled at their edges.
             let up = top + y as i32 * height;
-            Type::FAINT.right().write(
+            Lettering::FAINT.right().write(
                 area,
                 label,
                 (left - 14, up + if self.y.is_binned { height } else { height / 2 }),
@@ -69,7 +69,7 @@ impl Picture for Heat {
                 let ((color, is_dark), start) = (shade(&self.z, *z), left + x as i32 * width);
                 fill(area, [(start + 1, up + 1), (start + width - 1, up + height - 1)], color)?;
                 if has_figures {
-                    let figure = Type { color: if is_dark { WHITE } else { INK }, ..figure };
+                    let figure = Lettering { color: if is_dark { WHITE } else { INK }, ..figure };
                     figure.write(
                         area,
                         &figures[y * self.x.labels.len() + x],
@@ -84,10 +84,10 @@ impl Picture for Heat {
         for (x, label) in self.x.labels.iter().enumerate().step_by(every as usize) {
             let at = left + x as i32 * width + if self.x.is_binned { 0 } else { width / 2 };
             line(area, [(at, bottom + 2), (at, bottom + 10)], MUTED, 2)?;
-            Type::FAINT.centred().write(area, label, (at, bottom + 30), every * width - 8)?;
+            Lettering::FAINT.centred().write(area, label, (at, bottom + 30), every * width - 8)?;
         }
-        Type::PLAIN.centred().write(area, &self.x.name, ((left + right) / 2, bottom + 76), WIDTH / 2)?;
-        Type::PLAIN.write(area, &self.y.name, (MARGIN, top - 26), WIDTH / 2)?;
+        Lettering::PLAIN.centred().write(area, &self.x.name, ((left + right) / 2, bottom + 76), WIDTH / 2)?;
+        Lettering::PLAIN.write(area, &self.y.name, (MARGIN, top - 26), WIDTH / 2)?;
         let (start, end) = (right + 40, top + (bottom - top).clamp(200, 480));
         for y in (top..end).step_by(4) {
             let share = f64::from(end - y - 2) / f64::from(end - top);
@@ -95,8 +95,8 @@ impl Picture for Heat {
             fill(area, [(start, y), (start + 28, end.min(y + 6))], color)?;
         }
         for (place, label) in scale.ticks() {
-            Type::FAINT.write(area, label, (start + 40, scale.map(place, (end, top))), key)?;
+            Lettering::FAINT.write(area, label, (start + 40, scale.map(place, (end, top))), key)?;
         }
-        Type::PLAIN.right().write(area, &self.value.name, (start + 40 + key, top - 26), WIDTH / 4)
+        Lettering::PLAIN.right().write(area, &self.value.name, (start + 40 + key, top - 26), WIDTH / 4)
     }
 }

@@ -4,7 +4,7 @@ use plotters::prelude::*;
 
 use super::chart::{Scale, axes, legend, padded};
 use super::drawing::{
-    Area, BLUE, HEAD, MARGIN, MUTED, ORANGE, Picture, RULE, SERIES, SMALL, Type, WIDTH, fill, line,
+    Area, BLUE, HEAD, Lettering, MARGIN, MUTED, ORANGE, Picture, RULE, SERIES, SMALL, WIDTH, fill, line,
 };
 use super::text;
 use crate::base::error::Result;
@@ -129,21 +129,24 @@ impl Picture for Bars {
         for (place, label) in scale.ticks() {
             let x = scale.map(place, ends);
             line(area, [(x, HEAD), (x, bottom)], RULE, 2)?;
-            Type::FAINT.centred().write(area, label, (x, bottom + 26), WIDTH)?;
+            Lettering::FAINT.centred().write(area, label, (x, bottom + 26), WIDTH)?;
         }
         let zero = scale.map(&0.0, ends);
         for (((label, _, size), value), y) in
             self.bars.iter().zip(&values).zip((HEAD + 5 + pitch / 2..).step_by(pitch as usize))
         {
             let (end, half) = (scale.map(size, ends), pitch * 3 / 8);
-            let (color, style, step) =
-                if *size < 0.0 { (ORANGE, Type::PLAIN.right(), -12) } else { (BLUE, Type::PLAIN, 12) };
+            let (color, style, step) = if *size < 0.0 {
+                (ORANGE, Lettering::PLAIN.right(), -12)
+            } else {
+                (BLUE, Lettering::PLAIN, 12)
+            };
             fill(area, [(zero.min(end), y - half), (zero.max(end), y + half)], color)?;
-            Type::PLAIN.right().write(area, label, (MARGIN + labels, y), labels)?;
+            Lettering::PLAIN.right().write(area, label, (MARGIN + labels, y), labels)?;
             style.write(area, value, (end + step, y), beside)?;
         }
         line(area, [(zero, HEAD), (zero, bottom)], MUTED, 2)?;
         let name = self.table.schema().names().nth(1).unwrap_or_default();
-        Type::PLAIN.centred().write(area, name, ((ends.0 + ends.1) / 2, bottom + 72), WIDTH / 2)
+        Lettering::PLAIN.centred().write(area, name, ((ends.0 + ends.1) / 2, bottom + 72), WIDTH / 2)
     }
 }

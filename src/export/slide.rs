@@ -2,7 +2,9 @@
 
 use plotters::prelude::*;
 
-use super::drawing::{Area, BLUE, HEAD, INK, MARGIN, MUTED, ORANGE, Picture, RULE, Type, WIDTH, fill, line};
+use super::drawing::{
+    Area, BLUE, HEAD, INK, Lettering, MARGIN, MUTED, ORANGE, Picture, RULE, WIDTH, fill, line,
+};
 use super::html::{self, Sheet, SheetColumn};
 use super::text;
 use crate::base::error::Result;
@@ -84,11 +86,11 @@ impl<'a> Explained<'a> {
     }
 
     /// The lines above the table.
-    fn prose(&self) -> Vec<(String, Type)> {
+    fn prose(&self) -> Vec<(String, Lettering)> {
         let (narrative, room) = (&self.explanation.narrative, self.width() - 2 * MARGIN);
         let parts = [
-            (&narrative.arithmetic, Type { size: FORMULA, color: BLUE, bold: true, ..Type::PLAIN }),
-            (&narrative.rule, Type { size: LETTERS, ..Type::PLAIN }),
+            (&narrative.arithmetic, Lettering { size: FORMULA, color: BLUE, bold: true, ..Lettering::PLAIN }),
+            (&narrative.rule, Lettering { size: LETTERS, ..Lettering::PLAIN }),
         ];
         parts
             .into_iter()
@@ -126,10 +128,13 @@ impl Picture for Explained<'_> {
         line(area, [(MARGIN, first), (right, first)], MUTED, 2)?;
         let mut left = MARGIN;
         for (column, ((name, is_number, cells), width)) in self.sheet.columns.iter().zip(widths).enumerate() {
-            let plain = Type { size: LETTERS, ..if *is_number { Type::PLAIN.right() } else { Type::PLAIN } };
+            let plain = Lettering {
+                size: LETTERS,
+                ..if *is_number { Lettering::PLAIN.right() } else { Lettering::PLAIN }
+            };
             let (x, room) =
                 (if *is_number { left + width - PADDING } else { left + PADDING }, width - 2 * PADDING);
-            Type { bold: true, ..plain }.write(area, name, (x, first - PITCH / 2), room)?;
+            Lettering { bold: true, ..plain }.write(area, name, (x, first - PITCH / 2), room)?;
             for (row, cell) in cells.iter().enumerate() {
                 let (color, bold) = match cell {
                     _ if self.is_cell(row, column) => (WHITE, true),
@@ -140,7 +145,7 @@ impl Picture for Explained<'_> {
                 if self.is_cell(row, column) {
                     fill(area, [(left + 6, edge(row) + 5), (left + width - 6, edge(row + 1) - 5)], BLUE)?;
                 }
-                Type { color, bold, ..plain }.write(
+                Lettering { color, bold, ..plain }.write(
                     area,
                     cell.as_deref().unwrap_or("null"),
                     (x, edge(row) + PITCH / 2),

@@ -4,7 +4,7 @@ use plotters::prelude::*;
 
 use super::chart::Scale;
 use super::drawing::{
-    Area, BLUE, HEAD, MARGIN, MUTED, ORANGE, Picture, RULE, SMALL, Type, WIDTH, fill, line,
+    Area, BLUE, HEAD, Lettering, MARGIN, MUTED, ORANGE, Picture, RULE, SMALL, WIDTH, fill, line,
 };
 use super::text;
 use crate::base::error::Result;
@@ -48,16 +48,21 @@ impl Picture for Timeline {
                 Scale::level(stretch.axis.clone(), ends.1 - ends.0),
                 y + lines_of(stretch) * PITCH - PITCH / 2,
             );
-            Type { bold: true, ..Type::PLAIN }.write(area, &stretch.date, (MARGIN, y), labels)?;
+            Lettering { bold: true, ..Lettering::PLAIN }.write(area, &stretch.date, (MARGIN, y), labels)?;
             for (place, label) in scale.ticks() {
                 let x = scale.map(place, ends);
-                Type::FAINT.centred().write(area, label, (x, y), WIDTH)?;
+                Lettering::FAINT.centred().write(area, label, (x, y), WIDTH)?;
                 line(area, [(x, y + PITCH / 2), (x, bottom)], RULE, 2)?;
             }
             for lane in &stretch.lanes {
                 y += PITCH;
                 let name = if lane.group.is_empty() { "rows" } else { &lane.group };
-                Type { color: ORANGE, bold: true, ..Type::PLAIN }.write(area, name, (MARGIN, y), labels)?;
+                Lettering { color: ORANGE, bold: true, ..Lettering::PLAIN }.write(
+                    area,
+                    name,
+                    (MARGIN, y),
+                    labels,
+                )?;
                 let mut dots = Vec::from_iter(lane.dots.iter().map(|(place, _)| scale.map(place, ends)));
                 dots.sort_unstable();
                 dots.dedup();
@@ -68,13 +73,13 @@ impl Picture for Timeline {
                 for bar in &lane.windows {
                     y += PITCH;
                     let (start, end) = (scale.map(&bar.start, ends), scale.map(&bar.end, ends));
-                    Type::PLAIN.write(area, &bar.label, (MARGIN, y), labels)?;
+                    Lettering::PLAIN.write(area, &bar.label, (MARGIN, y), labels)?;
                     fill(
                         area,
                         [(start, y - 13), (end.max(start + 3), y + 13)],
                         if bar.rows == 0 { MUTED.mix(0.25) } else { BLUE.mix(0.85) },
                     )?;
-                    Type::PLAIN.write(area, &words::grouped(bar.rows as u128), (end + 14, y), 160)?;
+                    Lettering::PLAIN.write(area, &words::grouped(bar.rows as u128), (end + 14, y), 160)?;
                 }
             }
             y += PITCH + PITCH / 2;

@@ -2,11 +2,11 @@
 
 use super::Takes::{Date, Int, Quoted, Time, TimeFormat, TimeOfDay};
 use super::arrays::Site;
-use super::arrays::calendar::{by_day, dates, limits, strftime, whole_units};
+use super::arrays::calendar::{OUT_OF_RANGE, by_day, dates, limits, strftime, whole_units};
 use super::arrays::lanes::{self, at, exact_with, exact_zip, len_of, nulls_of};
 use super::arrays::rounding::Rounding;
 use super::arrays::text::Texts;
-use super::spelling::{refused, spelled};
+use super::spelling::{all_refused, refused, spelled};
 use super::{Call, Misfit, PlainFunction, Spellings};
 use crate::base::error::Result;
 use crate::base::time::{NANOS_PER_SECOND, Span, Strftime, Unit, calendar};
@@ -218,8 +218,7 @@ fn ordinal(day: i64) -> i64 {
 
 fn strftime_code(call: &Call) -> Spellings {
     if call.ty(0).tick_nanos() == Some(1) && call.text(1).is_some_and(|format| format.contains("%f")) {
-        let refusal = refused("would leave the nanoseconds out of `%f`", "write the format without it");
-        return spelled(refusal.clone(), refusal.clone(), refusal);
+        return all_refused("would leave the nanoseconds out of `%f`", "write the format without it");
     }
     spelled("{0}.dt.strftime({1}).astype({type})", "{0}.dt.strftime({1})", "strftime({0}, {1})")
         .postgres("to_char({0}, {1})")
@@ -256,5 +255,5 @@ fn add_months(times: &Array, months: &Array, site: &Site) -> Result<Array> {
         Some(nanos.div_euclid(tick)).filter(|moved| limits(ty).contains(moved))
     };
     lanes::exact_by_row(ty, len, nulls_of(&[times, months]), moved)
-        .map_err(|row| site.fault(row, len, format_args!("the result is outside the years 1 to 9999")))
+        .map_err(|row| site.fault(row, len, OUT_OF_RANGE))
 }

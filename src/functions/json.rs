@@ -5,7 +5,7 @@ use serde_json::value::RawValue;
 use super::Takes::{Quoted, Text};
 use super::arrays::Site;
 use super::arrays::text::{Texts, build};
-use super::spelling::{refused, spelled};
+use super::spelling::all_refused;
 use super::{Misfit, PlainFunction};
 use crate::base::error::{Error, Result};
 use crate::base::json::{items, members};
@@ -19,10 +19,7 @@ rows! {
         takes: &[Text, Quoted("a path")],
         gives: |call| path(call.text(1).unwrap_or_default()).map(|_| Type::Text).map_err(|error| Misfit(1, error)),
         body: extract,
-        code: |_| {
-            let refusal = refused("reads JSON paths and numbers differently", "use `code duckdb`");
-            spelled(refusal.clone(), refusal.clone(), refusal).duckdb("json_extract_string({0}, {1})")
-        },
+        code: |_| all_refused("reads JSON paths and numbers differently", "use `code duckdb`").duckdb("json_extract_string({0}, {1})"),
     };
 }
 

@@ -4,7 +4,7 @@ use super::Takes::{Int, Text};
 use super::arrays::Site;
 use super::arrays::lanes::{self, at, len_of, nulls_of};
 use super::arrays::text::{Texts, write_rows};
-use super::spelling::{of_constants, refused, spelled};
+use super::spelling::{all_refused, of_constants, spelled};
 use super::{Call, PlainFunction, Spellings};
 use crate::base::error::Result;
 use crate::base::memory;
@@ -132,8 +132,7 @@ fn split_code(call: &Call) -> Spellings {
     let (Some(1..), Some(place)) = (call.text(1).map(str::len), call.int(2).filter(|place| *place != 0))
     else {
         let why = "splits only by a constant separator, and for a constant field other than 0";
-        let refusal = refused(why, "use `code duckdb`");
-        return spelled(refusal.clone(), refusal.clone(), refusal).duckdb(sql);
+        return all_refused(why, "use `code duckdb`").duckdb(sql);
     };
     let index = place - i128::from(place > 0);
     let field = format!(r#"{{0}}.astype("string[python]").str.split({{1}}, regex=False).str[{index}]"#);
@@ -217,8 +216,8 @@ fn pad_code(call: &Call, [pandas, polars, sql]: [&str; 3]) -> Spellings {
     let sql = format!("{sql}({{0}}, {{1:int}}, {})", if call.has(2) { "{2}" } else { "' '" });
     let is_one = !call.has(2) || call.text(2).is_some_and(|fill| fill.chars().count() == 1);
     let (Some(length @ 0..), true) = (call.int(1), is_one) else {
-        let refusal = refused("pads only to a constant length, with one character", "use `code duckdb`");
-        return spelled(refusal.clone(), refusal, sql);
+        return all_refused("pads only to a constant length, with one character", "use `code duckdb`")
+            .sql(sql);
     };
     let fill = if call.has(2) { ", {2}" } else { "" };
     spelled(

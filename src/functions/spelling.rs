@@ -60,6 +60,11 @@ pub(super) fn refused(why: &'static str, way_round: &'static str) -> Spelling {
     Spelling::Refused { why, way_round }
 }
 
+/// For a function that no engine has, but those that are then named.
+pub(super) fn all_refused(why: &'static str, way_round: &'static str) -> Spellings {
+    spelled(refused(why, way_round), refused(why, way_round), refused(why, way_round))
+}
+
 impl Spelling {
     /// A template with a `{text}` hole, for text that a row works out from its constants.
     pub fn with_text(template: &str, text: String) -> Self {
@@ -74,6 +79,10 @@ impl<T: Into<String>> From<T> for Spelling {
 }
 
 impl Spellings {
+    pub(super) fn sql(self, template: impl Into<String>) -> Self {
+        spelled(self.pandas, self.polars, template.into())
+    }
+
     pub(super) fn duckdb(self, spelling: impl Into<Spelling>) -> Self {
         Self { duckdb: spelling.into(), ..self }
     }

@@ -5,7 +5,7 @@ use super::arrays::Site;
 use super::arrays::lanes::{self, at};
 use super::arrays::text::{Texts, map, test, write_rows};
 use super::parts::bytes_in;
-use super::spelling::{of_constants, refused, spelled};
+use super::spelling::{all_refused, of_constants, spelled};
 use super::{Call, PlainFunction, Spellings};
 use crate::base::error::Result;
 use crate::base::memory;
@@ -32,10 +32,7 @@ rows! {
         names: &["initcap"], parameters: "text", summary: "with each word in lower case but for its first letter",
         takes: &[Text], gives: |_| Ok(Type::Text),
         body: |x, site| map(&x[0], site, capitalise),
-        code: |_| {
-            let differs = refused("has other rules for where a word starts", "`save` the table after this step and go on from that file");
-            spelled(differs.clone(), differs.clone(), differs)
-        },
+        code: |_| all_refused("has other rules for where a word starts", "`save` the table after this step and go on from that file"),
     };
     REVERSE = PlainFunction {
         names: &["reverse"], parameters: "text", summary: "its code points, last first",
@@ -48,10 +45,7 @@ rows! {
         names: &["repeat"], parameters: "text, n", summary: "the text n times",
         takes: &[Text, Int], gives: |_| Ok(Type::Text),
         body: |x, site| repeat(&x[0], &x[1], site),
-        code: |_| {
-            let lacking = refused("is given no code for it", "use `code duckdb`");
-            spelled(lacking.clone(), lacking, "repeat({0}, {1:int})")
-        },
+        code: |_| all_refused("is given no code for it", "use `code duckdb`").sql("repeat({0}, {1:int})"),
     };
     LENGTH = PlainFunction {
         names: &["length", "len"], parameters: "text", summary: "the number of code points",

@@ -1,6 +1,6 @@
 //! An axis of numbers or times, and round places to label on it.
 
-use crate::base::time::{NANOS_PER_DAY, NANOS_PER_SECOND, Span, calendar, iso};
+use crate::base::time::{NANOS_PER_DAY, NANOS_PER_SECOND, calendar, iso};
 use crate::table::{Scalar, Type};
 
 const MONTHS: [&str; 12] =
@@ -20,7 +20,7 @@ pub struct Axis {
 }
 
 /// The least of 1, 2 and 5 times a power of ten that is at least `size`.
-pub fn round_step(size: f64) -> f64 {
+fn round_step(size: f64) -> f64 {
     let power = 10f64.powi(size.log10().floor() as i32);
     [1.0, 2.0, 5.0]
         .map(|factor| factor * power)
@@ -82,11 +82,7 @@ impl Axis {
             tick => {
                 let places = (-step.log10().floor()).max(0.0) as usize;
                 let label = |place: f64| match tick {
-                    Some(tick) => {
-                        let nanos = place.round() as i128 * tick;
-                        Span { days: (nanos / NANOS_PER_DAY) as i64, ..Span::elapsed(nanos % NANOS_PER_DAY) }
-                            .to_string()
-                    }
+                    Some(tick) => super::spelling::length(place.round() as i128 * tick),
                     None if place != 0.0 && (places > 9 || step >= 1e12) => {
                         format!("{place:.*e}", (place.abs() / step).log10().clamp(0.0, 15.0) as usize + 1)
                     }

@@ -31,8 +31,7 @@ impl Cell {
         let mut column = self.column.clone();
         loop {
             context.job.check()?;
-            let index = at.table.schema().index_of(&column);
-            let Some(output) = index.and_then(|index| at.analysis().outputs.into_iter().nth(index)) else {
+            let Some(output) = at.output(&column) else {
                 fail!(
                     "`{}` is not a column of any step, so it has no story of its own",
                     words::excerpt(&column)

@@ -160,7 +160,9 @@ fn of_row_window(stage: &Node, named: &Named, context: &Context) -> Result<Compa
     let mut neighbours = neighbours::of_call(calls[0], &own.ty);
     // The rest of an expression was typed for this window's type.
     neighbours.retain(|neighbour| neighbour.step.ty == own.ty || *own == named.expr);
-    let others = tried(neighbours, job, |other| evaluator.array(&replaced(&named.expr, own, other)))?;
+    let others = tried(neighbours, job, |other| {
+        evaluator.array(&named.expr.replacing(&mut |part| (part == own).then(|| other.clone())))
+    })?;
     let keys = calls[0].by.iter().chain(calls[0].order.iter().map(|key| &key.expr));
     let mut shown: Columns = Vec::new();
     for name in keys.flat_map(Expr::columns).chain(named.expr.columns()) {
@@ -173,26 +175,6 @@ fn of_row_window(stage: &Node, named: &Named, context: &Context) -> Result<Compa
         _ => stage.table.column(&named.name)?.array()?,
     };
     Ok(Comparison::new(stage.text.clone(), shown, (&named.name, base), others))
-}
-
-/// `expr` with `new` wherever it has `old`.
-pub(super) fn replaced(expr: &Expr, old: &Expr, new: &Expr) -> Expr {
-    let inside = |expr: &Expr| replaced(expr, old, new);
-    let kind = match &expr.kind {
-        _ if expr == old => return new.clone(),
-        ExprKind::Call(function, arguments) => {
-            ExprKind::Call(function.clone(), arguments.iter().map(inside).collect())
-        }
-        ExprKind::Case(arms, otherwise) => ExprKind::Case(
-            arms.iter().map(|(when, then)| (inside(when), inside(then))).collect(),
-            Box::new(inside(otherwise)),
-        ),
-        ExprKind::Cast(value, cast) => ExprKind::Cast(Box::new(inside(value)), cast.clone()),
-        ExprKind::Column(_) | ExprKind::Literal(_) | ExprKind::Aggregate(_) | ExprKind::Window(_) => {
-            expr.kind.clone()
-        }
-    };
-    Expr { kind, ty: expr.ty.clone() }
 }
 
 /// A row for each window that any rule makes, with its first aggregate, or its count, under each rule.

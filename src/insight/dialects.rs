@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use super::Comparison;
-use super::compare::replaced;
+
 use crate::base::error::{ErrorKind, Result};
 use crate::engine::exec::{self, Context};
 use crate::plan::{Expr, ExprKind, Function, Named, Node, SortKey, Step};
@@ -47,26 +47,30 @@ impl Dialect {
 
     /// `expr` by this rule. It keeps its type, so that what is around it still fits.
     fn expr(self, expr: &Expr) -> Expr {
-        let changed = match &expr.kind {
-            ExprKind::Call(Function::Divide, pair)
-                if self == Self::CutsOff && pair.iter().all(|part| part.ty == Type::Int) =>
-            {
-                let rest = Expr::call(Function::Remainder, pair.clone(), Type::Int);
-                let whole = Expr::call(Function::Subtract, vec![pair[0].clone(), rest], Type::Int);
-                return Expr::call(Function::Divide, vec![whole, pair[1].clone()], Type::Float);
-            }
-            ExprKind::Window(call) => {
-                return Expr::window(
-                    crate::plan::WindowCall { order: self.keys(&call.order), ..(**call).clone() },
-                    expr.ty.clone(),
-                );
-            }
-            ExprKind::Call(..) | ExprKind::Case(..) | ExprKind::Cast(..) => expr.children(),
-            ExprKind::Column(_) | ExprKind::Literal(_) | ExprKind::Aggregate(_) => Vec::new(),
-        };
-        let changes =
-            changed.into_iter().map(|part| (part, self.expr(part))).filter(|(old, new)| *old != new);
-        changes.fold(expr.clone(), |whole, (old, new)| replaced(&whole, old, &new))
+        expr.replacing(&mut |part| {
+            let mut part = part.clone();
+            let inside = match &mut part.kind {
+                ExprKind::Window(call) => {
+                    call.order = self.keys(&call.order);
+                    Vec::from_iter(call.function.subject_mut())
+                }
+                ExprKind::Aggregate(aggregate) => aggregate.arguments.iter_mut().collect(),
+                ExprKind::Call(Function::Divide, pair)
+                    if self == Self::CutsOff && pair.iter().all(|side| side.ty == Type::Int) =>
+                {
+                    let rest = Expr::call(Function::Remainder, pair.clone(), Type::Int);
+                    pair[0] = Expr::call(Function::Subtract, vec![pair[0].clone(), rest], Type::Int);
+                    Vec::new()
+                }
+                ExprKind::Call(..)
+                | ExprKind::Case(..)
+                | ExprKind::Cast(..)
+                | ExprKind::Column(_)
+                | ExprKind::Literal(_) => return None,
+            };
+            inside.into_iter().for_each(|inner| *inner = self.expr(inner));
+            Some(part)
+        })
     }
 
     /// `step` by this rule, if that makes it another.

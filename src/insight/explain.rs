@@ -1,6 +1,6 @@
 //! `explain`: one cell's rule, arithmetic and source rows. Each source cell can be explained in its turn.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use super::cell::Cell;
 use super::level::Level;
@@ -78,12 +78,7 @@ fn made(lineage: &Lineage, column: &str, row: u32, context: &Context) -> Result<
 
 /// For a cell that a window or a group made.
 fn inspector(cell: &Cell, context: &Context) -> Result<Option<Inspector>> {
-    let output = cell
-        .node
-        .table
-        .schema()
-        .index_of(&cell.column)
-        .map(|index| cell.node.analysis().outputs.swap_remove(index));
+    let output = cell.node.output(&cell.column);
     let is_windowed = output.is_some_and(|output| output.made().is_some_and(|made| made.draws != Draws::Row));
     is_windowed.then(|| Inspector::for_one_cell(&cell.node.lineage(), &cell.column, context)).transpose()
 }
@@ -135,15 +130,8 @@ impl Explanation {
             names.iter().filter_map(|name| Some(input.schema().index_of(name)? + 1)).collect()
         };
         // Any step that only picks rows tells the same story of their cells.
-        let picked = Node {
-            op: Arc::new(Op::Step(Step::Filter(Expr::literal(Scalar::bool(true))))),
-            inputs: vec![level.input],
-            text: command.into(),
-            table: rows.clone(),
-            pruned: false,
-            agrees: OnceLock::from(true),
-            live: None,
-        };
+        let op = Op::Step(Step::Filter(Expr::literal(Scalar::bool(true))));
+        let picked = Node::new(op.into(), vec![level.input], command, rows.clone());
         Self {
             cell: String::new(),
             command: command.into(),

@@ -10,7 +10,7 @@ use crate::base::error::{Result, fail};
 use crate::base::{memory, words};
 use crate::engine::exec::{self, Context, Tracer};
 use crate::plan::{Direction, Expr, ExprKind, Join, JoinKind, Node, Op, Others, Step, Unpivot};
-use crate::table::{Array, NO_ROW, RowMap, Table};
+use crate::table::{NO_ROW, RowMap};
 
 pub struct Level {
     pub narrative: Narrative,
@@ -168,7 +168,7 @@ fn joined(cell: &Cell, join: &Join, base: Level, context: &Context) -> Result<Le
         terms.push(format!("{} {side} {}{within}", words::excerpt(&asof.times.1), here(&asof.times.0)?));
     }
     let terms = if terms.is_empty() { String::new() } else { format!(" with {}", terms.join(" and ")) };
-    let pairs = join.keys.iter().chain(join.asof.iter().map(|asof| &asof.times));
+    let pairs = join.matched_columns();
     let (own_keys, their_keys): (Vec<_>, Vec<_>) = pairs.cloned().unzip();
     Ok(match there {
         Some(there) => matched(there, &table, format!("the row of {table}{terms}"), their_keys, base),
@@ -243,7 +243,9 @@ fn rest(cell: &Cell, others: &Others, base: Level, context: &Context) -> Result<
         (RowMap::new(input, output, &context.job)?, rule::keys_at(&others.by, output, cell.row));
     let mut rows = memory::collect((0..input.rows() as u32).filter(|row| kept.forth(*row) == NO_ROW));
     for (key, (_, own)) in others.by.iter().zip(&keys) {
-        rows = having(input, &key.name, own, &rows)?;
+        rows = memory::collect(
+            super::equal_to(input.column(&key.name)?.take(&rows)?, own)?.set_indices().map(|at| rows[at]),
+        );
     }
     let rule = format!("the {}{} that `top` left out", words::count(rows.len(), "row"), rule::group(&keys));
     let total = others.totals.iter().find(|total| total.name == cell.column);
@@ -253,11 +255,4 @@ fn rest(cell: &Cell, others: &Others, base: Level, context: &Context) -> Result<
     };
     let keys = others.by.iter().map(|key| key.name.clone()).collect();
     Ok(Level { rows, feeding: owned(total.iter().flat_map(|total| total.expr.columns())), keys, ..base })
-}
-
-/// Those of `rows` in which a column has this value.
-fn having(table: &Table, column: &str, wanted: &crate::table::Scalar, rows: &[u32]) -> Result<Vec<u32>> {
-    let (values, wanted) =
-        table.column(column)?.take(rows)?.comparable(Array::repeated(wanted, rows.len()))?;
-    Ok(memory::collect((!&values.differences(&wanted, 0.0)).set_indices().map(|at| rows[at])))
 }

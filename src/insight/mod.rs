@@ -45,6 +45,8 @@ use crate::engine::exec::{self, Context};
 use crate::lang::{Look, Plot};
 use crate::plan::{Lineage, Named, Node};
 use crate::table::Table;
+use crate::table::{Array, Scalar};
+use arrow_buffer::BooleanBuffer;
 
 #[derive(Clone, Debug)]
 #[allow(clippy::large_enum_variant, reason = "a statement makes only one")]
@@ -132,4 +134,10 @@ fn inspectable<'a>(node: &'a Node, context: &Context) -> Result<&'a Node> {
         fail!("the rows that `{}` read have been pruned", crate::base::words::excerpt(&node.text));
     }
     exec::verify(node, context).map(|()| node)
+}
+
+fn equal_to(values: Array, key: &Scalar) -> Result<BooleanBuffer> {
+    let rows = values.len();
+    let (values, key) = values.comparable(Array::repeated(key, rows))?;
+    Ok(!&values.differences(&key, 0.0))
 }

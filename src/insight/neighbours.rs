@@ -23,7 +23,7 @@ impl<T> Neighbour<T> {
 }
 
 /// `sum`, but 0 where it has no values.
-pub fn zero_for_nothing(sum: Expr) -> Option<Neighbour<Expr>> {
+fn zero_for_nothing(sum: Expr) -> Option<Neighbour<Expr>> {
     let ty = sum.ty.clone();
     let step = Expr::call(Function::Coalesce, vec![sum, Expr::literal(Scalar::int(0))], ty.clone());
     ty.is_number().then(|| Neighbour::new("zero_sum", "the sum of no values is 0", "pandas, Polars", step))

@@ -4,7 +4,7 @@
 use crate::base::time::calendar::FIRST_MONDAY;
 use crate::base::time::{NANOS_PER_DAY, Span};
 use crate::base::words;
-use crate::lang::{function_names, quote_text};
+use crate::lang::quote_text;
 use crate::plan::{Aggregate, AggregateFunction, Cast, Expr, ExprKind, Function};
 use crate::table::{Array, Scalar, Type, Value};
 
@@ -93,39 +93,60 @@ pub fn substituted(expr: &Expr, replace: &dyn Fn(&Expr) -> Option<String>) -> St
         }
         ExprKind::Aggregate(aggregate) => call(aggregate, &list(&aggregate.arguments)),
         ExprKind::Window(_) => "…".into(),
-        ExprKind::Call(function, arguments) => match (function, operator(function), &arguments[..]) {
-            (_, Some((sign, level)), [first, rest @ ..]) => {
-                let term = |term: &Expr, least| {
-                    // `||` makes text of whatever it is given.
-                    if let ExprKind::Cast(inner, _) = &term.kind
-                        && *function == Function::Concat
-                    {
-                        operand(inner, least)
-                    } else {
-                        operand(term, least)
-                    }
-                };
-                rest.iter().fold(term(first, level), |left, right| {
-                    format!("{left} {sign} {}", term(right, level + 1))
-                })
+        ExprKind::Call(function, arguments) => {
+            let call = |name: &str| format!("{name}({})", list(arguments));
+            let first = || operand(&arguments[0], u8::MAX);
+            match function {
+                Function::Negate => format!("-{}", first()),
+                Function::Not => format!("not {}", first()),
+                Function::IsNull => format!("{} is null", first()),
+                Function::In => format!("{} in ({})", first(), list(&arguments[1..])),
+                Function::Shift(span) => moved(&plain(&arguments[0]), &span.to_string()),
+                Function::Round(places) => format!("round({}, {places})", list(arguments)),
+                Function::Bin { step, origin } => {
+                    let usual = Value::Exact(if step.in_weeks { FIRST_MONDAY.into() } else { 0 });
+                    let origin =
+                        if origin.value == usual { String::new() } else { format!(", {}", literal(origin)) };
+                    format!("date_bin({step}, {}{origin})", list(arguments))
+                }
+                Function::InZone(zone) => format!("{} in the zone {}", first(), zone.name()),
+                Function::Coalesce => call("coalesce"),
+                Function::NullIf => call("nullif"),
+                Function::Least => call("least"),
+                Function::Greatest => call("greatest"),
+                Function::Epoch => call("epoch"),
+                Function::Plain(row) => call(row.names[0]),
+                Function::Add
+                | Function::Subtract
+                | Function::Multiply
+                | Function::Divide
+                | Function::Remainder
+                | Function::Equal
+                | Function::NotEqual
+                | Function::Less
+                | Function::LessOrEqual
+                | Function::Greater
+                | Function::GreaterOrEqual
+                | Function::And
+                | Function::Or
+                | Function::Like { .. }
+                | Function::Concat => {
+                    let (sign, level) = function.operator().unwrap_or_default();
+                    let term = |(at, term): (usize, &Expr)| {
+                        // `||` makes text of whatever it is given.
+                        let term = if let ExprKind::Cast(inner, _) = &term.kind
+                            && *function == Function::Concat
+                        {
+                            inner
+                        } else {
+                            term
+                        };
+                        operand(term, level + u8::from(at > 0))
+                    };
+                    Vec::from_iter(arguments.iter().enumerate().map(term)).join(&format!(" {sign} "))
+                }
             }
-            (Function::Negate, _, [inner]) => format!("-{}", operand(inner, u8::MAX)),
-            (Function::Not, _, [inner]) => format!("not {}", operand(inner, u8::MAX)),
-            (Function::IsNull, _, [inner]) => format!("{} is null", operand(inner, u8::MAX)),
-            (Function::In, _, [inner, rest @ ..]) => {
-                format!("{} in ({})", operand(inner, u8::MAX), list(rest))
-            }
-            (Function::Shift(span), _, [inner]) => moved(&plain(inner), &span.to_string()),
-            (Function::Round(places), ..) => format!("round({}, {places})", list(arguments)),
-            (Function::Bin { step, origin }, ..) => {
-                let usual = Value::Exact(if step.in_weeks { FIRST_MONDAY.into() } else { 0 });
-                let origin =
-                    if origin.value == usual { String::new() } else { format!(", {}", literal(origin)) };
-                format!("date_bin({step}, {}{origin})", list(arguments))
-            }
-            (Function::Plain(row), ..) => format!("{}({})", row.names[0], list(arguments)),
-            _ => format!("{}({})", name(function), list(arguments)),
-        },
+        }
     }
 }
 
@@ -137,12 +158,24 @@ fn quoted(text: &str) -> String {
 fn literal(scalar: &Scalar) -> String {
     match (&scalar.value, &scalar.ty) {
         (Value::Text(text), _) => quoted(text),
-        (Value::Exact(ticks), Type::Duration(precision)) => {
-            let nanos = ticks * i128::from(precision.nanos());
-            Span { days: (nanos / NANOS_PER_DAY) as i64, ..Span::elapsed(nanos % NANOS_PER_DAY) }.to_string()
-        }
+        (Value::Exact(ticks), Type::Duration(precision)) => length(ticks * i128::from(precision.nanos())),
         _ => value(scalar),
     }
+}
+
+/// Such as `1d12h`.
+pub fn length(nanos: i128) -> String {
+    Span { days: (nanos / NANOS_PER_DAY) as i64, ..Span::elapsed(nanos % NANOS_PER_DAY) }.to_string()
+}
+
+/// Takes from labels that are times the date that all of them share, and gives it.
+pub fn take_out_date(mut labels: Vec<&mut String>) -> Option<String> {
+    let date = labels.first()?.split_once(' ')?.0.to_owned();
+    if labels.iter().any(|label| !label.starts_with(&date)) {
+        return None;
+    }
+    labels.iter_mut().for_each(|label| label.replace_range(..=date.len(), ""));
+    Some(date)
 }
 
 /// `from + 3d` or `from - 3d`.
@@ -162,56 +195,7 @@ pub fn call(aggregate: &Aggregate, inside: &str) -> String {
     format!("{name}({}{inside})", if aggregate.distinct { "distinct " } else { "" })
 }
 
-/// The language's name for a function: that of its variant, but for case and underscores.
-fn name(variant: &impl std::fmt::Debug) -> String {
-    let own = format!("{variant:?}").chars().take_while(char::is_ascii_alphanumeric).collect::<String>();
-    let typed = function_names().find(|name| name.replace('_', "").eq_ignore_ascii_case(&own));
-    typed.map_or_else(|| own.to_lowercase(), str::to_owned)
-}
-
-/// An infix operator's sign, and how tightly it binds.
-fn operator(function: &Function) -> Option<(&'static str, u8)> {
-    Some(match function {
-        Function::Or => ("or", 1),
-        Function::And => ("and", 2),
-        Function::Equal => ("=", 3),
-        Function::NotEqual => ("!=", 3),
-        Function::Less => ("<", 3),
-        Function::LessOrEqual => ("<=", 3),
-        Function::Greater => (">", 3),
-        Function::GreaterOrEqual => (">=", 3),
-        Function::Like { ignore_case: false } => ("like", 3),
-        Function::Like { ignore_case: true } => ("ilike", 3),
-        Function::Concat => ("||", 4),
-        Function::Add => ("+", 5),
-        Function::Subtract => ("-", 5),
-        Function::Multiply => ("*", 6),
-        Function::Divide => ("/", 6),
-        Function::Remainder => ("%", 6),
-        Function::Negate
-        | Function::Shift(_)
-        | Function::Not
-        | Function::IsNull
-        | Function::In
-        | Function::Round(_)
-        | Function::Coalesce
-        | Function::NullIf
-        | Function::Least
-        | Function::Greatest
-        | Function::Bin { .. }
-        | Function::Epoch
-        | Function::InZone(_)
-        | Function::Plain(_) => return None,
-    })
-}
-
 fn binding(expr: &Expr) -> u8 {
     let ExprKind::Call(function, _) = &expr.kind else { return u8::MAX };
-    if matches!(function, Function::Not | Function::IsNull | Function::In) {
-        2
-    } else if matches!(function, Function::Shift(_)) {
-        5
-    } else {
-        operator(function).map_or(u8::MAX, |(_, level)| level)
-    }
+    function.operator().map_or(u8::MAX, |(_, level)| level)
 }

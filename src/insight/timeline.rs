@@ -197,14 +197,9 @@ fn stretches(windows: &Table, window: &TimeWindow, count: &str, lines: usize) ->
 
 impl Stretch {
     fn take_out_date(&mut self) {
-        let mut bars: Vec<&mut Bar> = self.lanes.iter_mut().flat_map(|lane| &mut lane.windows).collect();
-        let date = bars.first().and_then(|bar| bar.label.split_once(' ')).map(|(date, _)| date.to_owned());
-        if let Some(date) =
-            date.filter(|date| self.axis.ty.is_time() && bars.iter().all(|bar| bar.label.starts_with(date)))
-        {
-            bars.iter_mut().for_each(|bar| bar.label.replace_range(..=date.len(), ""));
-            self.date = date;
-        }
+        let bars =
+            self.lanes.iter_mut().flat_map(|lane| &mut lane.windows).filter(|_| self.axis.ty.is_time());
+        self.date = spelling::take_out_date(bars.map(|bar| &mut bar.label).collect()).unwrap_or_default();
     }
 
     fn add_dots(&mut self, window: &TimeWindow, input: &Table, context: &Context) -> Result<()> {

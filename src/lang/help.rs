@@ -164,10 +164,7 @@ fn sql() -> String {
             "queries",
             "with [recursive], select, from, every join, where, group by, having, window, qualify, order by, limit, union, intersect, except, and subqueries",
         ),
-        (
-            "set-up",
-            "create table, create view, insert, update, delete, truncate, drop, and alter table … add",
-        ),
+        ("set-up", "create table, create view, insert, update, delete, truncate, drop, and alter table"),
         ("passed over", "use, go, set, begin, commit, schemas, indexes and constraints"),
     ];
     format!(

@@ -154,6 +154,23 @@ impl Node {
         Self { kind, children: Vec::new(), place, height: 1, size: 1 }
     }
 
+    pub fn null(place: &Place) -> Self {
+        Self::leaf(NodeKind::Null, place.clone())
+    }
+
+    pub fn text(text: impl Into<String>, place: &Place) -> Self {
+        Self::leaf(NodeKind::Text(text.into()), place.clone())
+    }
+
+    /// A number, a duration or a date, as it would be typed.
+    pub fn numeric(text: impl Into<String>, place: &Place) -> Self {
+        Self::leaf(NodeKind::Numeric(text.into()), place.clone())
+    }
+
+    pub fn operator(function: Function, operands: Vec<Self>, place: &Place) -> Result<Self> {
+        Self::new(NodeKind::Operator(function), operands, place.clone())
+    }
+
     pub fn column(name: Name) -> Self {
         let place = name.place.clone();
         Self::leaf(NodeKind::Column(name), place)
@@ -177,6 +194,18 @@ impl Node {
         let name = Name { text: name.text.to_lowercase(), ..name };
         let call = Call { name, distinct: false, ignore_nulls: false, filtered: false };
         Self::new(NodeKind::Call(call), arguments, place)
+    }
+
+    /// A call's arguments, and the condition of its `filter (where …)`.
+    pub fn arguments(&self) -> (&[Self], Option<&Self>) {
+        match (&self.kind, self.children.split_last()) {
+            (NodeKind::Call(call), Some((filter, arguments))) if call.filtered => (arguments, Some(filter)),
+            _ => (&self.children, None),
+        }
+    }
+
+    pub fn is_call_of(&self, names: &[&str]) -> bool {
+        matches!(&self.kind, NodeKind::Call(call) if names.contains(&&*call.name.text))
     }
 
     /// The nodes directly inside this one, a window's keys included.
@@ -237,6 +266,14 @@ impl Window {
 }
 
 impl Name {
+    pub fn bare(text: impl Into<String>, place: Place) -> Self {
+        Self { text: text.into(), quoted: false, place }
+    }
+
+    pub fn exact(text: impl Into<String>, place: Place) -> Self {
+        Self { text: text.into(), quoted: true, place }
+    }
+
     pub fn error(&self, message: impl Into<String>) -> Error {
         Error::new(message).at(self.place.clone())
     }
@@ -270,6 +307,14 @@ impl Size {
                 Err(self.error(format!("{what} must be {least} or more")))
             }
             Some(value) => Ok(value as i64),
+        }
+    }
+
+    pub fn not_negative(&self, what: &str) -> Result<&Self> {
+        if self.distance.is_negative() {
+            Err(self.error(format!("{what} cannot be negative")))
+        } else {
+            Ok(self)
         }
     }
 

@@ -2,7 +2,7 @@
 
 use self::Statistic::*;
 use super::{Expr, ExprKind};
-use crate::table::{Scalar, Type};
+use crate::table::Type;
 use AggregateFunction::*;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -23,7 +23,7 @@ impl Aggregate {
         let is = |expr: &Expr, number: f64| {
             expr.as_literal().is_some_and(|literal| literal.as_f64() == Some(number))
         };
-        let is_null = |expr: &Expr| expr.as_literal().is_some_and(Scalar::is_null);
+
         let argument = match (self.function, &self.arguments[..], &self.filter) {
             (Count, [], Some(filter)) => return Some(filter),
             (Count | Sum | Avg, [argument], None) if !self.distinct => argument,
@@ -34,7 +34,7 @@ impl Aggregate {
             (ExprKind::Cast(inner, _), Sum | Avg) if inner.ty == Type::Bool => Some(inner),
             (ExprKind::Case(arms, otherwise), function) if let [(when, then)] = &arms[..] => {
                 let is_nothing =
-                    function != Count && is(otherwise, 0.0) || function != Avg && is_null(otherwise);
+                    function != Count && is(otherwise, 0.0) || function != Avg && otherwise.is_null_literal();
                 (is(then, 1.0) && is_nothing).then_some(when)
             }
             _ => None,

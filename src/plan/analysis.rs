@@ -248,7 +248,7 @@ impl<'a> Analysis<'a> {
     }
 
     fn join(&mut self, join: &'a Join, outputs: &mut Outputs<'a>) {
-        let pairs = join.keys.iter().chain(join.asof.iter().map(|asof| &asof.times));
+        let pairs = join.matched_columns();
         self.keys.extend(pairs.map(|(here, _)| here.as_str()));
         self.keys.extend(join.condition.iter().flat_map(Condition::own_columns));
         self.makes_values = !join.kind.filters();

@@ -121,8 +121,8 @@ impl Condition {
             (Some(limit), None) => (high, limit, false),
             _ => return Vec::new(),
         };
-        let inside = arguments(difference, &Function::Plain(&ABS)).filter(|_| is_below);
-        let Some([a, b]) = arguments(inside.map_or(difference, |inside| &inside[0]), &Function::Subtract)
+        let inside = difference.arguments_of(&Function::Plain(&ABS)).filter(|_| is_below);
+        let Some([a, b]) = inside.map_or(difference, |inside| &inside[0]).arguments_of(&Function::Subtract)
         else {
             return Vec::new();
         };
@@ -157,11 +157,6 @@ impl Condition {
 /// The type of a plain time that a duration of this type has moved.
 fn timestamp(duration: &Type) -> Option<Type> {
     if let Type::Duration(precision) = duration { Some(Type::Timestamp(*precision, None)) } else { None }
-}
-
-fn arguments<'a>(expr: &'a Expr, wanted: &Function) -> Option<&'a [Expr]> {
-    let ExprKind::Call(function, arguments) = &expr.kind else { return None };
-    (function == wanted).then_some(arguments)
 }
 
 /// The lesser and the greater value of a comparison, and whether they may be equal.

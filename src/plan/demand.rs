@@ -43,8 +43,13 @@ pub fn needed_columns(
 impl Step {
     /// For a row-wise step, the input column that an output column is a copy of.
     pub fn source_of<'a>(&'a self, name: &'a str) -> Option<&'a str> {
-        let (Self::Derive(outputs) | Self::Select(outputs)) = self else { return Some(name) };
-        outputs.iter().find(|output| output.name == name).map_or(Some(name), |output| output.expr.as_column())
+        self.computation_of(name).map_or(Some(name), Expr::as_column)
+    }
+
+    /// For a row-wise step, what gives an output column, unless that is only passed on.
+    pub fn computation_of(&self, name: &str) -> Option<&Expr> {
+        let (Self::Derive(outputs) | Self::Select(outputs)) = self else { return None };
+        outputs.iter().find(|output| output.name == name).map(|output| &output.expr)
     }
 
     /// Whether it gives for a table what it gives for each batch of its rows, end to end.

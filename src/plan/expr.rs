@@ -95,6 +95,45 @@ pub enum Function {
     Plain(&'static PlainFunction),
 }
 
+impl Function {
+    /// How tightly a comparison binds.
+    pub const COMPARISON: u8 = 4;
+
+    /// An operator's sign as it is typed, and how tightly it binds.
+    pub fn operator(&self) -> Option<(&'static str, u8)> {
+        Some(match self {
+            Self::Or => ("or", 1),
+            Self::And => ("and", 2),
+            Self::Not => ("not", 3),
+            Self::Equal => ("=", Self::COMPARISON),
+            Self::NotEqual => ("!=", Self::COMPARISON),
+            Self::Less => ("<", Self::COMPARISON),
+            Self::LessOrEqual => ("<=", Self::COMPARISON),
+            Self::Greater => (">", Self::COMPARISON),
+            Self::GreaterOrEqual => (">=", Self::COMPARISON),
+            Self::Like { ignore_case } => (if *ignore_case { "ilike" } else { "like" }, Self::COMPARISON),
+            Self::In => ("in", Self::COMPARISON),
+            Self::IsNull => ("is", Self::COMPARISON),
+            Self::Concat => ("||", 5),
+            Self::Add | Self::Shift(_) => ("+", 6),
+            Self::Subtract => ("-", 6),
+            Self::Multiply => ("*", 7),
+            Self::Divide => ("/", 7),
+            Self::Remainder => ("%", 7),
+            Self::Negate => ("-", 8),
+            Self::Round(_)
+            | Self::Coalesce
+            | Self::NullIf
+            | Self::Least
+            | Self::Greatest
+            | Self::Bin { .. }
+            | Self::Epoch
+            | Self::InZone(_)
+            | Self::Plain(_) => return None,
+        })
+    }
+}
+
 impl From<&'static PlainFunction> for Function {
     fn from(row: &'static PlainFunction) -> Self {
         Self::Plain(row)
@@ -154,6 +193,14 @@ impl Expr {
         if let ExprKind::Column(name) = &self.kind { Some(name) } else { None }
     }
 
+    /// Whether it gives null on purpose: a `case` with a null result, `nullif`, or a cast that may fail.
+    pub fn asks_for_nulls(&self) -> bool {
+        matches!(
+            self.kind,
+            ExprKind::Call(Function::NullIf, _) | ExprKind::Cast(_, Cast { or_null: true, .. })
+        ) || matches!(self.kind, ExprKind::Case(..)) && self.children().into_iter().any(Self::is_null_literal)
+    }
+
     /// The expressions directly inside this one, a window's keys included.
     pub fn children(&self) -> Vec<&Self> {
         match &self.kind {
@@ -169,6 +216,42 @@ impl Expr {
                 call.function.inputs().into_iter().chain(keys).collect()
             }
         }
+    }
+
+    pub fn is_null_literal(&self) -> bool {
+        self.as_literal().is_some_and(Scalar::is_null)
+    }
+
+    pub fn arguments_of(&self, wanted: &Function) -> Option<&[Self]> {
+        let ExprKind::Call(function, arguments) = &self.kind else { return None };
+        (function == wanted).then_some(arguments)
+    }
+
+    /// The same node over other operands. It does not look inside an aggregate or a window.
+    pub fn with_operands<E>(&self, mut f: impl FnMut(&Self) -> Result<Self, E>) -> Result<Self, E> {
+        let kind = match &self.kind {
+            ExprKind::Call(function, arguments) => {
+                ExprKind::Call(function.clone(), arguments.iter().map(f).collect::<Result<_, E>>()?)
+            }
+            ExprKind::Case(arms, otherwise) => {
+                let arms =
+                    arms.iter().map(|(when, then)| Ok((f(when)?, f(then)?))).collect::<Result<_, E>>()?;
+                ExprKind::Case(arms, Box::new(f(otherwise)?))
+            }
+            ExprKind::Cast(value, how) => ExprKind::Cast(Box::new(f(value)?), how.clone()),
+            ExprKind::Column(_) | ExprKind::Literal(_) | ExprKind::Aggregate(_) | ExprKind::Window(_) => {
+                self.kind.clone()
+            }
+        };
+        Ok(Self { kind, ty: self.ty.clone() })
+    }
+
+    /// This expression with each part replaced for which `f` has a replacement.
+    pub fn replacing(&self, f: &mut impl FnMut(&Self) -> Option<Self>) -> Self {
+        f(self).unwrap_or_else(|| {
+            let Ok(replaced) = self.with_operands::<std::convert::Infallible>(|part| Ok(part.replacing(f)));
+            replaced
+        })
     }
 
     /// What `pick` finds in this expression, each once, left to right. It does not look inside a find.

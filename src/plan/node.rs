@@ -8,7 +8,7 @@ use std::sync::{Arc, OnceLock};
 
 use hashbrown::HashSet;
 
-use super::{Analysis, Join, Step};
+use super::{Analysis, Join, Output, Step};
 use crate::io::{LoadOptions, Source};
 use crate::table::{Scalar, Table};
 
@@ -63,6 +63,11 @@ pub struct Scan {
 }
 
 impl Node {
+    /// One that this release has just run.
+    pub fn new(op: Arc<Op>, inputs: Vec<Arc<Self>>, text: &str, table: Table) -> Self {
+        Self { op, inputs, text: text.into(), table, pruned: false, agrees: OnceLock::from(true), live: None }
+    }
+
     /// The first input's table, or a source's own.
     pub fn input(&self) -> &Table {
         self.inputs.first().map_or(&self.table, |input| &input.table)
@@ -79,6 +84,11 @@ impl Node {
 
     pub fn analysis(&self) -> Analysis<'_> {
         Analysis::of(&self.op, self.input().schema(), self.table.schema())
+    }
+
+    /// Where one of its columns comes from.
+    pub fn output(&self, column: &str) -> Option<Output<'_>> {
+        Some(self.analysis().outputs.swap_remove(self.table.schema().index_of(column)?))
     }
 
     /// Whether its own rows or its first input's are gone.

@@ -185,6 +185,18 @@ impl Frame {
 }
 
 impl WindowFunction {
+    /// The value that it works on.
+    pub fn subject_mut(&mut self) -> Option<&mut Expr> {
+        match self {
+            Self::Ranking(_) | Self::Concurrent { .. } => None,
+            Self::Framed { aggregate, .. } => aggregate.arguments.first_mut(),
+            Self::Shift { value, .. }
+            | Self::Pick { value, .. }
+            | Self::Ewm { value, .. }
+            | Self::Fill { value, .. } => Some(value),
+        }
+    }
+
     /// The expressions that it reads, its subject first.
     pub fn inputs(&self) -> Vec<&Expr> {
         match self {

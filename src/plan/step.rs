@@ -118,11 +118,9 @@ pub enum JoinKind {
 }
 
 impl Join {
-    /// Every column of the other table that it looks at or adds.
-    pub fn reads_of_other(&self) -> impl Iterator<Item = &str> {
-        let keys = self.keys.iter().chain(self.asof.iter().map(|asof| &asof.times)).map(|(_, there)| there);
-        let values = self.columns.iter().chain(self.condition.iter().flat_map(|condition| &condition.theirs));
-        keys.chain(values.map(|(there, _)| there)).map(String::as_str)
+    /// The keys and then the times of an as-of join, each by its name here and in the other table.
+    pub fn matched_columns(&self) -> impl Iterator<Item = &(String, String)> {
+        self.keys.iter().chain(self.asof.iter().map(|asof| &asof.times))
     }
 }
 

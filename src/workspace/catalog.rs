@@ -108,6 +108,8 @@ pub struct Setting {
     pub definitions: Vec<(String, String)>,
     /// The command as it was typed, if it had parameters.
     pub written: Option<String>,
+    /// A SQL statement wrote the command, as one of its stages.
+    pub is_stage: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

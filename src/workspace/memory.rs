@@ -45,11 +45,11 @@ impl Budget {
     }
 
     pub fn count(&mut self, table: &Table) {
-        let mut scale = Scale::default();
+        let mut counter = ByteCounter::default();
         let mut waiting = Vec::from_iter(table.columns_and_ids().cloned());
         while let Some(column) = waiting.pop() {
             if column.mark_counted() {
-                self.grown += scale.column(&column);
+                self.grown += counter.column(&column);
                 waiting.extend(column.held_recipe().sources());
             }
         }
@@ -67,13 +67,13 @@ impl Budget {
         if let Some(old) = (self.recent.len() > RECENT).then(|| self.recent.pop_front()).flatten() {
             let kept: HashSet<usize> =
                 self.recent.iter().flat_map(Table::columns_and_ids).map(Column::address).collect();
-            let mut scale = Scale::default();
+            let mut counter = ByteCounter::default();
             for column in old.columns_and_ids().filter(|column| !kept.contains(&column.address())) {
                 // What was read from disk is dear to read again, so it stays until room is needed.
                 if !matches!(column.held_recipe(), Recipe::Stored(_)) {
                     column.release();
                 }
-                self.grown += scale.column(column);
+                self.grown += counter.column(column);
             }
         }
     }
@@ -94,11 +94,11 @@ fn reachable<'a>(roots: impl Iterator<Item = &'a Column>, seen: &mut HashSet<usi
 
 /// Counts bytes, and each shared array, dictionary and row map once.
 #[derive(Default)]
-struct Scale {
+struct ByteCounter {
     counted: HashSet<usize>,
 }
 
-impl Scale {
+impl ByteCounter {
     fn once(&mut self, address: usize, bytes: usize) -> u64 {
         if self.counted.insert(address) { bytes as u64 } else { 0 }
     }
@@ -136,12 +136,12 @@ impl Workspace {
 
     /// The columns that the current table does not read, newest first, with what each holds in memory.
     fn old_columns(&self) -> Vec<(Column, u64)> {
-        let (mut seen, mut scale) = (HashSet::new(), Scale::default());
+        let (mut seen, mut counter) = (HashSet::new(), ByteCounter::default());
         for column in reachable(self.table().into_iter().flat_map(Table::columns_and_ids), &mut seen) {
-            scale.column(&column);
+            counter.column(&column);
         }
         let old = reachable(self.all_columns(), &mut seen);
-        old.into_iter().rev().map(|column| (column.clone(), scale.column(&column))).collect()
+        old.into_iter().rev().map(|column| (column.clone(), counter.column(&column))).collect()
     }
 
     pub(super) fn settle_memory(&mut self, job: &Job) {

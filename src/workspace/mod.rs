@@ -13,10 +13,12 @@ mod history;
 mod memory;
 mod notes;
 mod outcome;
+mod rebind;
 mod room;
 mod scope;
 mod step;
 mod store;
+mod unsaved;
 
 use std::path::Path;
 use std::sync::{Arc, Mutex};
@@ -136,16 +138,6 @@ impl Workspace {
     /// Does what a question asked about.
     pub fn confirm(&mut self, question: &Question, job: &Job) -> Result<Outcome> {
         commands::output::confirm(self, question, job)
-    }
-
-    /// The tables with hand edits that no `save` or workspace folder holds.
-    pub fn unsaved_edits(&self) -> Vec<String> {
-        commands::output::unsaved_edits(self)
-    }
-
-    /// The tables with many typed steps that no file holds, and how many each has.
-    pub fn unsaved_steps(&self) -> Vec<(String, usize)> {
-        commands::output::unsaved_steps(self)
     }
 
     /// Says that from here on somebody types the statements. Those so far came from a command line or a script.

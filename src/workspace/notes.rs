@@ -33,7 +33,7 @@ impl Workspace {
         work: impl FnOnce() -> Result<Table>,
     ) -> Result<Made> {
         let (table, heard) = job.hearing(work);
-        // A batch run may do such steps as it reads, before there is any plan to ask.
+        // A batch run may do such steps as it reads, when there are no rows to ask where the nulls are from.
         let may_stream = || {
             let mut steps = self
                 .catalog
@@ -43,8 +43,11 @@ impl Workspace {
         };
         let is_by_design = |columns: &[String]| {
             let columns = Vec::from_iter(columns.iter().map(String::as_str));
+            if may_stream() {
+                return !columns.is_empty()
+                    && columns.iter().all(|column| self.asked_for_nulls(input, column));
+            }
             !columns.is_empty()
-                && !may_stream()
                 && self.plan_of(input).is_ok_and(|plan| insight::nulls_are_by_design(&plan, &columns))
         };
         let mut notes = Vec::new();
@@ -57,6 +60,18 @@ impl Workspace {
             notes.push(text);
         }
         Ok(Made { table: table?, notes })
+    }
+
+    /// Whether the row-wise step that made a column says that it is to be null in some rows.
+    fn asked_for_nulls<'a>(&'a self, version: VersionId, mut column: &'a str) -> bool {
+        for step in self.catalog.ancestors(version).map_while(|id| self.op(id).step()) {
+            match step.computation_of(column) {
+                Some(expr) if let Some(source) = expr.as_column() => column = source,
+                Some(expr) => return expr.asks_for_nulls(),
+                None => {}
+            }
+        }
+        false
     }
 
     /// Whether this version, or one shortly before it, had this note.

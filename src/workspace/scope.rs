@@ -1,20 +1,15 @@
 //! What the binder sees: today's workspace, or the one that an old command was typed in.
-//!
-//! A version keeps what its command was bound to. A stored one has only the text, which is bound
-//! once, in the setting that it was typed in.
 
 use std::cell::Cell;
-use std::sync::Arc;
 
 use super::Workspace;
 use crate::base::error::{Error, Result, fail};
 use crate::base::job::Job;
 use crate::base::time::Zone;
-use crate::io::{LoadOptions, Source};
 use crate::lang::{self, Command, Look, Parameter, Scope, Statement, StreamCommand};
-use crate::plan::{Op, Scan, Step, TimeWindow};
+use crate::plan::{Step, TimeWindow};
 use crate::table::Schema;
-use crate::workspace::catalog::{Origin, Setting, VersionId};
+use crate::workspace::catalog::{Setting, VersionId};
 
 /// The workspace with `input` as the current version.
 pub(super) struct Viewpoint<'a> {
@@ -34,6 +29,11 @@ pub(super) struct Viewpoint<'a> {
 impl<'a> Viewpoint<'a> {
     pub fn knowing(self, tables: &'a [(String, VersionId)]) -> Self {
         Self { tables, ..self }
+    }
+
+    /// An old step is bound to the input that it really ran on, so it replaces nothing.
+    pub fn rerunning(self, setting: &'a Setting, other: Option<VersionId>) -> Self {
+        Self { past: Some((setting, other)), may_replace: false, ..self }
     }
 
     pub fn typed_in(self, setting: &'a Setting) -> Self {
@@ -61,76 +61,6 @@ impl Workspace {
 
     fn present(&self) -> Viewpoint<'_> {
         self.viewpoint(self.head().ok().map(|head| head.version))
-    }
-
-    /// Binds a step that was typed in `setting`, to these inputs.
-    pub(super) fn rebind(
-        &self,
-        text: &str,
-        setting: &Setting,
-        (input, other): (VersionId, Option<VersionId>),
-        job: &Job,
-    ) -> Result<Op> {
-        if let Err(name) = &setting.zone {
-            fail!("it was typed in the time zone {name}, which this machine does not know");
-        }
-        // An old command is bound to the input that it really ran on, so it replaces nothing.
-        let then =
-            Viewpoint { past: Some((setting, other)), may_replace: false, ..self.viewpoint(Some(input)) };
-        match bind_text(text, &then, job)? {
-            Command::Step { op, .. } => Ok(op),
-            Command::AppendTable(_) => Ok(Op::Union),
-            _ => fail!("`{text}` is not a step"),
-        }
-    }
-
-    /// Whether an old step, typed on `input`, would take the place of the time window that made that.
-    pub(super) fn replaces_window(&self, text: &str, setting: &Setting, input: VersionId) -> bool {
-        let there = self.viewpoint(Some(input)).typed_in(setting);
-        there.last_window().is_some()
-            && matches!(bind_text(text, &there, &self.job()), Ok(Command::Step { replaces_window: true, .. }))
-    }
-
-    /// What made a version.
-    pub(super) fn op(&self, id: VersionId) -> &Arc<Op> {
-        let version = self.version(id);
-        let bind = || match &version.origin {
-            Origin::Values | Origin::Sql(_) => Ok(Op::Values),
-            Origin::Append { .. } => Ok(Op::Union),
-            Origin::Step { input, other } => {
-                self.rebind(&version.text, &version.setting, (*input, *other), &self.job())
-            }
-            Origin::File(reading) => {
-                let (source, asked) = self.rebind_load(&reading.asked, &version.setting)?;
-                let (_, options) = self.rebind_load(&reading.resolved, &version.setting)?;
-                Ok(Op::Scan(Scan { source, asked, options, untidy: reading.untidy.clone() }))
-            }
-        };
-        version.op.get_or_init(|| Arc::new(bind().unwrap_or_else(|error| Op::Unbound(error.to_string()))))
-    }
-
-    /// The name by which a step called the table that it joined or appended.
-    pub(super) fn other_name(&self, id: VersionId) -> Option<String> {
-        if let Op::Join(join) = &**self.op(id) {
-            return Some(join.table.clone());
-        }
-        let version = self.version(id);
-        let Origin::Step { other: Some(_), .. } = version.origin else { return None };
-        match bind_text(&version.text, self, &self.job()) {
-            Ok(Command::AppendTable(name)) => Some(name),
-            _ => None,
-        }
-    }
-
-    /// A path that was typed in another folder still leads there.
-    fn rebind_load(&self, text: &str, setting: &Setting) -> Result<(Source, LoadOptions)> {
-        match bind_text(&format!("load {text}"), self, &self.job())? {
-            Command::Load { source: Source::Path(path), options, .. } if setting.folder != self.folder() => {
-                Ok((Source::Path(setting.folder.join(path).components().collect()), options))
-            }
-            Command::Load { source, options, .. } => Ok((source, options)),
-            _ => fail!("`{text}` is not a source"),
-        }
     }
 
     /// Whether a statement acts on the current table, or on the table named `name`.

@@ -40,7 +40,7 @@ cumsum region
 rank by region
 lag amount 2
 cumsum amount by region by date
-rolling avg amount 5m
+lag amount offset 5m
 rolling avg amount 3 min 4
 window
 window time hourly

@@ -101,17 +101,16 @@ fn label_of(key: &Scalar) -> String {
 
 /// Takes from labels that are times the date, or the midnight, that all of them share, and gives the date.
 fn shorten_times(labels: &mut [String], ty: &Type) -> String {
-    let first =
-        labels.first().and_then(|label| label.split_once(' ')).filter(|_| ty.is_time() && labels.len() > 1);
-    let Some(date) = first.map(|(date, _)| date.to_owned()) else { return String::new() };
-    if labels.iter().all(|label| label.starts_with(&date)) {
-        labels.iter_mut().for_each(|label| label.replace_range(..=date.len(), ""));
+    if !ty.is_time() || labels.len() < 2 {
+        return String::new();
+    }
+    if let Some(date) = spelling::take_out_date(labels.iter_mut().collect()) {
         return date;
     }
     let is_midnight =
         |label: &String| label.split_once(" 00:00").is_some_and(|(_, rest)| !rest.starts_with(':'));
     if labels.iter().all(is_midnight) {
-        labels.iter_mut().for_each(|label| label.truncate(date.len()));
+        labels.iter_mut().for_each(|label| label.truncate("2024-01-01".len()));
     }
     String::new()
 }

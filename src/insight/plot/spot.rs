@@ -1,6 +1,6 @@
 //! A place on a plot: the values there, and the rows behind them.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use arrow_buffer::BooleanBuffer;
 
@@ -8,10 +8,11 @@ use super::{Lines, Point};
 use crate::base::error::{Result, fail};
 use crate::base::{memory, parallel, words};
 use crate::engine::exec::{Context, Evaluator};
+use crate::insight::equal_to;
 use crate::insight::level::Level;
 use crate::insight::{Axis, Explanation, Insight, Narrative, origins, spelling};
 use crate::plan::{Draws, Lineage, Named, Node, Op};
-use crate::table::{Array, Scalar, Table, Type};
+use crate::table::{Table, Type};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Spot {
@@ -80,12 +81,6 @@ impl Insight {
             _ => Vec::new(),
         }
     }
-}
-
-fn equal_to(values: Array, key: &Scalar) -> Result<BooleanBuffer> {
-    let rows = values.len();
-    let (values, key) = values.comparable(Array::repeated(key, rows))?;
-    Ok(!&values.differences(&key, 0.0))
 }
 
 /// The rows of a series within `reach` of a point, and the place among them of the point's own, if it has one.
@@ -166,15 +161,7 @@ pub fn rows_behind(
         ),
         _ => words::count(rows.len(), "row"),
     };
-    let unplanned = || Node {
-        op: Arc::new(Op::Values),
-        inputs: Vec::new(),
-        text: String::new(),
-        table: table.clone(),
-        pruned: false,
-        agrees: OnceLock::from(true),
-        live: None,
-    };
+    let unplanned = || Node::new(Op::Values.into(), Vec::new(), "", table.clone());
     let input = lineage.last().cloned().unwrap_or_else(|| Arc::new(unplanned()));
     let [feeding, keys] = [feeding, keys].map(|names| names.into_iter().map(String::from).collect());
     let own_row = own.map(|at| rows[at] + 1);

@@ -46,8 +46,7 @@ pub fn common_values(binder: &Binder, nodes: &[&Node]) -> Result<Vec<Scalar>> {
         nodes.iter().map(|node| binder.constant(node).map(Expr::literal)).collect::<Result<_>>()?;
     let times: Result<Vec<Expr>> = exprs.iter().map(|expr| coerced(expr.clone(), &Type::Date)).collect();
     if let Some(times) = times.ok().filter(|times| times.iter().all(|time| time.ty.is_time())) {
-        let is_null = |expr: &Expr| matches!(&expr.kind, ExprKind::Literal(value) if value.is_null());
-        exprs = if times.iter().all(is_null) { exprs } else { times };
+        exprs = if times.iter().all(Expr::is_null_literal) { exprs } else { times };
     }
     let ty = binder.unified(&mut exprs, nodes.iter().copied())?;
     let widened = |(expr, node): (&Expr, &&Node)| {

@@ -132,7 +132,7 @@ impl Binder<'_> {
             )),
             None => amount::duration(text).and_then(amount::duration_value),
         };
-        let name = Name { text: text.to_owned(), quoted: false, place: place.clone() };
+        let name = Name::bare(text, place.clone());
         match value {
             Ok(value) => {
                 if self.columns()?.has(text) {
@@ -178,19 +178,26 @@ impl Binder<'_> {
         let fit_to_data =
             !to.has_places && matches!(to.ty, Type::Decimal(_) | Type::Timestamp(..) | Type::Duration(_));
         let value = self.columns()?.expr(name)?;
+        // The reader may have seen for itself that the numbers count time.
+        if how.unit.is_some() && matches!((&value.ty, &to.ty), (Type::Timestamp(..), Type::Timestamp(..))) {
+            return Ok(value);
+        }
         if how.unit.is_some() && value.ty.tick_nanos().is_some() == to.ty.tick_nanos().is_some() {
             return Err(name.error("`unit` is for casts between numbers and times, and this is not one"));
         }
         if let Some(format) = &how.format {
             // The reader has already read such times just as the format says.
-            let is_iso = ["%Y-%m-%d", "%F"].iter().any(|start| format.starts_with(start));
-            if is_iso && value.ty.is_time() && to.ty.is_time() && Pattern::for_times(format).is_ok() {
+            if is_iso(format) && value.ty.is_time() && to.ty.is_time() && Pattern::for_times(format).is_ok() {
                 return self.cast_column(name, to, &Cast { format: None, ..how.clone() });
             }
             check_format(format, &value.ty, &to.ty, how).map_err(|error| error.at(name.place.clone()))?;
         }
         cast(value, to, Cast { fit_to_data, ..how.clone() }).map_err(|error| error.at(name.place.clone()))
     }
+}
+
+pub(super) fn is_iso(format: &str) -> bool {
+    format.starts_with("%Y-%m-%d") || format.starts_with("%F")
 }
 
 /// Refuses a format that the cast would not use.

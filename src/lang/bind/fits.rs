@@ -74,7 +74,14 @@ impl Binder<'_> {
         }
         let message =
             format!("`{who}` needs {wanted}, but {} is {}", shown(self.typed(place)), a_type(&expr.ty));
-        Err(self.explained(Error::new(message).at(place.clone()), [&expr]))
+        let mut error = Error::new(message).at(place.clone());
+        if expr.ty == Type::Text
+            && matches!(fits, Fits::Number | Fits::Quantity)
+            && expr.as_literal().is_none()
+        {
+            error = error.with_hint("if it holds numbers, `::float` or `::int` reads them");
+        }
+        Err(self.explained(error, [&expr]))
     }
 
     /// Adds why a column among `exprs` is text, if the reader meant it to be something else.

@@ -1,19 +1,17 @@
-//! The built-in functions as the binder sees them: the rows of `crate::functions`, and those here that
-//! are not plain.
+//! The built-in functions as the binder sees them: the rows of `crate::functions`, and those of
+//! `scalars`, `aggregates` and `over`.
 
 use std::sync::LazyLock;
 
-use super::expr::plain_cast;
 use super::{Binder, Fits, WINDOW_FUNCTIONS, Within};
 use crate::base::error::{Error, Result};
-use crate::base::time::{Pattern, Precision, Unit, Zone, calendar};
 use crate::base::words;
 use crate::functions::{Misfit, PlainFunction, Takes, calendar as times, json, math, parts, regexes, text};
 use crate::lang::quote_name;
-use crate::lang::syntax::{self, Name, Node, NodeKind, Size, shown};
+use crate::lang::syntax::{self, Name, Node, NodeKind, Size};
 use crate::lang::{amount, verbs};
-use crate::plan::{AggregateRow, Cast, Distance, Expr, ExprKind, Function};
-use crate::table::{MAX_DIGITS, Scalar, Type};
+use crate::plan::{AggregateRow, Expr, Function};
+use crate::table::{Scalar, Type};
 
 #[derive(Clone, Copy)]
 pub struct Builtin {
@@ -41,6 +39,7 @@ pub(super) const fn builtin(
     Builtin { names, parameters, summary, bind: Bind::With(bind) }
 }
 
+use super::scalars::{OF_TIMES, OF_VALUES};
 use Fits::{Int, Number, Quantity, Text, Time};
 use Function as F;
 
@@ -68,29 +67,6 @@ pub static AGGREGATES: LazyLock<Vec<Builtin>> = LazyLock::new(|| {
     };
     AggregateRow::ALL.iter().map(builtin).collect()
 });
-
-#[rustfmt::skip]
-static OF_VALUES: &[Builtin] = &[
-    builtin(&["round"], "x, [places]", "x rounded, with halves away from zero", round),
-    builtin(&["mod"], "x, y", "the remainder, with the sign of x", |call| call.binder.operator(&F::Remainder, call.nodes, call.within)),
-    builtin(&["coalesce", "ifnull"], "x, …", "the first that is not null", |call| call.alike(F::Coalesce)),
-    builtin(&["nullif"], "x, y", "null where x equals y, else x", null_if),
-    builtin(&["least"], "x, …", "the smallest, skipping nulls", |call| call.alike(F::Least)),
-    builtin(&["greatest"], "x, …", "the largest, skipping nulls", |call| call.alike(F::Greatest)),
-    builtin(&["if", "iif"], "condition, x, y", "x where the condition is true, else y", choose),
-    builtin(&["concat"], "x, …", "the values as one text, skipping nulls", concat),
-];
-
-#[rustfmt::skip]
-static OF_TIMES: &[Builtin] = &[
-    builtin(&["date"], "time", "the day that holds the time", |call| Ok(plain_cast(call.argument(0, Time)?, Type::Date))),
-    builtin(&["date_trunc"], "'unit', time", "the start of the year, month, week, hour and so on", bin),
-    builtin(&["date_bin", "time_bucket"], "size, time, [origin]", "the start of the tumbling window that holds the time", bin),
-    builtin(&["strptime"], "text, 'format'", "the timestamp that the text spells, as in '%d/%m/%Y %H:%M'", |call| strptime(call, false)),
-    builtin(&["try_strptime"], "text, 'format'", "the same, or null where the text does not fit", |call| strptime(call, true)),
-    builtin(&["epoch"], "time", "seconds since 1970, or the seconds in a duration", epoch),
-    builtin(&["now"], "", "the present moment, in the local zone", |call| Ok(Expr::literal(call.binder.now()))),
-];
 
 /// What other tools call a function, and what to write here.
 const ELSEWHERE: [(&[&str], &str); 8] = [
@@ -185,7 +161,7 @@ impl Binder<'_> {
 
     pub(super) fn call(&self, call: &syntax::Call, node: &Node, within: Within) -> Result<Expr> {
         let (row, name) = (self.builtin(&call.name)?, call.name.shown());
-        let (nodes, filter) = node.children.split_at(node.children.len() - usize::from(call.filtered));
+        let (nodes, filter) = node.arguments();
         if !row.takes(nodes.len()) {
             let message = format!("{name} does not take {}", words::count(nodes.len(), "argument"));
             return Err(Error::new(message).with_hint(format!("write `{}`", row.shape())));
@@ -198,7 +174,7 @@ impl Binder<'_> {
         if call.ignore_nulls && row.is_among(&FUNCTIONS) {
             return Err(Error::new(format!("`ignore nulls` is for window functions, and {name} is not one")));
         }
-        let call = Invocation { binder: self, call, nodes, filter: filter.first(), within };
+        let call = Invocation { binder: self, call, nodes, filter, within };
         match row.bind {
             Bind::Plain(row) => call.plain(row),
             Bind::Aggregate(row) => call.aggregate(row),
@@ -212,7 +188,7 @@ impl Binder<'_> {
 }
 
 impl Invocation<'_> {
-    fn argument(&self, index: usize, fits: Fits) -> Result<Expr> {
+    pub(super) fn argument(&self, index: usize, fits: Fits) -> Result<Expr> {
         let node = &self.nodes[index];
         self.binder.fitted(self.binder.node(node, self.within)?, &node.place, fits, &self.call.name.text)
     }
@@ -254,21 +230,21 @@ impl Invocation<'_> {
         }
     }
 
-    fn time_or_duration(&self, index: usize) -> Result<Expr> {
+    pub(super) fn time_or_duration(&self, index: usize) -> Result<Expr> {
         let value = self.argument(index, Fits::Any)?;
         let fits = if matches!(value.ty, Type::Duration(_)) { Fits::Any } else { Time };
         self.binder.fitted(value, &self.nodes[index].place, fits, &self.call.name.text)
     }
 
     /// The arguments, in a type that they share.
-    fn shared(&self) -> Result<(Vec<Expr>, Type)> {
+    pub(super) fn shared(&self) -> Result<(Vec<Expr>, Type)> {
         let mut values =
             (0..self.nodes.len()).map(|index| self.argument(index, Fits::Any)).collect::<Result<Vec<_>>>()?;
         let ty = self.binder.unified(&mut values, self.nodes)?;
         Ok((values, ty))
     }
 
-    fn alike(&self, function: Function) -> Result<Expr> {
+    pub(super) fn alike(&self, function: Function) -> Result<Expr> {
         self.shared().map(|(values, ty)| Expr::call(function, values, ty))
     }
 
@@ -289,87 +265,4 @@ impl Invocation<'_> {
                 .at(self.nodes[index].place.clone())),
         }
     }
-}
-
-fn round(call: &Invocation) -> Result<Expr> {
-    let most = i64::from(MAX_DIGITS);
-    let places =
-        call.size(1)?.map_or(Ok(0), |size| size.whole("the number of places", -most))?.min(most) as i8;
-    let kept = places.max(0) as u8;
-    let value = call.argument(0, Number)?;
-    let ty = value.ty.scale().map_or(Type::Float, |scale| Type::exact(scale.min(kept)));
-    Ok(Expr::call(F::Round(places), vec![value], ty))
-}
-
-fn null_if(call: &Invocation) -> Result<Expr> {
-    let (values, _) = call.shared()?;
-    let ty = values[0].ty.clone();
-    Ok(Expr::call(F::NullIf, values, ty))
-}
-
-fn choose(call: &Invocation) -> Result<Expr> {
-    call.binder.case(call.nodes, call.within)
-}
-
-fn concat(call: &Invocation) -> Result<Expr> {
-    let part = |index: usize| {
-        let text = plain_cast(call.argument(index, Fits::Any)?, Type::Text);
-        Ok(match text.as_literal() {
-            Some(constant) if !constant.is_null() => text,
-            _ => Expr::call(F::Coalesce, vec![text, Expr::literal(Scalar::text(""))], Type::Text),
-        })
-    };
-    Ok(Expr::call(F::Concat, (0..call.nodes.len()).map(part).collect::<Result<_>>()?, Type::Text))
-}
-
-/// A format with an offset gives instants, shown in UTC.
-fn strptime(call: &Invocation, or_null: bool) -> Result<Expr> {
-    let (text, format) = (call.argument(0, Fits::Any)?, call.quoted(1, "a format")?);
-    Pattern::for_times(format).map_err(|error| error.at(call.nodes[1].place.clone()))?;
-    // The reader has already read such times just as the format says.
-    if text.ty.is_time() && ["%Y-%m-%d", "%F"].iter().any(|start| format.starts_with(start)) {
-        let ty = text.ty.common(&Type::Timestamp(Precision::Micro, None)).unwrap_or(Type::Date);
-        return Ok(plain_cast(text, ty));
-    }
-    let text = call.binder.fitted(text, &call.nodes[0].place, Text, &call.call.name.text)?;
-    let has = |codes: &[&str]| format.split("%%").any(|part| codes.iter().any(|code| part.contains(code)));
-    let precision = if has(&["%9f", "%n"]) { Precision::Nano } else { Precision::Micro };
-    let ty = Type::Timestamp(precision, has(&["%z", "%:z", "%Z", "%s"]).then(Zone::utc));
-    let how = Cast { format: Some(format.into()), or_null, ..Cast::default() };
-    Ok(Expr { kind: ExprKind::Cast(Box::new(text), how), ty })
-}
-
-fn bin(call: &Invocation) -> Result<Expr> {
-    let (time, first) = (call.argument(1, Time)?, &call.nodes[0]);
-    let unit = match &first.kind {
-        NodeKind::Text(word) | NodeKind::Column(Name { text: word, .. })
-            if word.chars().all(char::is_alphabetic) =>
-        {
-            Some(amount::unit_after("", word).map_err(|error| error.at(first.place.clone()))?)
-        }
-        _ => None,
-    };
-    let size = match unit.map(Unit::span) {
-        Some(span) => Size { distance: Distance::Time(span), place: first.place.clone() },
-        None => first.to_size()?,
-    };
-    let Distance::Time(step) = call.binder.along(size.positive("the size")?, &time)? else {
-        return Err(size.error(format!("{} is not a duration", shown(call.binder.typed(&size.place)))));
-    };
-    let origin = match call.nodes.get(2) {
-        Some(origin) => call.binder.origin(origin, &time.ty)?,
-        None => Scalar::exact(Type::Date, if step.in_weeks { calendar::FIRST_MONDAY.into() } else { 0 }),
-    };
-    let ty = Binder::bounds_type(&time.ty, [&Distance::Time(step)], &origin);
-    Ok(Expr::call(F::Bin { step, origin }, vec![time], ty))
-}
-
-fn epoch(call: &Invocation) -> Result<Expr> {
-    let time = call.time_or_duration(0)?;
-    let ty = match time.ty {
-        Type::Date => Type::Int,
-        Type::Timestamp(Precision::Nano, _) | Type::Duration(Precision::Nano) => Type::Decimal(9),
-        _ => Type::Decimal(6),
-    };
-    Ok(Expr::call(F::Epoch, vec![time], ty))
 }

@@ -13,6 +13,7 @@ mod grid;
 mod operators;
 mod outputs;
 mod over;
+mod scalars;
 
 use std::cell::{OnceCell, RefCell};
 
@@ -42,7 +43,7 @@ pub fn bind(statement: &Statement, scope: &dyn Scope, job: &Job) -> Result<Comma
     }
     let command =
         statement.row.bind(&binder, &statement.arguments).map_err(|error| statement.locate(error))?;
-    binder.take_notes().into_iter().for_each(|note| job.note(note));
+    binder.notes.take().into_iter().for_each(|note| job.note(note));
     Ok(command)
 }
 
@@ -92,7 +93,7 @@ impl<'a> Binder<'a> {
         self.notes.borrow_mut().push(note.into());
     }
 
-    pub fn take_notes(&self) -> Vec<String> {
-        self.notes.take()
+    pub fn adopt_notes(&self, other: &Binder) {
+        self.notes.borrow_mut().extend(other.notes.take());
     }
 }

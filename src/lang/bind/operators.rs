@@ -111,10 +111,7 @@ impl Binder<'_> {
 
     /// Logs are often in UTC without saying so, and `now()` is in the local zone.
     pub fn note_if_read_as_local<'a>(&self, operands: impl IntoIterator<Item = (&'a Node, &'a Expr)>) {
-        fn calls_now(node: &Node) -> bool {
-            matches!(&node.kind, NodeKind::Call(call) if call.name.text == "now")
-                || node.children.iter().any(calls_now)
-        }
+        let calls_now = |node: &Node| node.find(&|part| part.is_call_of(&["now"])).is_some();
         let (mut zone, mut plain) = (None, None);
         for (node, operand) in operands {
             match &operand.ty {

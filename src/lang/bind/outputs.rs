@@ -21,18 +21,16 @@ impl Binder<'_> {
         };
         let (mut parts, mut pending) = (Vec::new(), vec![node]);
         while let Some(node) = pending.pop().filter(|_| parts.len() < NAME_PARTS) {
-            let mut children = node.children.as_slice();
             match &node.kind {
                 NodeKind::Column(name) => parts.push(column(name)),
                 NodeKind::Call(call) => {
                     parts.push(
                         [call.name.text.as_str(), if call.distinct { "_distinct" } else { "" }].concat(),
                     );
-                    children = &children[..children.len() - usize::from(call.filtered)];
                 }
                 _ => {}
             }
-            pending.extend(children.iter().rev());
+            pending.extend(node.arguments().0.iter().rev());
         }
         if parts.is_empty() { "value".into() } else { parts.join("_") }
     }

@@ -4,7 +4,6 @@ use super::aggregates::nested;
 use super::functions::{Builtin, Invocation, builtin};
 use super::{Binder, Fits, Within};
 use crate::base::error::{Error, Result};
-use crate::lang::amount::magnitude;
 use crate::lang::quote_name;
 use crate::lang::syntax::{
     Bound, FrameSyntax, FrameUnit, Name, Node, NodeKind, OrderKey, Size, Window, shown,
@@ -144,15 +143,12 @@ impl Binder<'_> {
                 Bound::Following(node) => steps(node).map(Some),
             }
         };
-        let range = |bound: &Bound| {
+        let range = |bound: &Bound| -> Result<_> {
             let (Bound::Preceding(node) | Bound::Following(node)) = bound else {
                 return Ok(matches!(bound, Bound::Current).then_some(RangeBound::PEERS));
             };
             let size = node.to_size()?;
-            if magnitude(&size.distance) < 0.0 {
-                return Err(size.error("a frame's distance cannot be negative"));
-            }
-            let distance = self.along_order(&size, framing)?;
+            let distance = self.along_order(size.not_negative("a frame's distance")?, framing)?;
             let distance = if matches!(bound, Bound::Preceding(_)) { distance.reversed() } else { distance };
             Ok(Some(RangeBound { distance: Some(distance), inclusive: true }))
         };

@@ -45,10 +45,6 @@ pub(super) const INFIX: [(&str, Function, u8); 14] = [
     ("%", Function::Remainder, 4),
 ];
 
-pub(super) fn operator(function: Function, operands: Vec<Node>, place: &Place) -> Result<Node> {
-    Node::new(NodeKind::Operator(function), operands, place.clone())
-}
-
 /// Joins conditions as a balanced tree, so that a long chain is not a deep one.
 pub(in crate::lang) fn balanced(function: &Function, mut nodes: Vec<Node>) -> Result<Node> {
     if nodes.len() == 1 {
@@ -57,7 +53,7 @@ pub(in crate::lang) fn balanced(function: &Function, mut nodes: Vec<Node>) -> Re
     let right = balanced(function, nodes.split_off(nodes.len().div_ceil(2)))?;
     let left = balanced(function, nodes)?;
     let place = left.place.start..right.place.end;
-    operator(function.clone(), vec![left, right], &place)
+    Node::operator(function.clone(), vec![left, right], &place)
 }
 
 impl Parser<'_> {
@@ -86,7 +82,7 @@ impl Parser<'_> {
             return self.operation(COMPARISON);
         }
         let condition = self.nested(Self::negation)?;
-        operator(Function::Not, vec![condition], &self.since(start))
+        Node::operator(Function::Not, vec![condition], &self.since(start))
     }
 
     /// An operand, with the operators that bind at least as tightly as `least`.
@@ -100,7 +96,7 @@ impl Parser<'_> {
             } else if let Some((_, function, binds)) = infix {
                 self.take(None);
                 let right = self.operation(binds + 1)?;
-                left = operator(function.clone(), vec![left, right], &self.since(start))?;
+                left = Node::operator(function.clone(), vec![left, right], &self.since(start))?;
             } else if least == COMPARISON && self.at_predicate() {
                 left = self.predicate(left)?;
             } else {
@@ -109,7 +105,7 @@ impl Parser<'_> {
         }
     }
 
-    pub(super) fn at_predicate(&self) -> bool {
+    fn at_predicate(&self) -> bool {
         let steps = usize::from(self.at("not"));
         self.at("is") || ["in", "between", "like", "ilike"].iter().any(|word| self.ahead_is(steps, word))
     }
@@ -125,20 +121,23 @@ impl Parser<'_> {
         } else if self.eat("in") {
             let mut nodes = self.parenthesized(|parser| parser.list(Self::expr))?;
             nodes.insert(0, subject);
-            operator(Function::In, nodes, &self.since(start))?
+            Node::operator(Function::In, nodes, &self.since(start))?
         } else if self.eat("between") {
             let low = self.operation(COMPARISON + 1)?;
             self.require("and")?;
             let (high, place) = (self.operation(COMPARISON + 1)?, self.since(start));
-            let above = operator(Function::GreaterOrEqual, vec![subject.clone(), low], &place)?;
-            let below = operator(Function::LessOrEqual, vec![subject, high], &place)?;
-            operator(Function::And, vec![above, below], &place)?
+            let above = Node::operator(Function::GreaterOrEqual, vec![subject.clone(), low], &place)?;
+            let below = Node::operator(Function::LessOrEqual, vec![subject, high], &place)?;
+            Node::operator(Function::And, vec![above, below], &place)?
         } else {
             let ignore_case = self.choice(&[("like", false), ("ilike", true)])?;
-            let pattern = self.operation(COMPARISON + 1)?;
-            operator(Function::Like { ignore_case }, vec![subject, pattern], &self.since(start))?
+            let mut operands = vec![subject, self.operation(COMPARISON + 1)?];
+            if self.in_sql && self.eat_quietly("escape") {
+                operands.push(self.signed()?);
+            }
+            Node::operator(Function::Like { ignore_case }, operands, &self.since(start))?
         };
-        if negated { operator(Function::Not, vec![test], &self.since(start)) } else { Ok(test) }
+        if negated { Node::operator(Function::Not, vec![test], &self.since(start)) } else { Ok(test) }
     }
 
     /// What follows `is [not]`. None of these tests gives null.
@@ -147,19 +146,19 @@ impl Parser<'_> {
         let truth = |value, place: &Place| Node::leaf(NodeKind::Value(Scalar::bool(value)), place.clone());
         if self.eat("distinct from") {
             let (other, place) = (self.operation(COMPARISON + 1)?, self.since(start));
-            let is_null = |node: &Node| operator(Function::IsNull, vec![node.clone()], &place);
+            let is_null = |node: &Node| Node::operator(Function::IsNull, vec![node.clone()], &place);
             let one_is_null =
-                operator(Function::NotEqual, vec![is_null(&subject)?, is_null(&other)?], &place)?;
-            let differs = operator(Function::NotEqual, vec![subject, other], &place)?;
-            return operator(Function::Coalesce, vec![differs, one_is_null], &place);
+                Node::operator(Function::NotEqual, vec![is_null(&subject)?, is_null(&other)?], &place)?;
+            let differs = Node::operator(Function::NotEqual, vec![subject, other], &place)?;
+            return Node::operator(Function::Coalesce, vec![differs, one_is_null], &place);
         }
         let (value, place) = (
             self.choice(&[("null", None), ("true", Some(true)), ("false", Some(false))])?,
             self.since(start),
         );
-        let Some(value) = value else { return operator(Function::IsNull, vec![subject], &place) };
-        let same = operator(Function::Equal, vec![subject, truth(value, &place)], &place)?;
-        operator(Function::Coalesce, vec![same, truth(false, &place)], &place)
+        let Some(value) = value else { return Node::operator(Function::IsNull, vec![subject], &place) };
+        let same = Node::operator(Function::Equal, vec![subject, truth(value, &place)], &place)?;
+        Node::operator(Function::Coalesce, vec![same, truth(false, &place)], &place)
     }
 
     /// One value, perhaps with a sign before it or a `::type` after it.
@@ -170,7 +169,7 @@ impl Parser<'_> {
             self.take(None);
             let value = self.nested(Self::signed)?;
             return if negative {
-                operator(Function::Negate, vec![value], &self.since(start))
+                Node::operator(Function::Negate, vec![value], &self.since(start))
             } else {
                 Ok(value)
             };
@@ -272,7 +271,7 @@ impl Parser<'_> {
                 if let Some(subject) = &subject {
                     admit_nodes(subject.size() * (children.len() / 2 + 1), &subject.place)?;
                     let place = condition.place.clone();
-                    condition = operator(Function::Equal, vec![subject.clone(), condition], &place)?;
+                    condition = Node::operator(Function::Equal, vec![subject.clone(), condition], &place)?;
                 }
                 parser.require("then")?;
                 children.extend([condition, parser.expr()?]);
@@ -292,11 +291,7 @@ impl Parser<'_> {
 
     fn call(&mut self) -> Result<Node> {
         let start = self.start();
-        let name = Name {
-            text: composed(self.text()).to_lowercase(),
-            quoted: false,
-            place: self.take(Some(Role::Function)),
-        };
+        let name = Name::bare(composed(self.text()).to_lowercase(), self.take(Some(Role::Function)));
         if let "cast" | "try_cast" = name.text.as_str() {
             let (value, to) = self.parenthesized(|parser| {
                 let value = parser.expr()?;

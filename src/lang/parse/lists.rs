@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::{Expected, Parser, Role};
-use crate::base::error::Result;
+use crate::base::error::{Place, Result};
 use crate::base::quote::RESERVED;
 use crate::base::time::Unit;
 use crate::lang::amount;
@@ -94,8 +94,7 @@ impl Parser<'_> {
         }
         let start = self.start();
         let counts = self.at("count");
-        let name =
-            Name { text: self.text().to_owned(), quoted: false, place: self.take(Some(Role::Function)) };
+        let name = Name::bare(self.text(), self.take(Some(Role::Function)));
         // In `rolling count order 3`, what looks like a clause or a size is the column.
         let is_before_size = matches!(self.ahead(1).0, TokenKind::Numeric | TokenKind::Text);
         let at_size = matches!(self.kind(), TokenKind::Numeric | TokenKind::Text);
@@ -120,6 +119,13 @@ impl Parser<'_> {
         let last = self.column(Fits::Any)?;
         let place = first.place.start..last.place.end;
         Ok(Node::leaf(NodeKind::Range(first, last), place))
+    }
+
+    /// One row of `values`, and its place.
+    pub fn row(&mut self) -> Result<(Vec<Node>, Place)> {
+        let start = self.start();
+        self.eat_quietly("row");
+        Ok((self.parenthesized(|parser| parser.list(Self::expr))?, self.since(start)))
     }
 
     /// `NAME = EXPR, …`.

@@ -3,6 +3,7 @@
 use super::Parser;
 use crate::base::error::{Error, Result};
 use crate::lang::lexer::TokenKind;
+use crate::lang::syntax::Name;
 use crate::lang::syntax::{Bound, FrameSyntax, FrameUnit, Node, NodeKind, Window};
 use crate::plan::Exclude;
 
@@ -33,7 +34,16 @@ impl Parser<'_> {
         Node::new(NodeKind::Over(Box::new(window)), vec![call], place)
     }
 
-    pub fn window(&mut self) -> Result<Window> {
+    /// `NAME as (…), …`.
+    pub fn named_windows(&mut self) -> Result<Vec<(Name, Window)>> {
+        self.list(|parser| {
+            let name = parser.new_name()?;
+            parser.require("as")?;
+            Ok((name, parser.window()?))
+        })
+    }
+
+    fn window(&mut self) -> Result<Window> {
         self.parenthesized(|parser| {
             let (mut window, mut first) = (Window::default(), true);
             loop {

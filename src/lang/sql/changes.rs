@@ -3,7 +3,7 @@
 use super::dialect::filled;
 use super::relation::{Relation, same, stored};
 use super::select::{refuse_early, terms};
-use super::tree::{Body, ColumnDefinition, Path, Query};
+use super::tree::{Body, ColumnDefinition, OnConflict, Path, Query};
 use super::{Compiler, Effect, Id, print};
 use crate::base::error::{Error, Result};
 use crate::base::words;
@@ -45,10 +45,15 @@ impl Compiler<'_> {
         }
     }
 
-    pub(super) fn insert(&mut self, table: &Path, names: &[Name], query: &Query) -> Result<Effect> {
+    pub(super) fn insert(
+        &mut self,
+        table: &Path,
+        names: &[Name],
+        query: &Query,
+        on_conflict: Option<OnConflict>,
+    ) -> Result<Effect> {
         let ((name, old), mark) = (self.stored_table(table)?, self.stages.mark());
-        let (mut target, declared) =
-            (Relation::new(old, self.stages.schema(old), &name), self.declared(&name, old));
+        let (mut target, declared) = (self.relation(old, &name), self.declared(&name, old));
         let declared: Vec<_> = target
             .columns
             .iter()
@@ -57,7 +62,7 @@ impl Compiler<'_> {
         let mut places = Vec::new();
         for name in names {
             let path = Path::plain(name.clone());
-            let at = target.find(&path, true)?.ok_or_else(|| target.missing(&path))?;
+            let at = target.require(&path)?;
             if places.contains(&at) {
                 return Err(name.error(format!("{} is given twice", name.shown())));
             }
@@ -77,9 +82,7 @@ impl Compiler<'_> {
             })
         };
         let default = |at: usize| {
-            declared[at]
-                .and_then(|column| column.default.clone())
-                .unwrap_or(Node::leaf(NodeKind::Null, query.place.clone()))
+            declared[at].and_then(|column| column.default.clone()).unwrap_or(Node::null(&query.place))
         };
         let mut query = query.clone();
         if let Body::Values(rows) = &mut query.body {
@@ -102,7 +105,7 @@ impl Compiler<'_> {
         for (at, field) in target.schema.fields().iter().enumerate() {
             let mut value =
                 match places.iter().position(|given| *given == at).map(|given| &rows.columns[given]) {
-                    Some(given) if given.is_null => Node::leaf(NodeKind::Null, place.clone()),
+                    Some(given) if given.is_null => Node::null(place),
                     Some(given) => stored(&given.stored, place),
                     None => self
                         .lowered(&self.prepared(&default(at), &[])?, &mut rows.clone())
@@ -134,6 +137,19 @@ impl Compiler<'_> {
             self.stage(&mut rows, &text, place)?;
         }
         self.append(&mut target, &Relation { title: "new_rows".into(), ..rows })?;
+        if let Some(way) = on_conflict {
+            let key = declared.iter().flatten().filter(|column| column.in_primary_key);
+            let key = print::list(key, |column| print::name(&column.name.text));
+            let has_others =
+                self.declaration(&name, old).is_some_and(|(text, _)| text.to_lowercase().contains("unique"));
+            if key.is_empty() || has_others {
+                self.job.note("only a declared primary key makes a conflict here, and `unique` does not");
+            }
+            if !key.is_empty() {
+                let kept = if way == OnConflict::Replace { "last" } else { "first" };
+                self.quiet_stage(&mut target, &format!("distinct {key} keep {kept}"))?;
+            }
+        }
         // Typed rows go into the table's own stage, so that a thousand statements are not a thousand joins deep.
         match self.declaration(&name, old).filter(|_| self.read.is_empty()) {
             Some((declaration, _)) => Ok(Effect::SetUp(
@@ -152,14 +168,14 @@ impl Compiler<'_> {
         (table, id, column): (&str, Id, &str),
         rows: &Relation,
     ) -> Result<Node> {
-        let given = self.probe(rows.id, &format!("agg count({}) = count()", print::expr(&value)))?;
-        if given[0].value == Value::Bool(true) {
+        if self.holds(rows.id, &format!("count({}) = count()", print::expr(&value)))? {
             return Ok(value);
         }
         // A number is not used again once its row has been deleted.
         let mut last = i128::from(first) - i128::from(step);
         for id in [id].into_iter().chain(self.declaration(table, id).map(|(_, rows)| rows)) {
-            if let Value::Exact(most) = self.probe(id, &format!("agg max({})", print::name(column)))?[0].value
+            if let Value::Exact(most) =
+                self.first_row_of(id, &format!("agg max({})", print::name(column)))?[0].value
             {
                 last = last.max(most);
             }
@@ -187,7 +203,7 @@ impl Compiler<'_> {
         let mut changes = Vec::new();
         for (column, value) in assignments {
             let path = Path::plain(column.clone());
-            let field = &schema.fields()[rows.find(&path, true)?.ok_or_else(|| rows.missing(&path))?];
+            let field = &schema.fields()[rows.require(&path)?];
             let value = self.lowered(&self.prepared(value, &[])?, &mut rows)?;
             let value = self.fitted(
                 value,
@@ -211,7 +227,7 @@ impl Compiler<'_> {
         };
         self.stage(&mut rows, &text, &self.statement.place)?;
         if rows.schema.fields().len() > schema.fields().len() {
-            self.help(&mut rows, &format!("select {}", print::list(schema.names(), print::name)))?;
+            self.quiet_stage(&mut rows, &format!("select {}", print::list(schema.names(), print::name)))?;
         }
         Ok(Effect::SetUp(name, rows.id))
     }

@@ -24,7 +24,7 @@ pub fn as_number(node: &Node) -> Option<Node> {
     let NodeKind::Text(text) = &node.kind else { return None };
     let digits = text.trim().strip_prefix('-').unwrap_or(text.trim());
     amount::number(digits).filter(|_| digits.starts_with(|first: char| first.is_ascii_digit()))?;
-    let number = Node::leaf(NodeKind::Numeric(digits.into()), node.place.clone());
+    let number = Node::numeric(digits, &node.place);
     if digits.len() < text.trim().len() { filled("-a", &[number], &node.place).ok() } else { Some(number) }
 }
 
@@ -40,10 +40,6 @@ fn dashed_date(node: &mut Node) {
     if let [Ok(year), Ok(month), Ok(day)] = parts.map(str::parse::<u16>) {
         node.kind = NodeKind::Text(format!("{year:04}-{month:02}-{day:02}{clock}"));
     }
-}
-
-fn is_call(node: &Node, names: &[&str]) -> bool {
-    matches!(&node.kind, NodeKind::Call(call) if names.contains(&&*call.name.text))
 }
 
 impl Compiler<'_> {
@@ -65,7 +61,7 @@ impl Compiler<'_> {
                     return Ok(moved);
                 } else if *function == Add
                     && types.iter().all(|ty| *ty == Some(Type::Text))
-                    && !parts.iter().any(|part| is_call(part, &["strftime"]))
+                    && !parts.iter().any(|part| part.is_call_of(&["strftime"]))
                 {
                     return Node::new(NodeKind::Operator(Concat), parts, node.place);
                 } else if types.iter().flatten().all(|ty| ty.tick_nanos().is_none()) {
@@ -128,7 +124,7 @@ impl Compiler<'_> {
             }
             ("lag" | "lead", [value, _, default]) => self.unify(vec![value, default], relation)?,
             ("sum" | "avg" | "round" | "abs", [value, ..])
-                if is_call(value, &["strftime"]) || matches!(value.kind, NodeKind::Null) =>
+                if value.is_call_of(&["strftime"]) || matches!(value.kind, NodeKind::Null) =>
             {
                 *value = cast_to(value.clone(), Type::Int)?;
             }
@@ -216,9 +212,9 @@ impl Compiler<'_> {
                 cast_to(value, Type::Timestamp(crate::base::time::Precision::Micro, None))?
             }
             (_, Some(Type::Decimal(_) | Type::Float), Type::Int)
-                if !is_call(&value, &["floor", "ceil", "ceiling"]) =>
+                if !value.is_call_of(&["floor", "ceil", "ceiling"]) =>
             {
-                if !is_call(&value, &["round"]) && !to.has_places {
+                if !value.is_call_of(&["round"]) && !to.has_places {
                     self.job.note("a cast to int rounds, as in PostgreSQL and MySQL; SQLite and SQL Server cut the fraction off");
                 }
                 filled("round(a)", &[value], &place)?
@@ -241,7 +237,7 @@ fn numeric(node: Node, ty: Option<Type>) -> Result<Node> {
         (_, NodeKind::Text(_)) => Ok(as_number(&node).unwrap_or(node)),
         (Some(Type::Bool), _) => cast_to(node, Type::Int),
         (Some(Type::Text), _)
-            if is_call(&node, &["strftime", "substr", "substring", "left", "right", "split_part"]) =>
+            if node.is_call_of(&["strftime", "substr", "substring", "left", "right", "split_part"]) =>
         {
             cast_to(node, Type::Int)
         }

@@ -5,14 +5,14 @@
 
 use super::Compiler;
 use super::join::Pair;
-use super::relation::{Column, Relation, Sight, same};
+use super::relation::{Column, Relation, Visibility, same};
 use super::select::{path_of, refuse_early};
 use super::subquery::has_subquery;
-use super::tree::{Joined, Meeting, Path, Side, Source};
+use super::tree::{Constraint, Joined, Path, Side, Source};
 use crate::base::error::{Error, ErrorKind, Place, Result};
 use crate::lang::parse::balanced;
 use crate::lang::syntax::{Name, Node, NodeKind};
-use crate::plan::Function;
+use crate::plan::{Function, JoinKind};
 
 /// The conditions joined by `and`, if there are any.
 pub fn all(conditions: Vec<Node>) -> Result<Option<Node>> {
@@ -86,18 +86,17 @@ impl Compiler<'_> {
     ) -> Result<Relation> {
         let pair = Pair::new(left, right)?;
         let is_known = |path: &Path| {
-            pair.both.find(path, false).is_ok_and(|found| found.is_some())
-                || pair.both.link.is_some() && self.outer_column(path).is_some()
+            pair.both.has(path) || pair.both.link.is_some() && self.outer_column(path).is_some()
         };
         let is_ready = |node: &Node| {
             !has_subquery(node) && refuse_early(node, "where").is_ok() && paths_in(node).iter().all(is_known)
         };
         let ready = conditions.extract_if(.., |condition| is_ready(condition)).collect();
-        self.join_on(pair, ready, "inner", place)
+        self.join_on(pair, ready, JoinKind::Inner, place)
     }
 
     pub(super) fn crossed(&mut self, left: Relation, right: Relation) -> Result<Relation> {
-        self.join(Pair::new(left, right)?, None, "inner")
+        self.join(Pair::new(left, right)?, None, JoinKind::Inner)
     }
 
     /// With a `start`, every query among the tables sees the columns before it.
@@ -119,7 +118,7 @@ impl Compiler<'_> {
         let is_lateral = |joined: &Joined| matches!(joined.source, Source::Query { is_lateral, .. } if is_lateral || start.is_some());
         if start.is_none()
             && from.len() > 2
-            && from.iter().all(|joined| matches!(joined.meeting, Meeting::Cross) && !is_lateral(joined))
+            && from.iter().all(|joined| matches!(joined.constraint, Constraint::Cross) && !is_lateral(joined))
         {
             return self.in_best_order(from, conditions);
         }
@@ -130,8 +129,8 @@ impl Compiler<'_> {
             relation = Some(match relation {
                 None => self.source(joined)?,
                 Some(left) if is_lateral(joined) => self.lateral(left, joined)?,
-                Some(left) => match (&joined.meeting, self.source(joined)?) {
-                    (Meeting::Cross, right) if may_filter => {
+                Some(left) => match (&joined.constraint, self.source(joined)?) {
+                    (Constraint::Cross, right) if may_filter => {
                         self.meet(left, right, conditions, &joined.place)?
                     }
                     (_, right) => self.joined(left, right, joined, None)?,
@@ -152,8 +151,7 @@ impl Compiler<'_> {
         while !waiting.is_empty() {
             let reads = |node: &Node, of: &Relation| {
                 let paths = paths_in(node);
-                !paths.is_empty()
-                    && paths.iter().all(|path| of.find(path, false).is_ok_and(|found| found.is_some()))
+                !paths.is_empty() && paths.iter().all(|path| of.has(path))
             };
             let is_tied = |next: &Relation| {
                 let equalities =
@@ -178,7 +176,7 @@ impl Compiler<'_> {
             Source::Past(path, travel) => {
                 let (name, _) = self.stored_table(path)?;
                 let id = self.stages.past(&name, travel).map_err(|error| error.at(joined.place.clone()))?;
-                Relation::new(id, self.stages.schema(id), &name)
+                self.relation(id, &name)
             }
             Source::Query { query, .. } => self.query(query, None)?,
             Source::Series { name, arguments } => self.series(name, arguments, joined)?,
@@ -186,8 +184,7 @@ impl Compiler<'_> {
                 let id =
                     self.stages.load(&path.text, self.job).map_err(|error| error.at(path.place.clone()))?;
                 let stem = std::path::Path::new(&path.text).file_stem().unwrap_or_default().to_string_lossy();
-                let relation =
-                    Relation::new(id, self.stages.schema(id), if stem.is_empty() { "file" } else { &stem });
+                let relation = self.relation(id, if stem.is_empty() { "file" } else { &stem });
                 return relation.called(
                     Some(joined.alias.as_ref().map_or(&*stem, |alias| &alias.text)),
                     &joined.columns,
@@ -198,7 +195,7 @@ impl Compiler<'_> {
                 if joined.alias.is_none() {
                     return Ok(relation);
                 }
-                relation.columns.retain(|column| column.sight == Sight::Plain);
+                relation.columns.retain(|column| column.visibility == Visibility::Plain);
                 relation
             }
         };

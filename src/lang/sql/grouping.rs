@@ -1,7 +1,7 @@
 //! `group by`: the aggregates are lifted out of the later clauses into one `agg`, whose columns take their place.
 
 use super::percentile::is_discrete;
-use super::relation::{Column, Relation, Sight, stored};
+use super::relation::{Column, Relation, Visibility, stored};
 use super::select::{path_of, refuse_early};
 use super::subquery::has_subquery;
 use super::tree::Special;
@@ -180,7 +180,7 @@ impl Compiler<'_> {
             groups.aggregates.push(Value { name, node: stored("", place), text: "count()".into() });
         }
         if let Some(order) = &groups.order {
-            self.help(relation, &format!("sort {order}"))?;
+            self.quiet_stage(relation, &format!("sort {order}"))?;
         }
         let input = relation.clone();
         for (index, set) in sets.iter().enumerate() {
@@ -192,7 +192,7 @@ impl Compiler<'_> {
             let flag =
                 |keys: &[usize]| keys.iter().fold(0, |bits, key| 2 * bits + u64::from(!set.contains(key)));
             if !groups.flags.is_empty() {
-                self.help(
+                self.quiet_stage(
                     &mut part,
                     &format!(
                         "let {}",
@@ -229,7 +229,7 @@ impl Compiler<'_> {
         let own = |column: &Column| {
             all.columns
                 .iter()
-                .find(|own| own.sight == column.sight)
+                .find(|own| own.visibility == column.visibility)
                 .map(|own| (own.stored.clone(), column.stored.clone()))
         };
         let mut names: Vec<(String, String)> =
@@ -237,7 +237,7 @@ impl Compiler<'_> {
         names.push((key, link.clone()));
         let text =
             format!("select {}", print::list(&names, |(old, new)| print::named(&stored(old, &(0..0)), new)));
-        self.help(&mut all, &text)?;
+        self.quiet_stage(&mut all, &text)?;
         let found = Relation { title: "groups".into(), ..found };
         let text = format!("join {} on {}", self.title(&found), print::name(&names[names.len() - 1].1));
         self.run(&mut all, &text, Some(found.id), &self.job.muted())?;
@@ -247,7 +247,7 @@ impl Compiler<'_> {
             .filter(|value| ["count(", "count_distinct("].iter().any(|call| value.text.starts_with(call)));
         let zeros = print::list(counts, |value| format!("{0} = coalesce({0}, 0)", print::name(&value.name)));
         if !zeros.is_empty() {
-            self.help(&mut all, &format!("let {zeros}"))?;
+            self.quiet_stage(&mut all, &format!("let {zeros}"))?;
         }
         Ok(all)
     }
@@ -347,7 +347,7 @@ fn determined(
         .columns
         .iter()
         .enumerate()
-        .filter(|(_, column)| column.table.is_some() && column.sight == Sight::Plain)
+        .filter(|(_, column)| column.table.is_some() && column.visibility == Visibility::Plain)
     {
         let mut key = relation
             .columns

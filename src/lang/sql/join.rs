@@ -1,14 +1,15 @@
 //! One join of two relations: its condition, its kind, and the columns that `using` merges.
 
 use super::from::{all, equal};
-use super::relation::{Column, Relation, Sight, stored};
+use super::relation::{Column, Relation, Visibility, stored};
 use super::select::{refuse_early, terms};
 use super::subquery::has_subquery;
-use super::tree::{Joined, Meeting, Path, Side, Special};
+use super::tree::{Constraint, Joined, Path, Side, Special};
 use super::{Compiler, print};
 use crate::base::error::{ErrorKind, Place, Result};
 use crate::lang::syntax::{Name, Node, NodeKind};
 use crate::lang::{quote_path, verbs};
+use crate::plan::JoinKind;
 use crate::table::{Field, Schema};
 use std::sync::Arc;
 
@@ -66,21 +67,20 @@ impl Pair {
 fn shared_columns(
     left: &Relation,
     right: &Relation,
-    meeting: &Meeting,
+    constraint: &Constraint,
     place: &Place,
 ) -> Result<Vec<(usize, usize)>> {
-    let path =
-        |column: &Column| Path::plain(Name { text: column.name.clone(), quoted: true, place: place.clone() });
-    let paths: Vec<Path> = match meeting {
-        Meeting::Using(names) => names.iter().cloned().map(Path::plain).collect(),
-        Meeting::Natural => {
-            let own = left.columns.iter().filter(|column| column.sight == Sight::Plain).map(path);
+    let path = |column: &Column| Path::plain(Name::exact(column.name.clone(), place.clone()));
+    let paths: Vec<Path> = match constraint {
+        Constraint::Using(names) => names.iter().cloned().map(Path::plain).collect(),
+        Constraint::Natural => {
+            let own = left.columns.iter().filter(|column| column.visibility == Visibility::Plain).map(path);
             own.filter(|path| !right.find(path, false).is_ok_and(|found| found.is_none())).collect()
         }
-        Meeting::Cross | Meeting::On(_) => Vec::new(),
+        Constraint::Cross | Constraint::On(_) => Vec::new(),
     };
-    let find = |side: &Relation, path: &Path| side.find(path, true)?.ok_or_else(|| side.missing(path));
-    paths.iter().map(|path| Ok((find(left, path)?, find(right, path)?))).collect()
+
+    paths.iter().map(|path| Ok((left.require(path)?, right.require(path)?))).collect()
 }
 
 impl Compiler<'_> {
@@ -93,7 +93,7 @@ impl Compiler<'_> {
         link: Option<String>,
     ) -> Result<Relation> {
         let (mut conditions, mut later) = (Vec::new(), Vec::new());
-        if let Meeting::On(condition) = &joined.meeting {
+        if let Constraint::On(condition) = &joined.constraint {
             refuse_early(condition, "on")?;
             for term in terms(&self.prepared(condition, &[])?) {
                 if joined.side == Side::Inner && has_subquery(&term) {
@@ -104,7 +104,7 @@ impl Compiler<'_> {
                 }
             }
         }
-        let shared = shared_columns(&left, &right, &joined.meeting, &joined.place)?;
+        let shared = shared_columns(&left, &right, &joined.constraint, &joined.place)?;
         let (before, after, is_swapped) =
             (left.columns.len(), right.columns.len(), joined.side == Side::Right);
         let their_link = right.link.clone();
@@ -121,9 +121,9 @@ impl Compiler<'_> {
                 .push(equal(made(Special::Stored(own)), made(Special::Stored(pair.here(&theirs).into())))?);
         }
         let kind = match joined.side {
-            Side::Inner => "inner",
-            Side::Left | Side::Right => "",
-            Side::Full => "full",
+            Side::Inner => JoinKind::Inner,
+            Side::Left | Side::Right => JoinKind::Left,
+            Side::Full => JoinKind::Full,
         };
         let mut relation = self.join_on(pair, conditions, kind, &joined.place)?;
         self.merge(
@@ -166,7 +166,7 @@ impl Compiler<'_> {
                 Side::Right => theirs,
                 Side::Full => {
                     let name = relation.free_name(&format!("any_{}", relation.columns[here].name));
-                    self.help(
+                    self.quiet_stage(
                         relation,
                         &format!(
                             "let {} = coalesce({})",
@@ -178,7 +178,7 @@ impl Compiler<'_> {
                 }
             };
             merged.push((here, Column::new(&relation.columns[here].name, &stored)));
-            [here, there].into_iter().for_each(|at| relation.columns[at].sight = Sight::Qualified);
+            [here, there].into_iter().for_each(|at| relation.columns[at].visibility = Visibility::Qualified);
         }
         merged.into_iter().rev().for_each(|(at, column)| relation.columns.insert(at, column));
         Ok(())
@@ -189,7 +189,7 @@ impl Compiler<'_> {
         &mut self,
         mut pair: Pair,
         conditions: Vec<Node>,
-        kind: &str,
+        kind: JoinKind,
         place: &Place,
     ) -> Result<Relation> {
         let mut condition = all(conditions)?;
@@ -200,16 +200,15 @@ impl Compiler<'_> {
         self.join(pair, condition.as_ref(), kind).map_err(|error| error.at(place.clone()))
     }
 
-    /// `kind` is the verb's flag.
-    pub(super) fn join(&mut self, pair: Pair, condition: Option<&Node>, kind: &str) -> Result<Relation> {
+    pub(super) fn join(&mut self, pair: Pair, condition: Option<&Node>, kind: JoinKind) -> Result<Relation> {
         let prefix = pair.prefix.map(|prefix| format!(" as {}", quote_path(&prefix))).unwrap_or_default();
         let condition = condition.map_or("true".into(), print::expr);
-        let kind = if kind.is_empty() { String::new() } else { format!(" {kind}") };
-        let text = format!("join {}{prefix}{kind} where {condition}", self.title(&pair.right));
-        let mut relation = if matches!(&*kind, " semi" | " anti") { pair.left } else { pair.both };
+        let flag = verbs::join_flag(kind).map(|flag| format!(" {flag}")).unwrap_or_default();
+        let text = format!("join {}{prefix}{flag} where {condition}", self.title(&pair.right));
+        let mut relation = if kind.filters() { pair.left } else { pair.both };
         self.run(&mut relation, &text, Some(pair.right.id), &self.job.muted())?;
         // The rows that an outer join adds have none of the values that were joined on before.
-        relation.known.retain(|_| matches!(&*kind, " single" | " semi" | " anti"));
+        relation.known.retain(|_| kind == JoinKind::Single || kind.filters());
         Ok(relation)
     }
 }

@@ -1,7 +1,7 @@
 //! A query's expression as one of the verbs': every name is a stage's own, and no subquery is left.
 
 use super::grouping::{aggregate_in, window_in, with_window_parts};
-use super::relation::{Column, Relation, Sight, stored};
+use super::relation::{Column, Relation, Visibility, same, stored};
 use super::select::path_of;
 use super::tree::{Path, Selected, Special, Test};
 use super::{Compiler, dialect};
@@ -110,11 +110,11 @@ impl Compiler<'_> {
             call = self.discrete(&call, is_whole.then(|| window.by.iter().collect()), relation)?;
         }
         // With no order, all the rows tie.
-        let ranks = matches!(&call.kind, NodeKind::Call(call) if ["rank", "dense_rank", "percent_rank", "cume_dist"].contains(&&*call.name.text));
+        let ranks = call.is_call_of(&["rank", "dense_rank", "percent_rank", "cume_dist"]);
         if ranks && window.order.is_empty() {
             self.job.note("a rank with no `order by` in its window is the same for every row");
             window.order.push(OrderKey {
-                node: Node::leaf(NodeKind::Numeric("0".into()), node.place.clone()),
+                node: Node::numeric("0", &node.place),
                 descending: false,
                 nulls_first: false,
             });
@@ -137,11 +137,11 @@ impl Compiler<'_> {
             if column.is_null || column.is_ungrouped {
                 return value_of(&column, node);
             }
-            let sight = Sight::Outer(depth, column.stored);
-            if let Some(copy) = relation.columns.iter().find(|column| column.sight == sight) {
+            let visibility = Visibility::Outer(depth, column.stored);
+            if let Some(copy) = relation.columns.iter().find(|column| column.visibility == visibility) {
                 return value_of(copy, node);
             }
-            self.want(depth, &sight);
+            self.want(depth, &visibility);
             return Err(path.whole().error(format!(
                 "{} is the enclosing query's, and cannot be used here",
                 path.whole().shown()
@@ -164,9 +164,26 @@ impl Compiler<'_> {
                     path.name.shown()
                 ));
             }
-            return Ok(Node::leaf(NodeKind::Text(path.name.text.clone()), node.place.clone()));
+            return Ok(Node::text(path.name.text.clone(), &node.place));
         }
-        Err(relation.missing(path))
+        Err(match self.lost_by_a_step(&path.name) {
+            Some(hint) => relation.missing(path).with_hint(hint),
+            None => relation.missing(path),
+        })
+    }
+
+    /// A query reads a table as its steps have left it, which surprises whoever has just aggregated it.
+    fn lost_by_a_step(&self, column: &Name) -> Option<String> {
+        let (table, id) =
+            self.stages.current().filter(|(_, id)| self.read.iter().any(|(_, read)| read == id))?;
+        let has = |schema: &Schema| schema.names().any(|name| same(name, &column.text));
+        let inputs = (2..100).map_while(|step| Some((step, self.stages.scope().schema_before(step)?)));
+        let (step, _) =
+            inputs.filter(|(_, schema)| has(schema)).last().filter(|_| !has(&self.stages.schema(id)))?;
+        Some(format!(
+            "{} had it until step {step}; `undo` goes back, and `into` keeps a step apart",
+            shown(&table)
+        ))
     }
 }
 
@@ -178,9 +195,5 @@ fn value_of(column: &Column, node: &Node) -> Result<Node> {
             .with_hint(format!("add it to `group by`, or aggregate it, as in `max({name})`"))
             .at(node.place.clone()));
     }
-    Ok(if column.is_null {
-        Node::leaf(NodeKind::Null, node.place.clone())
-    } else {
-        stored(&column.stored, &node.place)
-    })
+    Ok(if column.is_null { Node::null(&node.place) } else { stored(&column.stored, &node.place) })
 }

@@ -9,6 +9,7 @@
 
 mod changes;
 mod coerce;
+mod date_functions;
 mod dialect;
 mod formats;
 mod from;
@@ -16,6 +17,7 @@ mod grouping;
 mod join;
 mod lower;
 mod output;
+mod patterns;
 mod percentile;
 mod print;
 mod query;
@@ -37,7 +39,7 @@ use super::{Scope, Statement};
 use crate::base::error::{Place, Result};
 use crate::base::job::Job;
 use crate::plan::Expr;
-use crate::table::{Scalar, Schema};
+use crate::table::{Scalar, Schema, Value};
 
 /// A table as some stage or some earlier statement left it. A later one has a greater id.
 pub type Id = usize;
@@ -157,13 +159,17 @@ impl<'a> Compiler<'a> {
         self.statement.source.get(place.clone()).unwrap_or_default()
     }
 
+    fn relation(&self, id: Id, title: &str) -> Relation {
+        Relation::new(id, self.stages.schema(id), title)
+    }
+
     /// Runs a verb that stands for a clause, whose notes are the user's business.
     fn stage(&mut self, relation: &mut Relation, text: &str, place: &Place) -> Result<()> {
         self.run(relation, text, None, self.job).map_err(|error| error.at(place.clone()))
     }
 
     /// Runs a verb that only prepares for another.
-    fn help(&mut self, relation: &mut Relation, text: &str) -> Result<()> {
+    fn quiet_stage(&mut self, relation: &mut Relation, text: &str) -> Result<()> {
         self.run(relation, text, None, &self.job.muted())
     }
 
@@ -174,12 +180,17 @@ impl<'a> Compiler<'a> {
     }
 
     /// The first row that a verb would give. It leaves no stage behind.
-    fn probe(&mut self, id: Id, text: &str) -> Result<Vec<Scalar>> {
+    fn first_row_of(&mut self, id: Id, text: &str) -> Result<Vec<Scalar>> {
         let mark = self.stages.mark();
         let row =
             self.stages.step(text, id, None, &self.job.muted()).and_then(|id| self.stages.first_row(id));
         self.stages.roll_back(mark);
         row.map_err(|error| error.unplaced())
+    }
+
+    /// Whether a condition on aggregates holds for these rows.
+    fn holds(&mut self, id: Id, condition: &str) -> Result<bool> {
+        Ok(self.first_row_of(id, &format!("agg {condition}"))?[0].value == Value::Bool(true))
     }
 
     /// The name by which a stage calls the table that it joins or appends: its own, or one that is free.

@@ -80,7 +80,7 @@ impl Compiler<'_> {
             let assignments =
                 print::list(&selection.columns, |(name, value)| format!("{} = {value}", print::name(name)));
             self.stage(&mut relation, &format!("let {assignments}"), place)?;
-            self.help(
+            self.quiet_stage(
                 &mut relation,
                 &format!("select {}", print::list(&selection.columns, |(name, _)| print::name(name))),
             )?;
@@ -105,11 +105,11 @@ impl Compiler<'_> {
                 _ if extra.is_empty() => "distinct".into(),
                 _ => format!("distinct {}", names(&selection.columns[..kept])),
             };
-            self.help(&mut relation, &text)?;
+            self.quiet_stage(&mut relation, &text)?;
         }
         self.limited(&mut relation, (&order_text, is_sorted), ending.limit, place)?;
         if !extra.is_empty() {
-            self.help(&mut relation, &format!("drop {}", names(extra)))?;
+            self.quiet_stage(&mut relation, &format!("drop {}", names(extra)))?;
         }
         Ok(Relation { columns, known: Vec::new(), title: "subquery".into(), ..relation })
     }
@@ -156,7 +156,7 @@ impl Compiler<'_> {
         if tests.is_empty() {
             Ok(())
         } else {
-            self.help(relation, &format!("filter {}", tests.join(" and ")))
+            self.quiet_stage(relation, &format!("filter {}", tests.join(" and ")))
         }
     }
 

@@ -4,10 +4,10 @@ use super::dialect::filled;
 use super::relation::{Relation, stored};
 use super::{Compiler, print};
 use crate::base::error::{Error, Result};
-use crate::lang::syntax::{Node, NodeKind};
+use crate::lang::syntax::Node;
 
 pub fn is_discrete(node: &Node) -> bool {
-    matches!(&node.kind, NodeKind::Call(call) if call.name.text == "quantile_disc")
+    node.is_call_of(&["quantile_disc"])
 }
 
 impl Compiler<'_> {
@@ -19,10 +19,10 @@ impl Compiler<'_> {
         keys: Option<Vec<&Node>>,
         relation: &mut Relation,
     ) -> Result<Node> {
-        let (place, is_filtered) = (&call.place, matches!(&call.kind, NodeKind::Call(call) if call.filtered));
-        let (value, share) = match &call.children[..] {
-            [value, share] if !is_filtered => (value.clone(), share),
-            [value, share, test] if is_filtered => {
+        let place = &call.place;
+        let (value, share) = match call.arguments() {
+            ([value, share], None) => (value.clone(), share),
+            ([value, share], Some(test)) => {
                 (filled("case when b then a end", &[value.clone(), test.clone()], place)?, share)
             }
             _ => return Err(Error::new("`quantile_disc` takes a value and a share").at(place.clone())),

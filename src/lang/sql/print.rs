@@ -7,8 +7,7 @@ use crate::lang::{amount, quote_name, quote_text, quote_value};
 use crate::plan::{Exclude, Function};
 use crate::table::Type;
 
-const NOT: u8 = 3;
-const COMPARISON: u8 = 4;
+const COMPARISON: u8 = Function::COMPARISON;
 const OPERAND: u8 = 9;
 
 /// A column's name, in quotes if SQL could take it for a keyword.
@@ -77,7 +76,7 @@ pub fn expr(node: &Node) -> String {
         NodeKind::Star => "*".into(),
         NodeKind::Operator(function) => operator(function, node),
         NodeKind::Call(call) => {
-            let (arguments, filter) = children.split_at(children.len() - usize::from(call.filtered));
+            let (arguments, filter) = node.arguments();
             let distinct = if call.distinct { "distinct " } else { "" };
             let nulls = if call.ignore_nulls { " ignore nulls" } else { "" };
             let filter: String =
@@ -101,31 +100,8 @@ pub fn expr(node: &Node) -> String {
     }
 }
 
-/// An infix operator's sign, and how tightly it binds.
 fn sign(node: &Node) -> Option<(&'static str, u8)> {
-    let NodeKind::Operator(function) = &node.kind else { return None };
-    Some(match function {
-        Function::Or => ("or", 1),
-        Function::And => ("and", 2),
-        Function::Not => ("not", NOT),
-        Function::Equal => ("=", COMPARISON),
-        Function::NotEqual => ("!=", COMPARISON),
-        Function::Less => ("<", COMPARISON),
-        Function::LessOrEqual => ("<=", COMPARISON),
-        Function::Greater => (">", COMPARISON),
-        Function::GreaterOrEqual => (">=", COMPARISON),
-        Function::Like { ignore_case } => (if *ignore_case { "ilike" } else { "like" }, COMPARISON),
-        Function::In => ("in", COMPARISON),
-        Function::IsNull => ("is", COMPARISON),
-        Function::Concat => ("||", 5),
-        Function::Add => ("+", 6),
-        Function::Subtract => ("-", 6),
-        Function::Multiply => ("*", 7),
-        Function::Divide => ("/", 7),
-        Function::Remainder => ("%", 7),
-        Function::Negate => ("-", 8),
-        _ => return None,
-    })
+    if let NodeKind::Operator(function) = &node.kind { function.operator() } else { None }
 }
 
 /// In parentheses unless it binds at least this tightly.

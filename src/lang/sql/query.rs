@@ -5,8 +5,8 @@ use super::tree::{Body, Cte, Limit, Query, SetKind, SetOperator};
 use super::{Compiler, Recursion, Sealed, print};
 use crate::base::error::{Error, Place, Result};
 use crate::base::words;
-use crate::lang::syntax::{Name, Node, NodeKind, TypeName};
-use crate::table::{Type, Value};
+use crate::lang::syntax::{Name, Node, TypeName};
+use crate::table::Type;
 
 /// How often a recursion's first rows are widened to the types of the later ones, before decimals give way to floats.
 const WIDENINGS: usize = 3;
@@ -24,7 +24,7 @@ impl Compiler<'_> {
     }
 
     /// Runs `work` with these queries in sight.
-    fn with(&mut self, ctes: &[Cte], work: impl FnOnce(&mut Self) -> Result<Relation>) -> Result<Relation> {
+    pub(super) fn with<T>(&mut self, ctes: &[Cte], work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         let known = self.ctes.len();
         let define = |this: &mut Self, cte: &Cte| {
             if this.ctes[known..].iter().any(|(name, _)| same(name, &cte.name.text)) {
@@ -102,7 +102,7 @@ impl Compiler<'_> {
         work: impl FnOnce(&mut Self) -> Result<Relation>,
     ) -> Result<(Relation, Relation)> {
         let mut working = Relation { title: cte.name.text.clone(), ..seed.clone() };
-        self.help(&mut working, "select *")?;
+        self.quiet_stage(&mut working, "select *")?;
         self.ctes.push((cte.name.text.clone(), working.clone()));
         let term = work(self);
         self.ctes.pop();
@@ -224,14 +224,14 @@ impl Compiler<'_> {
         for (relation, number) in [(&mut left, 1), (&mut right, 2)] {
             let copies =
                 if *all { format!(", {copy} = row_number() over (by {keys})") } else { String::new() };
-            self.help(relation, &format!("let {side} = {number}{copies}"))?;
+            self.quiet_stage(relation, &format!("let {side} = {number}{copies}"))?;
         }
         self.append(&mut left, &right)?;
         let helpers = if *all { format!("{side}, {copy}") } else { side.clone() };
         keys += &helpers[side.len()..];
         let most = if *kind == SetKind::Intersect { 2 } else { 1 };
-        self.help(&mut left, &format!("filter {side} = 1 and max({side}) over (by {keys}) = {most}"))?;
-        self.help(&mut left, &format!("drop {helpers}"))?;
+        self.quiet_stage(&mut left, &format!("filter {side} = 1 and max({side}) over (by {keys}) = {most}"))?;
+        self.quiet_stage(&mut left, &format!("drop {helpers}"))?;
         if !all {
             self.stage(&mut left, "distinct", place)?;
         }
@@ -257,27 +257,16 @@ impl Compiler<'_> {
                 .map(|(side, column)| side.schema.type_of(&column.stored).cloned().unwrap_or(Type::Text));
             let mut spells = |text: &Relation, name: &str, ty: &Type| {
                 let name = print::name(name);
-                let test = format!("agg count({name}) = count(try_cast({name} as {}))", ty.name());
-                ty.is_time() && self.probe(text.id, &test).is_ok_and(|row| row[0].value == Value::Bool(true))
+                let test = format!("count({name}) = count(try_cast({name} as {}))", ty.name());
+                ty.is_time() && self.holds(text.id, &test).unwrap_or(false)
             };
             types.push(match x.common(&y) {
                 _ if a.is_null => y,
                 _ if b.is_null => x,
                 Some(ty) => ty,
-                None if x == Type::Text => {
-                    if spells(left, &a.stored, &y) {
-                        y
-                    } else {
-                        x
-                    }
-                }
-                None if y == Type::Text => {
-                    if spells(right, &b.stored, &x) {
-                        x
-                    } else {
-                        y
-                    }
-                }
+                None if x == Type::Text && spells(left, &a.stored, &y) => y,
+                None if y == Type::Text && spells(right, &b.stored, &x) => x,
+                None if x == Type::Text || y == Type::Text => Type::Text,
                 None if x == Type::Bool && y.is_number() => y,
                 None if y == Type::Bool && x.is_number() => x,
                 None => {
@@ -302,11 +291,7 @@ impl Compiler<'_> {
     ) -> Result<Relation> {
         let mut values = Vec::new();
         for (column, ty) in relation.columns.iter().zip(types) {
-            let value = if column.is_null {
-                Node::leaf(NodeKind::Null, place.clone())
-            } else {
-                stored(&column.stored, place)
-            };
+            let value = if column.is_null { Node::null(place) } else { stored(&column.stored, place) };
             values.push(match relation.schema.type_of(&column.stored) {
                 Some(own) if own == ty => stored(&column.stored, place),
                 _ => super::coerce::cast(

@@ -29,7 +29,7 @@ pub struct Column {
     pub also: Option<String>,
     /// Its name in the schema.
     pub stored: String,
-    pub sight: Sight,
+    pub visibility: Visibility,
     /// It is a bare `null`, which has no type of its own.
     pub is_null: bool,
     pub in_primary_key: bool,
@@ -38,7 +38,7 @@ pub struct Column {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Sight {
+pub enum Visibility {
     Plain,
     /// `using` has merged it with another, so it needs its table's name.
     Qualified,
@@ -56,7 +56,7 @@ impl Column {
             name,
             also: None,
             stored,
-            sight: Sight::Plain,
+            visibility: Visibility::Plain,
             is_null: false,
             in_primary_key: false,
             is_ungrouped: false,
@@ -68,7 +68,7 @@ impl Column {
     }
 
     pub fn is_outer(&self) -> bool {
-        matches!(self.sight, Sight::Outer(..))
+        matches!(self.visibility, Visibility::Outer(..))
     }
 
     fn qualified(&self) -> String {
@@ -82,13 +82,18 @@ pub fn same(a: &str, b: &str) -> bool {
 
 /// A column by its name in the schema.
 pub fn stored(name: &str, place: &Place) -> Node {
-    Node::column(Name { text: name.into(), quoted: true, place: place.clone() })
+    Node::column(Name::exact(name, place.clone()))
 }
 
 impl Relation {
     pub fn new(id: Id, schema: Schema, title: &str) -> Self {
         let columns = schema.names().map(|name| Column::new(name, name)).collect();
         Self { id, schema, columns, title: title.into(), link: None, known: Vec::new() }
+    }
+
+    /// What a constant is computed over.
+    pub fn nothing() -> Self {
+        Self::new(0, Schema::default(), "")
     }
 
     /// The same rows as the table `name`, whose first columns are called `names`.
@@ -112,6 +117,20 @@ impl Relation {
     /// The place of the column that `path` names. A `loose` name may differ from it in punctuation too.
     pub fn find(&self, path: &Path, loose: bool) -> Result<Option<usize>> {
         find(&self.columns, path, loose)
+    }
+
+    /// The place of the one column that `path` names exactly.
+    pub fn place_of(&self, path: &Path) -> Option<usize> {
+        self.find(path, false).ok().flatten()
+    }
+
+    pub fn has(&self, path: &Path) -> bool {
+        self.place_of(path).is_some()
+    }
+
+    /// As a loose [`Self::find`], with an error if there is none.
+    pub fn require(&self, path: &Path) -> Result<usize> {
+        self.find(path, true)?.ok_or_else(|| self.missing(path))
     }
 
     /// The error for a name that finds nothing.
@@ -152,7 +171,7 @@ pub fn find(columns: &[Column], path: &Path, loose: bool) -> Result<Option<usize
     let (table, typed) = (path.within.last(), &path.name.text);
     let is_in_sight = |column: &Column| match table {
         Some(table) => column.is_of(table) && !column.is_outer(),
-        None => matches!(column.sight, Sight::Plain | Sight::Behind),
+        None => matches!(column.visibility, Visibility::Plain | Visibility::Behind),
     };
     let tests: [&dyn Fn(&Column) -> bool; 3] = [
         &|column| same(&column.name, typed),
@@ -163,7 +182,7 @@ pub fn find(columns: &[Column], path: &Path, loose: bool) -> Result<Option<usize
         [false, true].into_iter().flat_map(|is_behind| tests.map(|test| (is_behind, test)))
     {
         let fits = |column: &Column| {
-            is_in_sight(column) && (column.sight == Sight::Behind) == is_behind && test(column)
+            is_in_sight(column) && (column.visibility == Visibility::Behind) == is_behind && test(column)
         };
         let mut found: Vec<usize> = (0..columns.len()).filter(|at| fits(&columns[*at])).collect();
         // Within one table, the name that is spelled exactly is meant.

@@ -10,7 +10,7 @@ use crate::lang::bind::a_type;
 use crate::lang::syntax::{Name, Node, NodeKind};
 use crate::lang::{amount, quote_value};
 use crate::plan::{Distance, Expr};
-use crate::table::{Scalar, Schema, Type};
+use crate::table::{Scalar, Type};
 
 const DEEPEST_VIEW: usize = 16;
 
@@ -42,7 +42,7 @@ impl Compiler<'_> {
         let relation = match (cte, self.stored_table(path)) {
             (Some((_, relation)), _) => relation.clone(),
             (None, Ok((name, id))) => {
-                let mut relation = Relation::new(id, self.stages.schema(id), &name);
+                let mut relation = self.relation(id, &name);
                 for key in self.declared(&name, id).iter().filter(|column| column.in_primary_key) {
                     relation
                         .columns
@@ -85,7 +85,7 @@ impl Compiler<'_> {
             vec![("column1".into(), vec![Expr::literal(Scalar::int(1))])],
             self.job,
         )?;
-        Ok(Relation { columns: Vec::new(), ..Relation::new(id, self.stages.schema(id), "constants") })
+        Ok(Relation { columns: Vec::new(), ..self.relation(id, "constants") })
     }
 
     /// The columns are `column1`, `column2` and so on.
@@ -98,7 +98,7 @@ impl Compiler<'_> {
             ))
             .at(place.clone()));
         }
-        let nothing = Relation::new(0, Schema::default(), "");
+        let nothing = Relation::nothing();
         let mut cells = Vec::new();
         for column in 0..width {
             let mut values = Vec::new();
@@ -120,7 +120,7 @@ impl Compiler<'_> {
         let row = |row: usize| format!("({})", print::list(&cells, |column| print::expr(&column[row])));
         let text = format!("values {}", print::list(0..rows.len(), row));
         let id = self.stages.constants(&text, columns, self.job)?;
-        let mut relation = Relation::new(id, self.stages.schema(id), "rows");
+        let mut relation = self.relation(id, "rows");
         for (column, values) in relation.columns.iter_mut().zip(&cells) {
             column.is_null = values.iter().all(|value| matches!(value.kind, NodeKind::Null));
         }
@@ -144,7 +144,7 @@ impl Compiler<'_> {
         let (mark, mut row) = (self.stages.mark(), self.one_row()?);
         let lowered = self.lowered(node, &mut row)?;
         let mut values = self
-            .probe(row.id, &format!("select {}", print::named(&lowered, "value")))
+            .first_row_of(row.id, &format!("select {}", print::named(&lowered, "value")))
             .map_err(|error| error.at(node.place.clone()))?;
         self.stages.roll_back(mark);
         values.pop().ok_or_else(|| Error::new("this has no value").at(node.place.clone()))
@@ -166,16 +166,13 @@ impl Compiler<'_> {
             _ => return Err(function.error(format!("write `{}(start, end, step)`", function.text))),
         };
         let [start, end] = [&start, end].map(|node| match node.kind {
-            NodeKind::Text(_) => self
-                .as_time(node.clone(), &Relation::new(0, Schema::default(), ""))
-                .and_then(|time| self.evaluated(&time)),
+            NodeKind::Text(_) => {
+                self.as_time(node.clone(), &Relation::nothing()).and_then(|time| self.evaluated(&time))
+            }
             _ => self.evaluated(node),
         });
         let (start, end) = (start?, end?);
-        let step = match step
-            .map(|step| self.constant(step, &Relation::new(0, Schema::default(), "")))
-            .transpose()?
-        {
+        let step = match step.map(|step| self.constant(step, &Relation::nothing())).transpose()? {
             Some(step)
                 if matches!(step.kind, NodeKind::Text(_) | NodeKind::Numeric(_))
                     || step.to_size().is_ok() =>
@@ -205,17 +202,17 @@ impl Compiler<'_> {
         let name = joined.columns.first().or(joined.alias.as_ref()).map_or(&function.text, |name| &name.text);
         let mark = self.stages.mark();
         let id = self.stages.numbers("", name, count, self.job).map_err(|error| error.at(place.clone()))?;
-        let mut rows = Relation::new(id, self.stages.schema(id), "series");
+        let mut rows = self.relation(id, "series");
         let (first, last) = (quote_value(&start), quote_value(&end));
         let stride =
             if let Distance::Time(span) = &step { format!("interval '{span}'") } else { step.to_string() };
         let number = Node::leaf(NodeKind::Sql(super::tree::Special::Stored(name.clone())), place.clone());
         let value =
             self.lowered(&filled(&format!("{first} + a * {stride}"), &[number], place)?, &mut rows)?;
-        self.help(&mut rows, &format!("select {}", print::named(&value, name)))?;
+        self.quiet_stage(&mut rows, &format!("select {}", print::named(&value, name)))?;
         let test = [if size > 0.0 { "<" } else { ">" }, if same(&function.text, "range") { "" } else { "=" }]
             .concat();
-        self.help(&mut rows, &format!("filter {} {test} {last}", print::expr(&stored(name, place))))?;
+        self.quiet_stage(&mut rows, &format!("filter {} {test} {last}", print::expr(&stored(name, place))))?;
         let text = format!(
             "select * from {}({first}, {last}, {stride}) as series({})",
             function.text,

@@ -2,7 +2,7 @@
 
 use super::grouping::{Keys, aggregate_in, window_in};
 use super::output::{Ending, output_named};
-use super::relation::{Column, Relation, Sight, same};
+use super::relation::{Column, Relation, Visibility, same};
 use super::tree::{Grouping, Limit, Path, Query, Select, Selected, Special};
 use super::{Compiler, dialect};
 use crate::base::error::{Error, Result};
@@ -21,8 +21,10 @@ pub fn needs_no_table(query: &Query) -> bool {
         _ => false,
     };
     let is_constant = |item: &Selected| match item {
-        Selected::One(node, _) => dialect::rewritten(node)
-            .is_ok_and(|node| node.find(&reads_rows).is_none() && aggregate_in(&node).is_none()),
+        Selected::One(node, _) => {
+            let node = dialect::rewritten(node).unwrap_or_else(|_| node.clone());
+            node.find(&reads_rows).is_none() && aggregate_in(&node).is_none()
+        }
         Selected::All { .. } => false,
     };
     query.select().is_some_and(|select| select.from.is_empty() && select.items.iter().all(is_constant))
@@ -81,9 +83,7 @@ impl Compiler<'_> {
         let outputs = self.outputs(select, &relation)?;
 
         let (mut qualify, mut filters) = (Vec::from_iter(prepared(self, &select.qualify)?), Vec::new());
-        let reads_column = |node: &Node| {
-            path_of(node).is_some_and(|path| relation.find(&path, false).is_ok_and(|found| found.is_some()))
-        };
+        let reads_column = |node: &Node| path_of(node).is_some_and(|path| relation.has(&path));
         let reads_only_outputs =
             conditions.iter().all(|condition: &Node| condition.find(&reads_column).is_none());
         for condition in conditions {
@@ -99,10 +99,7 @@ impl Compiler<'_> {
 
         let keys = self.group_keys(select, &outputs, &relation)?;
         let is_key = |at: usize| {
-            let is_it = |key: &Node| {
-                path_of(key)
-                    .is_some_and(|path| relation.find(&path, false).is_ok_and(|found| found == Some(at)))
-            };
+            let is_it = |key: &Node| path_of(key).is_some_and(|path| relation.place_of(&path) == Some(at));
             keys.is_none() && !outputs.iter().any(|(_, node)| aggregate_in(node).is_some())
                 || keys.iter().flat_map(|(keys, _)| keys).any(is_it)
         };
@@ -192,13 +189,13 @@ impl Compiler<'_> {
                 Selected::All { table, except, place } => {
                     let is_wanted = |column: &Column| match table {
                         Some(table) => column.is_of(table) && !column.is_outer(),
-                        None => column.sight == Sight::Plain,
+                        None => column.visibility == Visibility::Plain,
                     };
                     let mut wanted: Vec<usize> =
                         (0..relation.columns.len()).filter(|at| is_wanted(&relation.columns[*at])).collect();
                     for name in except {
                         let path = Path { within: Vec::from_iter(table.clone()), name: name.clone() };
-                        let gone = relation.find(&path, true)?.ok_or_else(|| relation.missing(&path))?;
+                        let gone = relation.require(&path)?;
                         wanted.retain(|at| *at != gone);
                     }
                     match table {

@@ -7,7 +7,7 @@ use super::tree::{ColumnDefinition, IfExists, Path, Query, Sql};
 use super::{Compiler, Declaration, Effect, Id, Sealed, print};
 use crate::base::error::Result;
 use crate::lang::parse::tree_of;
-use crate::lang::syntax::{Node, NodeKind, TypeName};
+use crate::lang::syntax::{Name, Node, TypeName};
 use crate::plan::Expr;
 use crate::table::{Scalar, Type};
 
@@ -41,11 +41,8 @@ impl Compiler<'_> {
                 self.stages.roll_back(mark);
                 Effect::Define(view_key(&name.name.text))
             }
-            Sql::Insert { table, columns, rows, minds_conflicts } => {
-                if *minds_conflicts {
-                    self.job.note("constraints are not enforced, so no row conflicts and all are inserted");
-                }
-                self.insert(table, columns, rows)?
+            Sql::Insert { table, columns, rows, on_conflict } => {
+                self.insert(table, columns, rows, *on_conflict)?
             }
             Sql::Update { table, alias, assignments, condition } => {
                 self.change(table, alias.as_ref(), assignments, condition.as_ref())?
@@ -53,7 +50,11 @@ impl Compiler<'_> {
             Sql::Delete { table, alias, condition } => {
                 self.change(table, alias.as_ref(), &[], condition.as_ref())?
             }
+            Sql::With(ctes, change) => self.with(ctes, |this| this.statement(change))?,
             Sql::AddColumns { table, columns } => self.add_columns(table, columns)?,
+            Sql::AlterColumn { table, column, new_name } => {
+                self.alter_column(table, column, new_name.as_ref())?
+            }
             Sql::Truncate(tables) => {
                 Effect::Truncate(tables.iter().map(|table| self.truncate(table)).collect::<Result<_>>()?)
             }
@@ -84,7 +85,7 @@ impl Compiler<'_> {
             select.from.is_empty() && query.with.is_empty() && !super::needs_no_table(query)
         });
         let Some((select, (name, id))) = select.zip(self.stages.current()) else { return Ok(None) };
-        let current = Relation::new(id, self.stages.schema(id), &name).called(Some(&name), &[])?;
+        let current = self.relation(id, &name).called(Some(&name), &[])?;
         Ok(Some((name, self.select(select, &query.order, query.limit, None, Some(current))?)))
     }
 
@@ -127,27 +128,47 @@ impl Compiler<'_> {
             .declaration(name, id)
             .and_then(|(text, _)| crate::lang::parse(&text).ok())
             .unwrap_or_default();
-        let columns = |statement| match tree_of(statement).map(std::borrow::Cow::into_owned) {
-            Ok(Sql::Create { columns, .. } | Sql::AddColumns { columns, .. }) => columns,
-            _ => Vec::new(),
-        };
-        statements.iter().flat_map(columns).collect()
+        let mut declared: Vec<ColumnDefinition> = Vec::new();
+        for sql in statements.iter().filter_map(|statement| tree_of(statement).ok()) {
+            match &*sql {
+                Sql::Create { columns, .. } | Sql::AddColumns { columns, .. } => {
+                    declared.extend_from_slice(columns)
+                }
+                Sql::AlterColumn { column, new_name, .. } => {
+                    let old = declared.extract_if(.., |known| same(&known.name.text, &column.text)).next();
+                    declared.extend(
+                        old.zip(new_name.clone()).map(|(old, name)| ColumnDefinition { name, ..old }),
+                    );
+                }
+                _ => {}
+            }
+        }
+        declared
     }
 
     fn create(&mut self, name: String, columns: &[ColumnDefinition]) -> Result<Id> {
         let mark = self.stages.mark();
+        if self
+            .statement
+            .text()
+            .to_lowercase()
+            .split(|c: char| !c.is_alphabetic())
+            .any(|word| word == "cascade")
+        {
+            self.job.note("foreign keys are not enforced, so no change cascades to this table");
+        }
         let null = |column: &ColumnDefinition| {
             (column.name.text.clone(), vec![Expr::literal(Scalar::null(first_type(column)))])
         };
         let id = self.stages.constants("", columns.iter().map(null).collect(), self.job)?;
-        let mut table = Relation::new(id, self.stages.schema(id), &name);
-        self.help(&mut table, "head 0")?;
+        let mut table = self.relation(id, &name);
+        self.quiet_stage(&mut table, "head 0")?;
         Ok(self.stages.seal(mark, table.id, self.sealed(&name, None, self.statement.text().into())))
     }
 
     fn add_columns(&mut self, table: &Path, columns: &[ColumnDefinition]) -> Result<Effect> {
         let ((name, old), mark) = (self.stored_table(table)?, self.stages.mark());
-        let mut rows = Relation::new(old, self.stages.schema(old), &name);
+        let mut rows = self.relation(old, &name);
         for column in columns {
             if rows.schema.names().any(|known| same(known, &column.name.text)) {
                 return Err(column
@@ -161,7 +182,7 @@ impl Compiler<'_> {
                     &[],
                     &column.name.place,
                 )?,
-                _ => Node::leaf(NodeKind::Null, column.name.place.clone()),
+                _ => Node::null(&column.name.place),
             };
             let value = self.lowered(&value, &mut rows)?;
             let value = self.fitted(value, &first_type(column), Some(column), &rows)?;
@@ -171,18 +192,32 @@ impl Compiler<'_> {
                 &column.name.place,
             )?;
         }
-        let declaration = self.declaration(&name, old).map(|(text, _)| text + ";\n").unwrap_or_default()
-            + self.statement.text();
-        Ok(Effect::SetUp(
-            name.clone(),
-            self.stages.seal(mark, rows.id, self.sealed(&name, Some(old), declaration)),
-        ))
+        Ok(self.altered(name, old, mark, rows.id))
+    }
+
+    fn alter_column(&mut self, table: &Path, column: &Name, new_name: Option<&Name>) -> Result<Effect> {
+        let ((name, old), mark) = (self.stored_table(table)?, self.stages.mark());
+        let mut rows = self.relation(old, &name);
+        let own = print::name(&rows.columns[rows.require(&Path::plain(column.clone()))?].name);
+        let text = match new_name {
+            Some(new) => format!("rename {own} as {}", print::name(&new.text)),
+            None => format!("drop {own}"),
+        };
+        self.stage(&mut rows, &text, &column.place)?;
+        Ok(self.altered(name, old, mark, rows.id))
+    }
+
+    /// Seals the stages of an `alter table`, which joins the table's declaration.
+    fn altered(&mut self, name: String, old: Id, mark: Id, rows: Id) -> Effect {
+        let earlier = self.declaration(&name, old).map(|(text, _)| text + ";\n").unwrap_or_default();
+        let sealed = self.sealed(&name, Some(old), earlier + self.statement.text());
+        Effect::SetUp(name, self.stages.seal(mark, rows, sealed))
     }
 
     fn truncate(&mut self, table: &Path) -> Result<(String, Id)> {
         let ((name, old), mark) = (self.stored_table(table)?, self.stages.mark());
-        let mut rows = Relation::new(old, self.stages.schema(old), &name);
-        self.help(&mut rows, "head 0")?;
+        let mut rows = self.relation(old, &name);
+        self.quiet_stage(&mut rows, "head 0")?;
         // As a stage of its own it also starts the serial numbers again.
         let Some((declaration, _)) = self.declaration(&name, old) else { return Ok((name, rows.id)) };
         let sealed = Sealed {

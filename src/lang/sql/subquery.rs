@@ -11,20 +11,20 @@ use super::dialect::filled;
 use super::from::{all, equal, paths_in};
 use super::grouping::{aggregate_in, window_in};
 use super::join::Pair;
-use super::relation::{self, Column, Relation, Sight, stored};
+use super::relation::{self, Column, Relation, Visibility, stored};
 use super::select::terms;
 use super::tree::{Path, Query, Selected, Special, Test};
 use super::{Compiler, print};
 use crate::base::error::{Error, ErrorKind, Place, Result};
 use crate::base::words;
 use crate::lang::syntax::{Node, NodeKind};
-use crate::plan::Function;
+use crate::plan::{Function, JoinKind};
 
 /// A query, while one of its subqueries is compiled.
 pub struct Enclosing {
     columns: Vec<Column>,
     /// The columns of this query and of those around it that the subquery uses.
-    wanted: Vec<Sight>,
+    wanted: Vec<Visibility>,
     /// Their different values, with the link.
     pub values: Option<Relation>,
 }
@@ -60,10 +60,10 @@ impl Compiler<'_> {
     }
 
     /// Asks each subquery from `depth` inwards to start again with this column.
-    pub(super) fn want(&mut self, depth: usize, sight: &Sight) {
+    pub(super) fn want(&mut self, depth: usize, visibility: &Visibility) {
         self.reaches_out += 1;
-        for query in self.enclosing[depth..].iter_mut().filter(|query| !query.wanted.contains(sight)) {
-            query.wanted.push(sight.clone());
+        for query in self.enclosing[depth..].iter_mut().filter(|query| !query.wanted.contains(visibility)) {
+            query.wanted.push(visibility.clone());
         }
     }
 
@@ -86,7 +86,7 @@ impl Compiler<'_> {
                 self.enclosing[depth].values.clone_from(&values);
                 Ok((self.query(query, values.as_ref())?, values.and_then(|values| values.link)))
             });
-            let has = |sight: &Sight| stored_here(relation, sight, depth).is_some();
+            let has = |visibility: &Visibility| stored_here(relation, visibility, depth).is_some();
             match (rows, &self.enclosing[depth].wanted) {
                 (Ok(rows), _) => {
                     *relation = trial;
@@ -108,11 +108,14 @@ impl Compiler<'_> {
     fn linked(
         &mut self,
         relation: &mut Relation,
-        wanted: &[Sight],
+        wanted: &[Visibility],
         depth: usize,
     ) -> Result<Option<Relation>> {
-        let column = |sight: &Sight| {
-            Some(Column { sight: sight.clone(), ..Column::new("", stored_here(relation, sight, depth)?) })
+        let column = |visibility: &Visibility| {
+            Some(Column {
+                visibility: visibility.clone(),
+                ..Column::new("", stored_here(relation, visibility, depth)?)
+            })
         };
         let columns: Vec<Column> = wanted.iter().filter_map(column).collect();
         if columns.is_empty() {
@@ -120,7 +123,10 @@ impl Compiler<'_> {
         }
         let (link, names) =
             (relation.free_name("link"), print::list(&columns, |column| print::name(&column.stored)));
-        self.help(relation, &format!("let {} = dense_rank() over (order {names})", print::name(&link)))?;
+        self.quiet_stage(
+            relation,
+            &format!("let {} = dense_rank() over (order {names})", print::name(&link)),
+        )?;
         let mut values = Relation {
             columns,
             link: Some(link.clone()),
@@ -128,8 +134,8 @@ impl Compiler<'_> {
             title: "outer".into(),
             ..relation.clone()
         };
-        self.help(&mut values, &format!("select {}, {names}", print::name(&link)))?;
-        self.help(&mut values, &format!("distinct {}", print::name(&link)))?;
+        self.quiet_stage(&mut values, &format!("select {}, {names}", print::name(&link)))?;
+        self.quiet_stage(&mut values, &format!("distinct {}", print::name(&link)))?;
         Ok(Some(values))
     }
 
@@ -167,22 +173,18 @@ impl Compiler<'_> {
                 let mut totals = rows.clone();
                 let names = ["rows", "values", "least", "most"].map(|name| rows.free_name(name));
                 let [count, values, least, most] = names.each_ref().map(|name| print::name(name));
-                self.help(&mut totals, &format!("agg count() as {count}, count({column}) as {values}, min({column}) as {least}, max({column}) as {most}{by}"))?;
+                self.quiet_stage(&mut totals, &format!("agg count() as {count}, count({column}) as {values}, min({column}) as {least}, max({column}) as {most}{by}"))?;
                 let [count, values, least, most] =
                     self.attached(relation, totals, link, None, &names, place)?;
                 let found = if *function == Function::Equal {
                     let kept = print::list(rows.link.iter().chain([&first.stored]), |name| print::name(name));
-                    self.help(&mut rows, &format!("distinct {kept}"))?;
+                    self.quiet_stage(&mut rows, &format!("distinct {kept}"))?;
                     let [found] =
                         self.attached(relation, rows, link, Some(&subject), &[first.stored], place)?;
                     filled("a is not null", &[found], place)?
                 } else {
                     let mut against = |bound: Node| {
-                        let node = Node::new(
-                            NodeKind::Operator(function.clone()),
-                            vec![subject.clone(), bound],
-                            place.clone(),
-                        )?;
+                        let node = Node::operator(function.clone(), vec![subject.clone(), bound], place)?;
                         self.coerced(node, relation)
                     };
                     filled("a or b", &[against(least)?, against(most)?], place)?
@@ -193,7 +195,7 @@ impl Compiler<'_> {
             }
             (Test::Exists, _) => {
                 let name = rows.free_name("rows");
-                self.help(&mut rows, &format!("agg count() as {}{by}", print::name(&name)))?;
+                self.quiet_stage(&mut rows, &format!("agg count() as {}{by}", print::name(&name)))?;
                 filled(
                     "coalesce(a, 0) > 0",
                     &self.attached(relation, rows, link, None, &[name], place)?,
@@ -201,16 +203,14 @@ impl Compiler<'_> {
                 )?
             }
             _ => {
-                if link.is_none()
-                    && self.probe(rows.id, "agg count() > 1")?[0].value == crate::table::Value::Bool(true)
-                {
+                if link.is_none() && self.holds(rows.id, "count() > 1")? {
                     let error = Error::new("this subquery gives several rows, where one value is needed");
                     return Err(error
                         .with_hint("aggregate them, add `limit 1`, or test them with `in`")
                         .at(place.clone()));
                 }
                 let [value] = self.attached(relation, rows, link, None, &[first.stored], place)?;
-                if first.is_null { Node::leaf(NodeKind::Null, place.clone()) } else { value }
+                if first.is_null { Node::null(place) } else { value }
             }
         };
         relation.known.push((Arc::as_ptr(query), value.clone()));
@@ -237,7 +237,8 @@ impl Compiler<'_> {
         let pairs: Vec<_> =
             linked.into_iter().chain(subject.map(|subject| (subject.clone(), columns[0].clone()))).collect();
         let condition = self.all_equal(pairs, &mut pair.both)?;
-        *relation = self.join(pair, condition.as_ref(), "single").map_err(|error| error.at(place.clone()))?;
+        *relation =
+            self.join(pair, condition.as_ref(), JoinKind::Single).map_err(|error| error.at(place.clone()))?;
         Ok(columns)
     }
 
@@ -251,7 +252,7 @@ impl Compiler<'_> {
     pub(super) fn filtered_by_join(&mut self, relation: &mut Relation, condition: &Node) -> Result<bool> {
         let is_negated = matches!(condition.kind, NodeKind::Operator(Function::Not));
         let node = if is_negated { &condition.children[0] } else { condition };
-        let (kind, place) = (if is_negated { "anti" } else { "semi" }, &node.place);
+        let (kind, place) = (if is_negated { JoinKind::Anti } else { JoinKind::Semi }, &node.place);
         match &node.kind {
             NodeKind::Sql(Special::Subquery(Test::Exists, query)) => {
                 let mark = self.stages.mark();
@@ -302,7 +303,7 @@ impl Compiler<'_> {
         &mut self,
         relation: &Relation,
         query: &Query,
-        kind: &str,
+        kind: JoinKind,
     ) -> Result<Option<Relation>> {
         let is_plain = |item: &Selected| !matches!(item, Selected::One(node, _) if aggregate_in(node).is_some() || window_in(node).is_some());
         let Some(select) = query.plain_select().filter(|select| {
@@ -335,15 +336,12 @@ impl Compiler<'_> {
         behind
             .columns
             .iter_mut()
-            .filter(|column| column.sight == Sight::Plain)
-            .for_each(|column| column.sight = Sight::Behind);
+            .filter(|column| column.visibility == Visibility::Plain)
+            .for_each(|column| column.visibility = Visibility::Behind);
         let pair = Pair::new(behind, tables?)?;
         for item in &select.items {
             let Selected::One(node, _) = item else { continue };
-            if paths_in(node)
-                .iter()
-                .any(|path| !pair.both.find(path, false).is_ok_and(|found| found.is_some()))
-            {
+            if paths_in(node).iter().any(|path| !pair.both.has(path)) {
                 return Ok(None);
             }
         }
@@ -353,10 +351,14 @@ impl Compiler<'_> {
 }
 
 /// The name in `relation`, the query at `depth`, of a column that a subquery wants.
-fn stored_here<'a>(relation: &'a Relation, sight: &'a Sight, depth: usize) -> Option<&'a str> {
-    match sight {
-        Sight::Outer(own, name) if *own == depth => Some(name),
-        _ => relation.columns.iter().find(|column| column.sight == *sight).map(|column| &*column.stored),
+fn stored_here<'a>(relation: &'a Relation, visibility: &'a Visibility, depth: usize) -> Option<&'a str> {
+    match visibility {
+        Visibility::Outer(own, name) if *own == depth => Some(name),
+        _ => relation
+            .columns
+            .iter()
+            .find(|column| column.visibility == *visibility)
+            .map(|column| &*column.stored),
     }
 }
 

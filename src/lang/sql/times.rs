@@ -10,7 +10,7 @@ use crate::base::time::{Precision, Unit};
 use crate::lang::amount;
 use crate::lang::syntax::{Bound, Node, NodeKind};
 use crate::plan::Function;
-use crate::table::{Type, Value};
+use crate::table::Type;
 
 /// A number that is written out, perhaps with a sign or in quotes.
 fn written_number(node: &Node) -> Option<String> {
@@ -27,8 +27,7 @@ fn written_number(node: &Node) -> Option<String> {
 
 /// `interval AMOUNT UNIT`: a duration if the amount is written out, and else a product.
 pub fn interval(amount: &Node, unit: Unit, place: &Place) -> Result<Node> {
-    let span =
-        |count: &str| Node::leaf(NodeKind::Numeric(format!("{count}{}", unit.spellings()[0])), place.clone());
+    let span = |count: &str| Node::numeric(format!("{count}{}", unit.spellings()[0]), place);
     match written_number(amount) {
         Some(count) => match count.strip_prefix('-') {
             Some(count) => filled("-a", &[span(count)], place),
@@ -88,9 +87,8 @@ impl Compiler<'_> {
                 } else {
                     &node
                 };
-                let longest =
-                    self.probe(relation.id, &format!("agg max(length({})) <= 10", print::expr(plain)));
-                longest.is_ok_and(|row| row[0].value == Value::Bool(true))
+                self.holds(relation.id, &format!("max(length({})) <= 10", print::expr(plain)))
+                    .unwrap_or(false)
             }
         };
         cast_to(node, if is_date { Type::Date } else { Type::Timestamp(Precision::Micro, None) })

@@ -30,7 +30,7 @@ pub enum Sql {
         table: Path,
         columns: Vec<Name>,
         rows: Query,
-        minds_conflicts: bool,
+        on_conflict: Option<OnConflict>,
     },
     Update {
         table: Path,
@@ -43,7 +43,15 @@ pub enum Sql {
         alias: Option<Name>,
         condition: Option<Node>,
     },
+    /// `with`, before an `insert`, an `update` or a `delete`.
+    With(Vec<Cte>, Box<Sql>),
     Truncate(Vec<Path>),
+    /// Renames a column or, with no new name, drops it.
+    AlterColumn {
+        table: Path,
+        column: Name,
+        new_name: Option<Name>,
+    },
     AddColumns {
         table: Path,
         columns: Vec<ColumnDefinition>,
@@ -54,6 +62,13 @@ pub enum Sql {
         must_exist: bool,
     },
     PassedOver,
+}
+
+/// Which of two rows with one primary key stays.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum OnConflict {
+    KeepOld,
+    Replace,
 }
 
 /// A name and what stands before it, as in `shop.sales` or `e.pay`. It is never empty.
@@ -172,7 +187,7 @@ pub struct Joined {
     pub source: Source,
     pub alias: Option<Name>,
     pub columns: Vec<Name>,
-    pub meeting: Meeting,
+    pub constraint: Constraint,
     pub place: Place,
 }
 
@@ -186,7 +201,7 @@ pub enum Side {
 }
 
 #[derive(Clone, Debug)]
-pub enum Meeting {
+pub enum Constraint {
     Cross,
     On(Node),
     Using(Vec<Name>),
@@ -247,6 +262,20 @@ impl Path {
             self.within.iter().chain([&self.name]).map(|part| part.text.as_str()).collect();
         let start = self.within.first().unwrap_or(&self.name).place.start;
         Name { text: parts.join("."), quoted: self.name.quoted, place: start..self.name.place.end }
+    }
+}
+
+impl Joined {
+    /// With no name of its own, and no condition.
+    pub fn crossed(source: Source, place: Place) -> Self {
+        Self {
+            side: Side::Inner,
+            source,
+            alias: None,
+            columns: Vec::new(),
+            constraint: Constraint::Cross,
+            place,
+        }
     }
 }
 

@@ -22,13 +22,7 @@ static ITEMS: Part<Vec<Item>> = Part::subject("EXPR [as NAME], …", |parser| {
     parser.list(selected)
 });
 pub static NAMED_WINDOWS: Part<Vec<(Name, Window)>> =
-    Part::clause(&["window"], "NAME as (…), …", |parser| {
-        parser.list(|parser| {
-            let name = parser.new_name()?;
-            parser.require("as")?;
-            Ok((name, parser.window()?))
-        })
-    });
+    Part::clause(&["window"], "NAME as (…), …", |parser| parser.named_windows());
 static RENAMES: Part<Vec<(Name, Name)>> = Part::subject("OLD as NEW, …", |parser| {
     parser.list(|parser| {
         let old = parser.column(Fits::Any)?;
@@ -224,7 +218,7 @@ fn cast(binder: &Binder, given: &Arguments) -> Result<Step> {
     let place = given.place(&COLUMNS).unwrap_or_default();
     let mut outputs = Columns::outputs(binder.columns()?.listed(given.list(&COLUMNS))?);
     for output in &mut outputs {
-        let name = Name { text: output.name.clone(), quoted: true, place: place.clone() };
+        let name = Name::exact(output.name.clone(), place.clone());
         output.expr = binder.cast_column(&name, given.required(&TYPE)?, &how)?;
     }
     in_place(given, outputs)

@@ -213,6 +213,6 @@ fn window_function(binder: &Binder, given: &Arguments) -> Result<Step> {
         return Err(Error::new("these settings do not describe a step"));
     };
     binder.note(format!("this is `{text}`"));
-    inner.take_notes().into_iter().for_each(|note| binder.note(note));
+    binder.adopt_notes(&inner);
     Ok(step)
 }

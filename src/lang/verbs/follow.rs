@@ -1,6 +1,7 @@
 //! `follow`, which takes those of `load`'s options that suit a text that grows.
 
-use super::files::{self, AS_TABLE, GROWING};
+use super::files::AS_TABLE;
+use super::reading::{self, GROWING};
 use super::{Meaning, Verb, verb};
 use crate::base::error::{Error, Result};
 use crate::io::Source;
@@ -25,7 +26,7 @@ static WHAT: Part<What> = Part::subject("PATH|replay|stop", |parser| {
             return Ok(what);
         }
     }
-    files::source(parser).map(What::Source)
+    reading::source(parser).map(What::Source)
 })
 .unless(|parser| ["late ", "keep "].iter().any(|word| parser.rest().to_lowercase().starts_with(word)));
 static LATE: Part<i128> = Part::clause(&["late"], "D", length);
@@ -87,7 +88,7 @@ fn follow(_: &Binder, given: &Arguments) -> Result<Command> {
     let what = match given.get(&WHAT) {
         Some(What::Source(source)) => Followed::Source {
             source: source.clone(),
-            options: files::options(given)?.into(),
+            options: reading::options(given)?.into(),
             name: given.get(&AS_TABLE).cloned(),
         },
         _ if let Some(slot) = FOLLOW[4..].iter().find(|slot| given.has(slot.part)) => {

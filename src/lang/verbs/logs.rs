@@ -1,16 +1,17 @@
 //! Short words for the usual questions about a log. Each is a `filter`.
 
-use super::time_windows::{TIME, time_named};
+use super::axis::time_named;
+use super::time_windows::TIME;
 use super::{Meaning, Verb, verb};
 use crate::base::error::{Error, Result};
 use crate::base::time::{Precision, Span};
 use crate::base::words;
 use crate::functions::regexes::MATCHES;
-use crate::lang::bind::{Binder, Fits, Framing, shifted};
+use crate::lang::bind::{Binder, Fits, Framing, plain_cast, shifted};
 use crate::lang::grammar::{Arguments, Part, may, need};
 use crate::lang::syntax::{Name, Size};
 use crate::plan::{Aggregate, AggregateFunction, Distance, Expr, Frame, Function, Step};
-use crate::table::{Scalar, Type};
+use crate::table::{Field, Scalar, Type};
 
 /// Whether the rows that match are the ones to leave out, and the expression.
 static REGEX: Part<(bool, Name)> = Part::subject("[not] 'REGEX'", |parser| {
@@ -31,7 +32,8 @@ pub static VERBS: &[Verb] = &[
     verb(&["grep"], &[need(&REGEX)], Meaning::Step(grep))
         .does("Keeps the rows in which any text matches")
         .example(REQUESTS, "grep 'check(in|out)'")
-        .details("It looks in every column of text. `(?i)` at the start ignores case, and `not` keeps the other rows.")
+        .details("It looks in every column of text and, for a pattern with digits, in numbers and times too. \
+             Case is ignored in `level`, and with `(?i)` at the start everywhere. `not` keeps the other rows.")
         .known_as(&["search", "rg"]),
     verb(&["last"], &[may(&TIME), need(&LENGTH)], Meaning::Step(last))
         .does("Keeps the rows of the last D, up to the latest time")
@@ -46,11 +48,20 @@ fn grep(binder: &Binder, given: &Arguments) -> Result<Step> {
         return Err(regex.error(format!("this is not a regular expression: {}", words::regex_fault(&cause))));
     }
     let call = |function: Function, arguments: Vec<Expr>| Expr::call(function, arguments, Type::Bool);
-    let texts = binder.columns()?.fields().iter().filter(|field| field.ty == Type::Text);
-    let mut tests = Vec::from_iter(texts.map(|field| {
-        let arguments =
-            vec![Expr::column(&*field.name, Type::Text), Expr::literal(Scalar::text(&*regex.text))];
-        call((&MATCHES).into(), arguments)
+    // Writing numbers and times out is slow, so it is done only for a pattern that may be meant for them.
+    let has_digits = regex.text.contains(|c: char| c.is_ascii_digit()) || regex.text.contains("\\d");
+    let is_searched = |field: &&Field| match field.ty {
+        Type::Text => true,
+        Type::Bool => false,
+        Type::Int | Type::Decimal(_) | Type::Float => has_digits,
+        _ => has_digits && regex.text.contains([':', '-']),
+    };
+    let mut tests = Vec::from_iter(binder.columns()?.fields().iter().filter(is_searched).map(|field| {
+        // A log's reader gives every level in lower case.
+        let pattern =
+            if &*field.name == "level" { format!("(?i){}", regex.text) } else { regex.text.clone() };
+        let text = plain_cast(Expr::column(&*field.name, field.ty.clone()), Type::Text);
+        call((&MATCHES).into(), vec![text, Expr::literal(Scalar::text(pattern))])
     }));
     // In pairs, so that a wide table does not make a deep expression.
     while tests.len() > 1 {

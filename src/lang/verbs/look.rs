@@ -1,8 +1,9 @@
 //! The commands that change nothing.
 
+use super::axis::time_named;
 use super::files::{OVERWRITE, TO, destination};
 use super::plot::{BINS, OVER, SERIES, SPLIT, plot};
-use super::time_windows::{TIME, time_named};
+use super::time_windows::TIME;
 use super::{CONDITION, COUNT, GROUP_BY, Meaning, ORDERS, PRICES, SALES, Verb, verb};
 use crate::base::error::{Error, Place, Result};
 use crate::lang::bind::{Binder, Fits};
@@ -10,7 +11,7 @@ use crate::lang::grammar::{Arguments, Part, may, need};
 use crate::lang::lexer::TokenKind;
 use crate::lang::parse::{Expected, Parser};
 use crate::lang::syntax::{Item, Name, Size};
-use crate::lang::{Command, Look, Review, amount, help};
+use crate::lang::{Command, Look, Review, help};
 
 static KEYS: Part<Vec<Item>> = Part::subject("COLUMNS", |parser| parser.named_keys());
 static LIMIT: Part<Size> = Part::subject("D", |parser| parser.size());
@@ -38,7 +39,7 @@ static TOPIC: Part<Name> = Part::subject("TOPIC", |parser| {
     while words.is_empty() || !parser.at_end() {
         words.push(parser.raw("a command or a topic", &[Expected::Verb])?.text);
     }
-    Ok(Name { text: words.join(" ").to_lowercase(), quoted: false, place: parser.since(start) })
+    Ok(Name::bare(words.join(" ").to_lowercase(), parser.since(start)))
 });
 
 /// A row's number and a column, in either order.
@@ -191,10 +192,7 @@ fn compare(binder: &Binder, given: &Arguments) -> Result<Command> {
 fn gaps(binder: &Binder, given: &Arguments) -> Result<Command> {
     let (name, limit) = (&time_named(binder, given)?, given.required(&LIMIT)?);
     let time = binder.fitted(binder.columns()?.expr(name)?, &name.place, Fits::Axis, "gaps")?;
-    let longer_than = binder.along(limit, &time)?;
-    if amount::magnitude(&longer_than) < 0.0 {
-        return Err(limit.error("a gap cannot be negative"));
-    }
+    let longer_than = binder.along(limit.not_negative("a gap")?, &time)?;
     look(Look::Gaps {
         time: column_name(binder, name)?,
         longer_than,

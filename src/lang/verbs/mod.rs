@@ -3,6 +3,7 @@
 //! To add a verb, add a row to one of these files. It then parses, completes, has a hint and help,
 //! appears in the reference manual, and has its example run by the tests.
 
+mod axis;
 mod columns;
 mod compat;
 mod files;
@@ -11,6 +12,7 @@ mod logs;
 mod look;
 mod moving;
 mod plot;
+mod reading;
 mod reshape;
 mod revise;
 mod row_windows;
@@ -22,7 +24,7 @@ pub(super) mod travel;
 pub use columns::NAMED_WINDOWS;
 pub use compat::{HOP, SECONDS, STEP, WIDTH};
 pub use moving::{EWM_SPAN, HALFLIFE};
-pub use reshape::joined_names;
+pub use reshape::{join_flag, joined_names};
 pub use row_windows::OFFSET_ROWS;
 pub use time_windows::{EVERY, GAP, OFFSET};
 

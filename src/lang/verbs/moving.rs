@@ -11,7 +11,7 @@ use crate::lang::lexer::TokenKind;
 use crate::lang::syntax::{Item, Node, NodeKind, Size, shown};
 use crate::plan::{
     Aggregate, AggregateFunction, Decay, Distance, Expr, Extent, Fill, Frame, Function, Named, Offset,
-    Others, RangeBound, Step, Top, WindowFunction,
+    Others, RangeBound, SortKey, Step, Top, WindowFunction,
 };
 use crate::table::Type;
 
@@ -60,7 +60,8 @@ pub static VERBS: &[Verb] = &[
     .does("Adds an aggregate over the last N rows, or the last stretch of time")
     .example(PRICES, "rolling avg close 20 order date")
     .details(
-        "SIZE is a number of rows, or a duration along the order key: `7d` takes the rows in `(t - 7d, t]`. \
+        "SIZE is a number of rows, or a duration along the order key, or else the table's time: `7d` \
+             takes the rows in `(t - 7d, t]`. \
          A frame is partial at the start; `min M` gives null below M values. `center` puts the row in the \
          middle, and `prior` ends the frame just before it. For several columns over one frame, write \
          `rolling 20 order date agg avg(close) as mean, std(close) as spread`.",
@@ -111,6 +112,11 @@ fn rolling(binder: &Binder, given: &Arguments) -> Result<Step> {
     };
     super::reshape::name_the_only(&mut items, given)?;
     let mut framing = framing(binder, given)?;
+    if let (Distance::Time(_), [], Some(time)) =
+        (&given.required(&SIZE)?.distance, &framing.order[..], binder.columns()?.schema().time())
+    {
+        framing.order.push(SortKey::ascending(Expr::column(&*time.name, time.ty.clone())));
+    }
     framing.min_values = given.get(&MIN).map_or(0, |min| *min as u64);
     framing.frame = moving_frame(binder, given, &framing)?;
     let mut outputs = Vec::new();

@@ -31,7 +31,7 @@ pub static SPLIT: Part<Vec<Node>> = Part::clause(&["by"], "KEY", |parser| parser
 pub static BINS: Part<usize> = Part::clause(&["bins"], "N", |parser| parser.count());
 
 fn series(parser: &mut Parser) -> Result<Series> {
-    let word = Node::column(Name { text: parser.text().into(), quoted: false, place: parser.place() });
+    let word = Node::column(Name::bare(parser.text(), parser.place()));
     let charts = [
         ("hist", Chart::Histogram),
         ("bar", Chart::Bars),

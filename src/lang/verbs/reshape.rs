@@ -5,9 +5,8 @@ use hashbrown::HashSet;
 use super::{AS, COLUMNS, GROUP_BY, Meaning, SALES, Verb, verb};
 use crate::base::error::{Error, Result};
 use crate::base::words;
-use crate::lang::amount::magnitude;
 use crate::lang::bind::{Binder, Columns, Fits, Within};
-use crate::lang::grammar::{Arguments, Part, may, need};
+use crate::lang::grammar::{AnyPart, Arguments, Part, may, need};
 use crate::lang::parse::Parser;
 use crate::lang::syntax::{Item, Name, Node, Size, shown};
 use crate::plan::{Asof, Condition, Direction, Expr, Join, JoinKind, Pivot, Step, Unpivot};
@@ -185,13 +184,13 @@ fn join(binder: &Binder, given: &Arguments) -> Result<Join> {
     let asof = match (given.get(&ASOF), given.get(&WITHIN)) {
         (Some(names), within) => {
             let time = binder.fitted(ours.expr(&names[0])?, &names[0].place, Fits::Axis, "asof")?;
-            if let Some(within) = within.filter(|within| magnitude(&within.distance) < 0.0) {
-                return Err(within.error("`within` cannot be negative"));
-            }
+
             Some(Asof {
                 times: matched(names)?,
                 direction: asked.map_or(Direction::Backward, |(_, direction)| direction),
-                within: within.map(|within| binder.along(within, &time)).transpose()?,
+                within: within
+                    .map(|within| binder.along(within.not_negative("`within`")?, &time))
+                    .transpose()?,
             })
         }
         (None, Some(_)) => return Err(given.error(&WITHIN, "`within` goes with `asof`")),
@@ -207,6 +206,11 @@ fn join(binder: &Binder, given: &Arguments) -> Result<Join> {
     columns.retain(|(there, _)| !kind.filters() && !matched_on.contains(there.as_str()));
     drop(matched_on);
     Ok(Join { table: table.text.clone(), keys, kind, condition, asof, columns })
+}
+
+/// The word that asks for a kind of join. The left join has none.
+pub fn join_flag(kind: JoinKind) -> Option<&'static str> {
+    KINDS.iter().find(|(_, known)| *known == kind).map(|(flag, _)| flag.key())
 }
 
 fn kind(given: &Arguments) -> Result<JoinKind> {
@@ -250,7 +254,7 @@ fn condition(
         .map(|(field, (_, here))| Field { name: here.as_str().into(), ..field.clone() });
     let both = binder.on(Schema::new(binder.columns()?.fields().iter().cloned().chain(renamed).collect()));
     let expr = both.expr_of(node, Fits::Bool, Within::Inner("a join's condition"))?;
-    both.take_notes().into_iter().for_each(|note| binder.note(note));
+    binder.adopt_notes(&both);
     let read = expr.columns();
     let theirs = names.iter().filter(|(_, here)| read.contains(&here.as_str())).cloned().collect();
     Ok(Condition { expr, theirs })
@@ -258,15 +262,18 @@ fn condition(
 
 /// The columns that both tables have.
 fn shared_keys(binder: &Binder, table: &Name, ours: &Columns, theirs: &Columns) -> Result<Vec<[Name; 2]>> {
-    let shared: Vec<&str> =
-        ours.fields().iter().map(|field| &*field.name).filter(|name| theirs.has(name)).collect();
+    let mut shared: Vec<&str> = ours.schema().names().filter(|name| theirs.has(name)).collect();
+    if shared.is_empty() {
+        shared
+            .extend(ours.schema().names().filter(|name| theirs.position(&Name::bare(*name, 0..0)).is_some()));
+    }
     if shared.is_empty() {
         return Err(Error::new("the two tables have no column in common")
             .with_hint("name the keys: `on a = b`")
             .at(table.place.clone()));
     }
     binder.note(format!("joined on the columns that both have: {}", words::excerpt(&shared.join(", "))));
-    let name = |text: &str| Name { text: text.to_owned(), quoted: true, place: table.place.clone() };
+    let name = |text: &str| Name::bare(text, table.place.clone());
     Ok(shared.into_iter().map(|text| [name(text), name(text)]).collect())
 }
 

@@ -5,7 +5,6 @@ use super::time_windows::PREFIX;
 use super::{AGG, AS, BY, GROUP_BY, Meaning, ORDER, PRICES, Verb, verb};
 use crate::base::error::Result;
 use crate::base::words;
-use crate::lang::amount::magnitude;
 use crate::lang::bind::{Binder, Fits, Framing, Within, plain_cast};
 use crate::lang::grammar::{Arguments, Part, may, need};
 use crate::lang::parse::RowPattern;
@@ -24,7 +23,15 @@ static DEFINE: Part<Vec<(Name, Node)>> = Part::clause(&["define"], "NAME = CONDI
     })
 });
 static WITHIN: Part<Size> = Part::clause(&["within"], "D", |parser| parser.size());
-static START: Part<Node> = Part::subject("START", |parser| parser.operand(Fits::Axis));
+static START: Part<Node> = Part::subject("START", |parser| {
+    // In `merge day (day + 2d)`, the bracket is END.
+    let stands_apart = parser.rest().get(parser.text().len()..).is_some_and(|rest| rest.starts_with(' '));
+    if stands_apart && !parser.at("(") {
+        parser.column(Fits::Axis).map(Node::column)
+    } else {
+        parser.operand(Fits::Axis)
+    }
+});
 static END: Part<Node> = Part::subject("END", |parser| parser.operand(Fits::Axis));
 
 const BOOKINGS: &str = "load sample bookings";
@@ -157,10 +164,7 @@ fn matches(binder: &Binder, given: &Arguments) -> Result<Step> {
     let framing = Framing { by, frame: Frame::usual(&step.order), order: step.order.clone(), min_values: 0 };
     matching.symbols = conditions(binder, given, &framing)?;
     if let Some(within) = given.get(&WITHIN) {
-        if magnitude(&within.distance) < 0.0 {
-            return Err(within.error("`within` cannot be negative"));
-        }
-        matching.within = Some(binder.along_order(within, &framing)?);
+        matching.within = Some(binder.along_order(within.not_negative("`within`")?, &framing)?);
     }
     let mut keys = step.by.clone();
     let number = fresh(binder, &mut keys, (given.get(&AS), "match"), &Type::Int)?;
@@ -174,7 +178,7 @@ fn matches(binder: &Binder, given: &Arguments) -> Result<Step> {
     let symbol = Field { name: matching.column.as_str().into(), ty: Type::Text };
     let labelled = binder.on(Schema::new([binder.columns()?.fields(), &[symbol]].concat()));
     let outputs = aggregates(&labelled, given, &step.order, &keys)?;
-    labelled.take_notes().into_iter().for_each(|note| binder.note(note));
+    binder.adopt_notes(&labelled);
     Ok(Step::Stretches(Box::new(Stretches {
         kind: StretchKind::Match(matching),
         number: Some(number),

@@ -1,20 +1,17 @@
 //! Tumbling, hopping, growing and session windows.
 
+use super::axis::{Axis, time_named};
 use super::{AGG, GROUP_BY, Meaning, SALES, SIZE, Verb, verb};
 use crate::base::error::{Error, Result};
-use crate::base::time::{NANOS_PER_DAY, Precision, Unit, calendar};
-use crate::base::words;
-use crate::lang::amount::{self, magnitude};
-use crate::lang::bind::{Binder, Fits, rounded_up_to};
+use crate::base::time::Unit;
+use crate::lang::amount::magnitude;
+use crate::lang::bind::{Binder, Fits};
 use crate::lang::grammar::{Arguments, Part, may, need};
 use crate::lang::lexer::TokenKind;
 use crate::lang::parse::Parser;
-use crate::lang::quote_name;
-use crate::lang::syntax::{Name, Node, NodeKind, Size, shown};
-use crate::plan::{
-    Align, Apply, Distance, Expr, FillWindows, Grid, Named, TimeWindow, WindowOutput, WindowShape,
-};
-use crate::table::{Scalar, Type, Value};
+use crate::lang::syntax::{Name, Node, NodeKind, Size};
+use crate::plan::{Align, Apply, Expr, FillWindows, Named, TimeWindow, WindowOutput, WindowShape};
+use crate::table::{Scalar, Type};
 
 pub(super) static TIME: Part<Name> =
     Part::subject("TIME", |parser| parser.column(Fits::Axis)).unless(|parser| {
@@ -30,7 +27,7 @@ pub(super) static ORIGIN: Part<Node> = Part::clause(&["origin"], "T", moment);
 pub(super) static ALIGN: Part<Align> = Part::clause(&["align"], "start|end", |parser| {
     parser.choice(&[("start", Align::Start), ("end", Align::End)])
 });
-static CLOSED: Part<bool> =
+pub(super) static CLOSED: Part<bool> =
     Part::clause(&["closed"], "left|right", |parser| parser.choice(&[("left", false), ("right", true)]));
 pub(super) static UNIT: Part<Unit> = Part::clause(&["unit"], "s|ms|us|ns", |parser| parser.unit());
 pub(super) static FROM: Part<Node> = Part::clause(&["from"], "A", moment);
@@ -177,175 +174,7 @@ pub static VERBS: &[Verb] = &[
     .known_as(&["sessionize", "sessions", "session_window"]),
 ];
 
-/// The TIME that was given, or else the table's own.
-pub(super) fn time_named(binder: &Binder, given: &Arguments) -> Result<Name> {
-    if let Some(name) = given.get(&TIME) {
-        return Ok(name.clone());
-    }
-    let (schema, place) = (binder.columns()?.schema(), binder.statement.place.clone());
-    let times =
-        Vec::from_iter(schema.fields().iter().filter(|field| field.ty.is_time()).map(|field| &*field.name));
-    let (verb, rest) = binder.statement.text().split_once(char::is_whitespace).unwrap_or_default();
-    let example =
-        |name: &str| format!("name one, as in `{verb} {} {}`", quote_name(name), words::excerpt(rest.trim()));
-    match (schema.time(), times.first()) {
-        (Some(field), _) => Ok(Name { text: field.name.to_string(), quoted: true, place }),
-        (None, Some(first)) => Err(Error::new(format!("the table has several times: {}", times.join(", ")))
-            .with_hint(example(first))),
-        (None, None) => {
-            Err(Error::new("the table has no date or timestamp column").with_hint(example("TIME")))
-        }
-    }
-}
-
-/// The TIME column, and how lengths and moments are measured along it.
-struct Axis<'a> {
-    binder: &'a Binder<'a>,
-    time: Expr,
-    /// What its numbers count.
-    unit: Option<Unit>,
-    /// Months cannot be turned into numbers, so every length stays a duration.
-    keeps_spans: bool,
-}
-
-impl<'a> Axis<'a> {
-    fn new(binder: &'a Binder, given: &Arguments) -> Result<Self> {
-        let name = &time_named(binder, given)?;
-        let time =
-            binder.fitted(binder.columns()?.expr(name)?, &name.place, Fits::Axis, binder.statement.verb())?;
-        if given.has(&UNIT) && !time.ty.is_number() {
-            return Err(given.error(
-                &UNIT,
-                format!("`unit` is for a column of numbers, and {} is a {}", name.shown(), time.ty.name()),
-            ));
-        }
-        let has_months = |size: &Size| matches!(size.distance, Distance::Time(span) if span.months != 0);
-        let keeps_spans =
-            [&SIZE, &GAP, &EVERY, &OFFSET].iter().filter_map(|part| given.get(part)).any(has_months);
-        Ok(Self { binder, time, unit: given.get(&UNIT).copied(), keeps_spans })
-    }
-
-    fn distance(&self, size: &Size) -> Result<Distance> {
-        match (&size.distance, self.unit) {
-            (Distance::Time(_), Some(_)) if self.keeps_spans => Ok(size.distance.clone()),
-            (Distance::Number(_), Some(_)) if self.keeps_spans => {
-                Err(size.error("beside months, this must be a duration too"))
-            }
-            (Distance::Time(span), Some(unit)) => counted(span.rough_nanos(), unit)
-                .map(Distance::Number)
-                .map_err(|error| error.at(size.place.clone())),
-            (Distance::Time(_), None) if self.time.ty.is_number() => {
-                let name = shown(self.time.as_column().unwrap_or_default());
-                Err(size
-                    .error(format!(
-                        "{} is a duration, but {name} holds numbers",
-                        shown(self.binder.typed(&size.place))
-                    ))
-                    .with_hint("say what they count, as in `unit s` or `unit ms`, or give a plain number"))
-            }
-            _ => self.binder.along(size, &self.time),
-        }
-    }
-
-    fn length(&self, size: &Size, what: &str) -> Result<Distance> {
-        self.distance(size.positive(what)?)
-    }
-
-    /// The count of units at a date or a time, if the column counts units and `node` is one.
-    fn count_at(&self, node: &Node) -> Result<Option<Scalar>> {
-        let Some(unit) =
-            self.unit.filter(|_| self.binder.constant(node).is_ok_and(|value| !value.ty.is_number()))
-        else {
-            return Ok(None);
-        };
-        let moment = self.binder.constant_like(node, &Type::Timestamp(Precision::Micro, None))?;
-        let (Value::Exact(ticks), Some(tick)) = (&moment.value, moment.ty.tick_nanos()) else {
-            return Ok(None);
-        };
-        counted(ticks * tick, unit).map(Some)
-    }
-
-    fn grid(&self, given: &Arguments, size: &Size, hop: &Size) -> Result<Grid> {
-        let (size, step) = (self.length(size, "the size")?, self.length(hop, "the hop")?);
-        if let (Distance::Time(size), Distance::Time(step)) = (&size, &step)
-            && size.months != 0
-            && !step.is_whole_days()
-        {
-            return Err(hop
-                .error("a window of months hops by whole days")
-                .with_hint("or give the size in days"));
-        }
-        let in_weeks = matches!(hop.distance, Distance::Time(span) if span.in_weeks);
-        let day = i128::from(if in_weeks { calendar::FIRST_MONDAY } else { 0 });
-        let origin = match (given.get(&ORIGIN), &self.time.ty, self.unit) {
-            (Some(node), ty, _) => self.count_at(node)?.map_or_else(|| self.binder.origin(node, ty), Ok)?,
-            (None, _, Some(unit)) => counted(day * NANOS_PER_DAY, unit)?,
-            (None, ty, _) if ty.is_time() => Scalar::exact(Type::Date, day),
-            (None, ty @ Type::Duration(_), _) => Scalar::exact(ty.clone(), 0),
-            (None, ..) => Scalar::int(0),
-        };
-        let offset = given.get(&OFFSET).map(|offset| self.distance(offset)).transpose()?;
-        Ok(Grid { size, step, origin, offset, align: given.get(&ALIGN).copied().unwrap_or(Align::Start) })
-    }
-
-    /// A start is at or after a moment exactly when it is at or after the next value of its type.
-    fn limit(&self, node: Option<&Node>, bounds: &Type) -> Result<Option<Scalar>> {
-        let Some(node) = node else { return Ok(None) };
-        let moment = self.count_at(node)?.map_or_else(|| self.binder.constant_like(node, bounds), Ok)?;
-        self.binder.note_if_read_as_local([(node, &Expr::literal(moment.clone())), (node, &self.time)]);
-        rounded_up_to(&moment, bounds).map(Some).map_err(|error| error.at(node.place.clone()))
-    }
-
-    fn finish(&self, given: &Arguments, shape: WindowShape) -> Result<TimeWindow> {
-        let ty = &self.time.ty;
-        let of_grid = |grid: &Grid, step: &Distance| {
-            Binder::bounds_type(ty, [&grid.size, step].into_iter().chain(&grid.offset), &grid.origin)
-        };
-        let bounds = match &shape {
-            WindowShape::Grid(grid) => of_grid(grid, &grid.step),
-            WindowShape::Cumulate { grid, step } => of_grid(grid, step),
-            WindowShape::Session { gap } => Binder::bounds_type(ty, [gap], &Scalar::null(ty.clone())),
-        };
-        let (from, to) = (self.limit(given.get(&FROM), &bounds)?, self.limit(given.get(&TO), &bounds)?);
-        if from.as_ref().zip(to.as_ref()).is_some_and(|(from, to)| from.as_f64() > to.as_f64()) {
-            return Err(given.error(&TO, "`to` is before `from`"));
-        }
-        let prefix = given.get(&PREFIX).map_or("window", |prefix| &prefix.text);
-        let (start_name, end_name) = (format!("{prefix}_start"), format!("{prefix}_end"));
-        let edges = [&start_name, &end_name]
-            .map(|name| Named { name: name.clone(), expr: Expr::column(name, bounds.clone()) });
-        let by = self.binder.named_keys(given.list(&GROUP_BY), &edges)?;
-        self.binder.measure_along(&self.time, self.unit);
-        let output = output(self.binder, given, &[by.as_slice(), &edges].concat())?;
-        let (time, unit) =
-            (self.time.as_column().unwrap_or_default().to_owned(), self.unit.filter(|_| self.keeps_spans));
-        Ok(TimeWindow {
-            time,
-            bounds,
-            unit,
-            shape,
-            closed_right: given.get(&CLOSED) == Some(&true),
-            from,
-            to,
-            by,
-            start_name,
-            end_name,
-            output,
-            reach: None,
-        })
-    }
-}
-
-/// How many of `unit` there are in `nanos`, exactly.
-fn counted(nanos: i128, unit: Unit) -> Result<Scalar> {
-    let (scaled, size) = (nanos * 1_000_000_000, unit.span().rough_nanos());
-    if scaled % size != 0 {
-        return Err(Error::new(format!("this cannot be counted exactly in {}", unit.spellings()[2])));
-    }
-    Ok(amount::trimmed(scaled / size, 9))
-}
-
-fn output(binder: &Binder, given: &Arguments, keys: &[Named]) -> Result<WindowOutput> {
+pub(super) fn output(binder: &Binder, given: &Arguments, keys: &[Named]) -> Result<WindowOutput> {
     given.not_both(&AGG, &APPLY)?;
     if let Some(items) = given.get(&AGG) {
         let outputs = binder.aggregates(items, keys)?;
@@ -438,7 +267,7 @@ pub(super) fn perhaps_replacing(
     match bind(&earlier, given) {
         Ok(window) if time_is_left && inputs(&window).into_iter().any(is_bound) => on_this_table(),
         Ok(window) => {
-            earlier.take_notes().into_iter().for_each(|note| binder.note(note));
+            binder.adopt_notes(&earlier);
             if !given.has(&super::INTO) {
                 binder.note("this takes the place of the last window; `undo` brings that one back");
             }

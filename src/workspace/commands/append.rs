@@ -21,7 +21,7 @@ pub fn append(
     let (name, input) = (workspace.current_name()?, workspace.head()?.version);
     let file = read_like(workspace, input, source, options, text, job)?;
     let file = workspace.add_version(&name, file);
-    let table = appended(workspace, input, file, workspace.next_row_id(&name), job)?;
+    let table = stacked(workspace, (input, file), "the file", workspace.next_row_id(&name), job)?;
     workspace.advance(
         &name,
         workspace.new_version(text, Origin::Append { input, file }, Op::Union, table),
@@ -68,16 +68,6 @@ pub fn read_like(
         return Ok(first);
     }
     load::read(workspace, source, &fitted, fingerprint, text, job)
-}
-
-pub fn appended(
-    workspace: &Workspace,
-    input: VersionId,
-    file: VersionId,
-    next_row_id: i64,
-    job: &Job,
-) -> Result<Made> {
-    stacked(workspace, (input, file), "the file", next_row_id, job)
 }
 
 /// `whose` is what messages call the second of the two.

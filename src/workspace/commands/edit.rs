@@ -1,14 +1,14 @@
 //! `edit`: one step is replaced, added or removed. The steps before it keep their rows, and those after it are replayed.
 
 use super::replay::Replay;
-use super::{append, load, parameters, reload};
+use super::{append, load, parameters, reload, run};
 use crate::base::error::{Error, Result, fail};
 use crate::base::job::Job;
 use crate::base::words;
 use crate::lang::{self, Command, Edit, Statement};
 use crate::plan::Op;
 use crate::workspace::catalog::{Origin, Version, VersionId};
-use crate::workspace::{Outcome, Workspace};
+use crate::workspace::{Current, Outcome, Purpose, Workspace};
 
 pub fn edit(workspace: &mut Workspace, edit: &Edit, text: &str, job: &Job) -> Result<Outcome> {
     let chain = workspace.chain(workspace.head()?.version);
@@ -33,6 +33,10 @@ pub fn edit(workspace: &mut Workspace, edit: &Edit, text: &str, job: &Job) -> Re
             return Err(error.with_hint("`edit 1 load PATH` or `reload PATH` starts from another file"));
         }
         Edit::Before(1, _) => fail!("nothing can come before step 1, which is where the rows come from"),
+        Edit::Replace(1, statement) if statement.is_sql() => {
+            let new = add_query(workspace, statement, chain[0], &replay)?;
+            replay.after(workspace, chain[0], new)?
+        }
         Edit::Replace(1, statement) => {
             let source = source(workspace, statement, job)?;
             return reload::start_over(workspace, source, replay, text);
@@ -63,7 +67,7 @@ fn source(workspace: &Workspace, written: &Statement, job: &Job) -> Result<Versi
         Command::Load { source, options, .. } => load::fingerprint(workspace, &source, job)
             .and_then(|print| load::read(workspace, &source, &options, print, statement.text(), job)),
         Command::Values { columns, .. } => Ok(load::typed_rows(workspace, columns, statement.text())),
-        _ => Err(Error::new("step 1 is where the rows come from, so it is a `load` or `values`")
+        _ => Err(Error::new("step 1 is where the rows come from, so it is a `load`, `values` or a query")
             .with_hint("`edit before 2 …` adds a step just after it")),
     };
     let mut version = version.map_err(|error| statement.locate(error))?;
@@ -78,6 +82,9 @@ fn add_step(
     (input, old): (VersionId, Option<VersionId>),
     replay: &mut Replay,
 ) -> Result<VersionId> {
+    if written.is_sql() {
+        return add_query(workspace, written, input, replay);
+    }
     let statement = written.resolved(workspace)?;
     // A table is known as it was at that step: this one without its later steps, and a joined one as it was joined.
     let mut tables = vec![(replay.name.clone(), input)];
@@ -88,6 +95,38 @@ fn add_step(
     let mut version = version.map_err(|error| statement.locate(error))?;
     parameters::remember(&mut version, written, &written.parameters(workspace)?);
     Ok(replay.add(workspace, version))
+}
+
+/// Runs a query that sees this table as the step `input` left it, and gives its last stage.
+fn add_query(
+    workspace: &mut Workspace,
+    written: &Statement,
+    input: VersionId,
+    replay: &Replay,
+) -> Result<VersionId> {
+    let (statement, name) = (written.resolved(workspace)?, &replay.name);
+    let mut then = Workspace { following: None, ..workspace.copy() };
+    then.catalog_mut().tables[name].version = input;
+    let outcome = run::query(&mut then, &statement, replay.job).map_err(|error| statement.locate(error))?;
+    let answers = |made: &Current| {
+        made.purpose == Purpose::Answer || made.purpose == Purpose::Step && made.name == *name
+    };
+    if !matches!(outcome, Outcome::Table(made) if answers(&made)) {
+        return Err(
+            statement.locate(Error::new("of SQL's statements, only a query with no `into` can be a step"))
+        );
+    }
+    // Only the stages are kept, so no other table changes.
+    let last = then.head()?.version;
+    workspace.catalog_mut().versions.clone_from(&then.catalog.versions);
+    workspace.budget = then.budget;
+    let is_input = |id: &VersionId| workspace.version(*id).is_copy_of(workspace.version(input));
+    if workspace.version(input).input().is_some() && !workspace.made_from(last).iter().any(is_input) {
+        replay.job.note(format!(
+            "the query does not read `{name}`, so it takes the place of the earlier steps too"
+        ));
+    }
+    Ok(last)
 }
 
 fn step_version(
@@ -130,12 +169,9 @@ fn step_version(
         Command::Load { .. } | Command::Values { .. } => {
             return Err(Error::new("only step 1 can be a source").with_hint("`append` adds a file's rows"));
         }
-        Command::Sql => {
-            let error = Error::new("a query is several steps, so it cannot stand for one");
-            return Err(error.with_hint("`steps` shows a query's stages as verbs, and each can be edited"));
-        }
+
         _ => fail!("`{}` is not a step", statement.verb()),
     };
-    let table = replay.apply(workspace, &origin, &op)?;
+    let table = replay.apply(workspace, &origin, &op, job)?;
     Ok(workspace.new_version(statement.text(), origin, op, table))
 }

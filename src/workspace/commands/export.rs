@@ -17,16 +17,22 @@ use crate::workspace::{Outcome, Workspace};
 /// A report has the latest plots.
 const PLOTS_KEPT: usize = 12;
 
-/// Has the current table remember a `plot` or a `timeline` that was drawn.
+impl Workspace {
+    /// Has the current table remember the command of a plot that was drawn, for its report.
+    pub fn remember_plot(&mut self, command: &str) {
+        let is_new = self.head().is_ok_and(|head| head.plots.iter().all(|known| known != command));
+        if let Some(name) = self.current.clone().filter(|_| is_new)
+            && let Some(head) = self.catalog_mut().tables.get_mut(&name)
+        {
+            head.plots.push(command.into());
+            head.plots.drain(..head.plots.len().saturating_sub(PLOTS_KEPT));
+        }
+    }
+}
+
 pub fn remember(workspace: &mut Workspace, what: &Look, statement: &Statement) {
-    let text = statement.text_without(&["to", "titled", "overwrite"]);
-    let is_new = matches!(what, Look::Plot(_) | Look::Timeline)
-        && workspace.head().is_ok_and(|head| !head.plots.contains(&text));
-    if let Some(name) = workspace.current.clone().filter(|_| is_new)
-        && let Some(head) = workspace.catalog_mut().tables.get_mut(&name)
-    {
-        head.plots.push(text);
-        head.plots.drain(..head.plots.len().saturating_sub(PLOTS_KEPT));
+    if matches!(what, Look::Plot(_) | Look::Timeline) {
+        workspace.remember_plot(&statement.text_without(&["to", "titled", "overwrite"]));
     }
 }
 

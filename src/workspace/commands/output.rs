@@ -9,11 +9,7 @@ use crate::base::words;
 use crate::codegen;
 use crate::io::{self, Source};
 use crate::lang::{self, Destination, Statement};
-use crate::plan::Step;
 use crate::workspace::{Outcome, Question, Workspace};
-
-/// This many typed steps are worth a question before they are dropped.
-const LONG_CHAIN: usize = 5;
 
 pub fn confirm(workspace: &mut Workspace, question: &Question, job: &Job) -> Result<Outcome> {
     let statement = &question.statement;
@@ -22,47 +18,6 @@ pub fn confirm(workspace: &mut Workspace, question: &Question, job: &Job) -> Res
         command.allow_overwrite();
         draft.perform(command, statement, job).map_err(|error| statement.locate(error))
     })
-}
-
-pub fn unsaved_edits(workspace: &Workspace) -> Vec<String> {
-    let is_edit = |id| workspace.op(id).step().is_some_and(Step::is_edit);
-    let mut saved = hashbrown::HashSet::new();
-    for id in &workspace.saved {
-        workspace.catalog.ancestors(*id).all(|id| saved.insert(id));
-    }
-    let has_edits =
-        |head| workspace.catalog.ancestors(head).take_while(|id| !saved.contains(id)).any(is_edit);
-    let tables = workspace
-        .catalog
-        .tables
-        .iter()
-        .filter(|(name, _)| workspace.store.is_none() && !workspace.catalog.is_glance(name));
-    tables.filter(|(_, head)| has_edits(head.version)).map(|(name, _)| name.clone()).collect()
-}
-
-pub fn unsaved_steps(workspace: &Workspace) -> Vec<(String, usize)> {
-    let catalog = &workspace.catalog;
-    let mut kept = hashbrown::HashSet::new();
-    for id in workspace.saved.iter().chain(&workspace.written_down) {
-        catalog.ancestors(*id).all(|id| kept.insert(id));
-    }
-    let typed = |head| {
-        let steps =
-            catalog.ancestors(head).take_while(|id| !kept.contains(id)).map(|id| workspace.version(id));
-        let numbers = Vec::from_iter(steps.filter(|step| step.input().is_some()).map(|step| step.number));
-        // The stages of a query were typed as one.
-        let is_query = |number: u64| catalog.log.get(number as usize - 1).is_some_and(|entry| entry.is_sql());
-        numbers
-            .chunk_by(u64::eq)
-            .map(|run| if run.len() > 1 && is_query(run[0]) { 1 } else { run.len() })
-            .sum()
-    };
-    let tables =
-        catalog.tables.iter().filter(|(name, _)| workspace.store.is_none() && !catalog.is_glance(name));
-    tables
-        .map(|(name, head)| (name.clone(), typed(head.version)))
-        .filter(|(_, steps)| *steps >= LONG_CHAIN)
-        .collect()
 }
 
 pub fn steps(workspace: &mut Workspace, to: &Destination, statement: &Statement) -> Result<Outcome> {

@@ -51,6 +51,9 @@ pub fn set(workspace: &mut Workspace, parameter: Parameter, job: &Job) -> Result
         return Ok(Outcome::NOTHING);
     }
     let (name, text) = parameter.definition();
+    if matches!(&*parameter.name, "timezone" | "time_zone") {
+        job.note(format!("this only sets the parameter `{name}`; `--zone` sets the local time zone"));
+    }
     if workspace.is_attended && workspace.scripts == 0 {
         note_earlier_use(workspace, (&name, &text), job);
     }

@@ -1,5 +1,7 @@
 //! `reload`: reads the source and the appended files again and replays the steps, keeping the ids of the rows that stay.
 
+use std::collections::BTreeSet;
+
 use hashbrown::HashMap;
 
 use super::replay::Replay;
@@ -23,7 +25,11 @@ pub fn reload(
     job: &Job,
 ) -> Result<Outcome> {
     let head = workspace.head()?.version;
-    let (old, rewritten) = (workspace.catalog.source_of(head), rewritten_sources(workspace, head)?);
+    let (old, queried) = (workspace.catalog.source_of(head), joined_by_queries(workspace, head));
+    let mut rewritten = rewritten_sources(workspace, head)?;
+    for id in &queried {
+        rewritten.extend(rewritten_sources(workspace, *id)?);
+    }
     let fresh = match other {
         Some(source) => {
             let options = workspace.op(old).scan().map(|scan| scan.asked.clone()).unwrap_or_default();
@@ -34,7 +40,19 @@ pub fn reload(
     let mut replay = Replay::new(workspace, job)?;
     replay.key = key_columns(workspace, key, &fresh, job)?;
     replay.rewritten = Some(rewritten);
+    for file in BTreeSet::from_iter(queried.iter().map(|id| workspace.catalog.source_of(*id))) {
+        if !workspace.version(file).is_copy_of(workspace.version(old)) {
+            let again = other_file(workspace, file, file, &replay)?;
+            replay.replace(file, again);
+        }
+    }
     start_over(workspace, fresh, replay, text)
+}
+
+/// The tables that the queries behind `head` joined or appended. A query has no first table, so all are read again.
+fn joined_by_queries(workspace: &Workspace, head: VersionId) -> Vec<VersionId> {
+    let versions = workspace.made_from(head).into_iter().map(|id| workspace.version(id));
+    versions.filter(|version| version.setting.is_stage).filter_map(Version::other).collect()
 }
 
 fn read_again(workspace: &Workspace, old: VersionId, rewritten: &[Source], job: &Job) -> Result<Version> {
@@ -129,8 +147,8 @@ fn key_columns(workspace: &Workspace, typed: &[String], source: &Version, job: &
     }
 }
 
-/// What the file of an `append` holds now. Where it cannot be read again, the rows that it held.
-pub fn appended_file(
+/// What an appended file, or another of a query's, holds now. Where it cannot be read again, the rows that it held.
+pub fn other_file(
     workspace: &mut Workspace,
     id: VersionId,
     input: VersionId,
@@ -148,7 +166,7 @@ pub fn appended_file(
     match obstacle {
         Some(obstacle) if old.pruned => fail!("its rows are pruned, and {source} {obstacle}"),
         Some(obstacle) => {
-            job.note(format!("{source} {obstacle}, so what was appended from it stays as it was"));
+            job.note(format!("{source} {obstacle}, so what was read from it stays as it was"));
             return Ok(id);
         }
         None => {}

@@ -51,9 +51,17 @@ impl<'a> Replay<'a> {
         workspace.add_version(&self.name, version)
     }
 
+    /// Has what is replayed read `new` where it read `old`.
+    pub fn replace(&mut self, old: VersionId, new: VersionId) {
+        if new != old {
+            self.done.insert(old, new);
+        }
+    }
+
     /// Replays all that the table has made from `old`, with `new` in its place, and gives the last step.
     /// A joined table that was made from `old` is replayed too, or it would be stale.
     pub fn after(&mut self, workspace: &mut Workspace, old: VersionId, new: VersionId) -> Result<VersionId> {
+        self.next_row_id = self.next_row_id.max(workspace.version(new).table.next_row_id());
         let last = workspace.head()?.version;
         let needed = workspace.made_from(last);
         let copies = needed.iter().filter(|id| workspace.version(**id).is_copy_of(workspace.version(old)));
@@ -89,9 +97,11 @@ impl<'a> Replay<'a> {
         self.job.check()?;
         let old = workspace.catalog.versions[id].clone();
         let setting = Setting { now: workspace.now, ..old.setting.clone() };
+        // A query's join never has notes: that rows find no match is what it asks for.
+        let job = if setting.is_stage && old.other().is_some() { &self.job.muted() } else { self.job };
         let mut run = || {
             let (origin, op) = self.rebound(workspace, id, input, &setting)?;
-            Ok((self.apply(workspace, &origin, &op)?, origin, op))
+            Ok((self.apply(workspace, &origin, &op, job)?, origin, op))
         };
         let (mut new, origin, op) = run().map_err(|error| self.naming(error, id, &old))?;
         // Nobody asks a preview what has changed.
@@ -104,15 +114,15 @@ impl<'a> Replay<'a> {
         Ok(self.add(workspace, version))
     }
 
-    pub fn apply(&self, workspace: &Workspace, origin: &Origin, op: &Op) -> Result<Made> {
+    pub fn apply(&self, workspace: &Workspace, origin: &Origin, op: &Op, job: &Job) -> Result<Made> {
         match *origin {
             Origin::Append { input, file } => {
-                append::appended(workspace, input, file, self.next_row_id, self.job)
+                append::stacked(workspace, (input, file), "the file", self.next_row_id, job)
             }
             Origin::Step { input, other: Some(other) } if *op == Op::Union => {
-                append::stacked(workspace, (input, other), "the appended table", self.next_row_id, self.job)
+                append::stacked(workspace, (input, other), "the appended table", self.next_row_id, job)
             }
-            Origin::Step { input, other } => workspace.apply(op, (input, other), self.next_row_id, self.job),
+            Origin::Step { input, other } => workspace.apply(op, (input, other), self.next_row_id, job),
             Origin::File(_) | Origin::Values | Origin::Sql(_) => fail!("a source is not a step"),
         }
     }
@@ -130,11 +140,13 @@ impl<'a> Replay<'a> {
         let mut input = input.or(counterpart(own)).unwrap_or(own);
         if let Origin::Append { mut file, .. } = old.origin {
             if self.rewritten.is_some() {
-                file = reload::appended_file(workspace, file, input, self)?;
+                file = reload::other_file(workspace, file, input, self)?;
             }
             return Ok((Origin::Append { input, file }, Op::Union));
         }
-        let latest = |other| if self.rewritten.is_some() { joined_now(workspace, id, other) } else { other };
+        // The name in a stage is one that the query made up.
+        let goes_by_name = self.rewritten.is_some() && !setting.is_stage;
+        let latest = |other| if goes_by_name { joined_now(workspace, id, other) } else { other };
         let other = old.other().map(|other| counterpart(other).unwrap_or_else(|| latest(other)));
         // An edit can bring two time windows together. Typed like that, the second takes the first one's place.
         if self.rewritten.is_none() && workspace.replaces_window(&old.text, setting, input) {

@@ -73,7 +73,7 @@ pub fn dispatch(
         Command::Steps(None) => script::script(workspace).map(Outcome::Steps),
         Command::Steps(Some(to)) => output::steps(workspace, &to, statement),
         Command::Code { target, to } => output::code(workspace, &target, to.as_ref(), statement, job),
-        Command::Sql => sql::sql(workspace, statement, job),
+        Command::Sql => query(workspace, statement, job),
         Command::Run(path) => run_file(workspace, &path, job),
         Command::Look(what) => look::look(workspace, what.clone(), job)
             .inspect(|_| export::remember(workspace, &what, statement)),
@@ -99,6 +99,16 @@ pub fn dispatch(
         Command::Review(review) => Ok(Outcome::Review(review)),
         Command::Quit => Ok(Outcome::Quit),
     }
+}
+
+/// Runs a SQL statement, and marks the steps that it made as its stages.
+pub fn query(workspace: &mut Workspace, statement: &Statement, job: &Job) -> Result<Outcome> {
+    let first = workspace.catalog.versions.len();
+    let outcome = sql::sql(workspace, statement, job)?;
+    for id in first..workspace.catalog.versions.len() {
+        Arc::make_mut(&mut workspace.catalog_mut().versions[id]).setting.is_stage = true;
+    }
+    Ok(outcome)
 }
 
 pub fn define(workspace: &mut Workspace, name: String, text: &str) -> Outcome {

@@ -61,6 +61,12 @@ fn joined_names(workspace: &Workspace, id: VersionId) -> Result<HashSet<String>>
             let read = version.sealed().into_iter().flat_map(|sealed| &sealed.tables).map(|(_, id)| *id);
             waiting.extend(read.chain(version.input()).chain(version.other()));
             names.extend(version.other().map(|_| joined_name(workspace, id)).transpose()?.flatten());
+            // The SQL behind a joined table can only run on tables of the names that it has.
+            let source = version.other().map(|other| workspace.version(workspace.catalog.source_of(other)));
+            if let Some(sealed) = source.and_then(Version::sealed) {
+                names.extend(sealed.tables.iter().map(|(name, _)| name.clone()));
+                names.extend(sealed.declaration.iter().map(|declared| declared.table.clone()));
+            }
         }
     }
     Ok(names)

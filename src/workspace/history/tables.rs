@@ -104,6 +104,7 @@ impl Workspace {
                 folder: self.folder(),
                 definitions: mentioned(&self.catalog.definitions, text),
                 written: None,
+                is_stage: false,
             },
             previous: None,
             table,

@@ -146,6 +146,8 @@ pub struct VersionRecord {
     definitions: Vec<(String, String)>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     written: Option<String>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    stage: bool,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     notes: Vec<String>,
 }
@@ -170,6 +172,7 @@ impl VersionRecord {
             folder: setting.folder.to_string_lossy().into(),
             definitions: setting.definitions.clone(),
             written: setting.written.clone(),
+            stage: setting.is_stage,
             notes: version.notes.clone(),
         }
     }
@@ -190,6 +193,7 @@ impl VersionRecord {
                 folder: PathBuf::from(self.folder),
                 definitions: self.definitions,
                 written: self.written,
+                is_stage: self.stage,
             },
             previous: self.previous,
             table: Table::from_parts(columns, column(self.row_ids, Type::Int, self.rows)?, self.next_row_id),

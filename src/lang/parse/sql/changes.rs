@@ -6,7 +6,7 @@ use super::super::{Expected, Parser};
 use crate::base::error::{Error, Result};
 use crate::lang::bind::Fits;
 use crate::lang::sql::tree::{
-    Body, Joined, Meeting, Path, Query, Select, Selected, Side, Source, Special, Sql, Test,
+    Body, Constraint, Joined, Path, Query, Select, Selected, Side, Source, Special, Sql, Test,
 };
 use crate::lang::syntax::{Name, Node, NodeKind};
 use crate::plan::Function;
@@ -28,15 +28,15 @@ impl Target {
         mut condition: Option<Node>,
     ) -> Result<Self> {
         for joined in &mut tables {
-            match std::mem::replace(&mut joined.meeting, Meeting::Cross) {
-                Meeting::Cross => {}
-                Meeting::On(on) if joined.side == Side::Inner => {
+            match std::mem::replace(&mut joined.constraint, Constraint::Cross) {
+                Constraint::Cross => {}
+                Constraint::On(on) if joined.side == Side::Inner => {
                     let place = on.place.clone();
                     let both =
                         |other| Node::new(NodeKind::Operator(Function::And), vec![on.clone(), other], place);
                     condition = Some(condition.map_or(Ok(on.clone()), both)?);
                 }
-                Meeting::On(_) | Meeting::Using(_) | Meeting::Natural => {
+                Constraint::On(_) | Constraint::Using(_) | Constraint::Natural => {
                     let error = Error::new("`update` and `delete` take only an inner join with `on`");
                     return Err(error
                         .with_hint("a subquery can read the other table")
@@ -74,9 +74,7 @@ impl Target {
 
     fn chooses(&self) -> Option<Node> {
         match self.others.first() {
-            Some(first) => Some(
-                self.through(Test::Exists, Node::leaf(NodeKind::Numeric("1".into()), first.place.clone())),
-            ),
+            Some(first) => Some(self.through(Test::Exists, Node::numeric("1", &first.place))),
             None => self.condition.clone(),
         }
     }

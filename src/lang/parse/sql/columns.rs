@@ -73,7 +73,7 @@ impl Parser<'_> {
         let is_typeless = self.at_definition_end()
             || ["primary", "not", "default", "unique", "references"].iter().any(|word| self.at(word));
         if self.at("as") {
-            return Err(self.lacking("computed columns"));
+            return Err(self.unsupported("computed columns"));
         }
         let ty = if is_typeless { None } else { Some(self.column_type()?) };
         let mut column = ColumnDefinition { name, ty, default: None, serial, in_primary_key: false };
@@ -90,7 +90,7 @@ impl Parser<'_> {
             } else if self.eat_quietly("default") {
                 column.default = Some(self.operation(super::super::expr::COMPARISON + 1)?);
             } else if self.at("as (") {
-                return Err(self.lacking("computed columns"));
+                return Err(self.unsupported("computed columns"));
             } else {
                 column.in_primary_key |= self.at("primary key");
                 self.skip_one()?;
@@ -131,7 +131,7 @@ impl Parser<'_> {
                         (_, Ok(number)) => next.take().into_iter().for_each(|at| numbers[at] = number),
                         ("start", _) => next = Some(0),
                         ("," | "increment", _) => next = Some(1),
-                        ("-", _) => return Err(parser.lacking("falling identity columns")),
+                        ("-", _) => return Err(parser.unsupported("falling identity columns")),
                         _ => {}
                     }
                     parser.take(None);

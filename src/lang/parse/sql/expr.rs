@@ -4,7 +4,7 @@
 
 use std::sync::Arc;
 
-use super::super::expr::{self, COMPARISON, operator};
+use super::super::expr::{self, COMPARISON};
 use super::super::{Parser, Role};
 use crate::base::error::{Error, Result};
 use crate::base::time::Unit;
@@ -19,17 +19,21 @@ const CLOSING: [&str; 12] = [
     "on",
 ];
 
-/// Operators that stand for functions, and how tightly each binds.
-const INFIX: [(&str, &str, u8); 9] = [
+/// Operators that stand for functions, and how tightly each binds. A first `!` or `not` negates one.
+const INFIX: [(&str, &str, u8); 13] = [
+    ("^", "pow", 5),
+    ("/ /", "div", 4),
     ("div", "div", 4),
     ("mod", "mod", 4),
     ("<=>", "is_same", COMPARISON),
+    ("~ *", "matches_any_case", COMPARISON),
+    ("! ~ *", "matches_any_case", COMPARISON),
     ("~", "matches", COMPARISON),
-    ("regexp", "matches", COMPARISON),
-    ("rlike", "matches", COMPARISON),
-    ("! ~", "not_matches", COMPARISON),
-    ("not regexp", "not_matches", COMPARISON),
-    ("not rlike", "not_matches", COMPARISON),
+    ("! ~", "matches", COMPARISON),
+    ("regexp", "regexp", COMPARISON),
+    ("not regexp", "regexp", COMPARISON),
+    ("rlike", "regexp", COMPARISON),
+    ("not rlike", "regexp", COMPARISON),
 ];
 
 /// `call`, with the order in which it takes its rows.
@@ -52,7 +56,7 @@ impl Parser<'_> {
     fn sql_primary(&mut self) -> Result<Option<Node>> {
         let start = self.start();
         if self.at("@") {
-            return Err(self.lacking("variables"));
+            return Err(self.unsupported("variables"));
         } else if self.at("select") {
             return Err(self.wanted("a value").with_hint("a query inside another goes in parentheses"));
         } else if CLOSING.iter().any(|word| self.at(word)) {
@@ -78,7 +82,7 @@ impl Parser<'_> {
             && ["time", "timestamptz", "datetime"].iter().any(|ty| self.at(ty))
         {
             let kind = NodeKind::Cast { to: self.sql_type()?, or_null: false };
-            return Node::new(kind, vec![self.signed()?], self.since(start)).map(Some);
+            return Node::new(kind, vec![self.primary()?], self.since(start)).map(Some);
         } else if is_word && self.text().contains('.') && !self.ahead_is(1, "(")
             || (is_word || self.kind() == TokenKind::Name)
                 && self.rest()[self.text().len()..].starts_with('.')
@@ -116,10 +120,12 @@ impl Parser<'_> {
         if let Some(function) = self.quantified_comparison() {
             self.take(None);
             *left = self.quantified(&function, left.clone())?;
-        } else if let Some((_, name, binds)) = INFIX.iter().find(|(words, ..)| self.eat_quietly(words)) {
+        } else if let Some((words, name, binds)) = INFIX.iter().find(|(words, ..)| self.eat_quietly(words)) {
             let operands = vec![left.clone(), self.operation(binds + 1)?];
-            *left =
-                Node::call(Name { text: (*name).into(), quoted: false, place }, operands, self.since(start))?;
+            *left = Node::call(Name::bare(*name, place), operands, self.since(start))?;
+            if words.starts_with(['!', 'n']) {
+                *left = Node::operator(Function::Not, vec![left.clone()], &self.since(start))?;
+            }
         }
         Ok(())
     }
@@ -134,7 +140,7 @@ impl Parser<'_> {
         let function = opposite.map_or(function, |at| &opposites[at / 2][1 - at % 2]).clone();
         let any =
             Node::new(NodeKind::Sql(self.subquery(Test::Any(function))?), vec![subject], self.since(start))?;
-        if is_all { operator(Function::Not, vec![any], &self.since(start)) } else { Ok(any) }
+        if is_all { Node::operator(Function::Not, vec![any], &self.since(start)) } else { Ok(any) }
     }
 
     /// Whether `interval` is the keyword here, and not a column.
@@ -154,7 +160,7 @@ impl Parser<'_> {
     /// `interval '3 days'`, or `interval AMOUNT UNIT` for any amount.
     fn interval(&mut self) -> Result<Node> {
         let start = self.start();
-        let name = Name { text: "interval".into(), quoted: false, place: self.take(Some(Role::Keyword)) };
+        let name = Name::bare("interval", self.take(Some(Role::Keyword)));
         let is_literal = matches!(self.kind(), TokenKind::Text)
             || self.kind() == TokenKind::Numeric && crate::lang::amount::number(self.text()).is_none();
         let amount = if is_literal { self.signed()? } else { self.operation(COMPARISON + 2)? };
@@ -173,8 +179,7 @@ impl Parser<'_> {
     /// SQL Server's `convert(TYPE, x [, style])`, and MySQL's `convert(x, TYPE)`.
     fn convert(&mut self) -> Result<Node> {
         let (start, or_null) = (self.start(), self.at("try_convert"));
-        let name =
-            Name { text: "convert_style".into(), quoted: false, place: self.take(Some(Role::Function)) };
+        let name = Name::bare("convert_style", self.take(Some(Role::Function)));
         self.parenthesized(|parser| {
             let mut ahead = parser.fork();
             let is_type_first = ahead.sql_type().is_ok()

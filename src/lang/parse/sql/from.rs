@@ -3,7 +3,7 @@
 use super::super::Parser;
 use crate::base::error::Result;
 use crate::lang::lexer::TokenKind;
-use crate::lang::sql::tree::{Joined, Meeting, Side, Source};
+use crate::lang::sql::tree::{Constraint, Joined, Side, Source};
 use crate::lang::{Travel, TravelMode};
 
 impl Parser<'_> {
@@ -15,18 +15,10 @@ impl Parser<'_> {
             let (start, more) = (self.start(), self.joins()?);
             let stands_apart = |joined: &Joined| {
                 matches!(joined.side, Side::Right | Side::Full)
-                    || matches!(joined.meeting, Meeting::Using(_) | Meeting::Natural)
+                    || matches!(joined.constraint, Constraint::Using(_) | Constraint::Natural)
             };
             if more.iter().any(stands_apart) {
-                let (side, meeting, place) = (Side::Inner, Meeting::Cross, self.since(start));
-                all.push(Joined {
-                    side,
-                    source: Source::Joins(more),
-                    alias: None,
-                    columns: Vec::new(),
-                    meeting,
-                    place,
-                });
+                all.push(Joined::crossed(Source::Joins(more), self.since(start)));
             } else {
                 all.extend(more);
             }
@@ -56,16 +48,16 @@ impl Parser<'_> {
                 return Ok(all);
             }
             let mut joined = self.joined(side.unwrap_or(Side::Inner), false)?;
-            joined.meeting = if is_natural {
-                Meeting::Natural
+            joined.constraint = if is_natural {
+                Constraint::Natural
             } else if self.eat("using") {
-                Meeting::Using(self.parenthesized(|parser| parser.list(Self::new_name))?)
+                Constraint::Using(self.parenthesized(|parser| parser.list(Self::new_name))?)
             } else if joined.side == Side::Inner && !self.at("on") {
                 self.eat("on");
-                Meeting::Cross
+                Constraint::Cross
             } else {
                 self.require("on")?;
-                Meeting::On(self.expr()?)
+                Constraint::On(self.expr()?)
             };
             all.push(joined);
         }
@@ -88,7 +80,7 @@ impl Parser<'_> {
             && !self.ahead_is(2, "nolock")
             && !self.query_follows(1)
         {
-            return Err(self.lacking(&format!("{}(…)", self.text())));
+            return Err(self.unsupported(&format!("{}(…)", self.text())));
         } else if ["where", "select", "order by", "group by", "on"].iter().any(|word| self.at(word)) {
             return Err(self.wanted("a table"));
         } else {
@@ -104,7 +96,7 @@ impl Parser<'_> {
             self.skip_to_bracket()?;
         }
         let columns = if alias.is_some() { self.column_names()? } else { Vec::new() };
-        Ok(Joined { side, source, alias, columns, meeting: Meeting::Cross, place: self.since(start) })
+        Ok(Joined { side, source, alias, columns, constraint: Constraint::Cross, place: self.since(start) })
     }
 
     /// A table's name, and perhaps a point in its past, as in `before (statement => 4)`.

@@ -18,6 +18,7 @@ pub(super) use expr::ordered;
 
 use super::{Parser, Statement};
 use crate::base::error::{Error, Result};
+use crate::lang::bind::Fits;
 use crate::lang::grammar::{AnyPart, Arguments};
 use crate::lang::lexer::TokenKind;
 use crate::lang::sql::tree::{Path, Sql};
@@ -86,7 +87,11 @@ impl Parser<'_> {
                         || ahead.ahead(2).1.starts_with('#') && !ahead.ahead(2).1.ends_with('#'))
                     && setup::is_object(self.ahead(1).1)
             }
-            "set" => setup::is_setting(self.ahead(1).1) || is_shouted && !self.is_verb(),
+            "set" => {
+                setup::is_setting(self.ahead(1).1)
+                    || is_shouted && !self.is_verb()
+                    || self.at("set time zone")
+            }
             "print" => is_shouted || setup::is_setting(self.ahead(1).1),
             "." | "\\" => setup::is_shell_command(self.ahead(1).1),
             _ => STARTS.iter().any(|start| ahead.at(start)) && !ahead.ahead_is(1, "="),
@@ -211,7 +216,7 @@ impl Parser<'_> {
             .iter()
             .any(|word| self.at(word))
         {
-            return Err(self.lacking(self.text()));
+            return Err(self.unsupported(self.text()));
         }
         let error = Error::new(format!("the statement should end before {}", shown(self.text())));
         let error = if self.kind() == TokenKind::Unclosed {
@@ -230,7 +235,7 @@ impl Parser<'_> {
     }
 
     /// The error for SQL that is valid elsewhere.
-    fn lacking(&self, what: &str) -> Error {
+    fn unsupported(&self, what: &str) -> Error {
         let error = Error::new(format!("windrow does not run SQL's {}", shown(&what.to_lowercase())));
         error.with_hint("`help sql` lists what it runs").at(self.place())
     }
@@ -243,14 +248,14 @@ impl Parser<'_> {
             while let Some((first, rest)) = name.text.split_once('.').filter(|_| !name.quoted) {
                 let (start, end) = (name.place.start, name.place.end);
                 let dot = start + self.typed(name.place.clone()).find('.').unwrap_or(0);
-                within.push(Name { text: first.into(), quoted: false, place: start..dot });
-                name = Name { text: composed(rest), quoted: false, place: dot + 1..end };
+                within.push(Name::bare(first, start..dot));
+                name = Name::bare(composed(rest), dot + 1..end);
             }
             if !self.at(".") || self.ahead_is(1, "*") || self.starts_line() {
                 return Ok(Path { within, name });
             }
             self.take(None);
-            self.expect(super::Expected::Column(crate::lang::bind::Fits::Any));
+            self.expect(super::Expected::Column(Fits::Any));
             within.push(name);
         }
     }
@@ -258,7 +263,7 @@ impl Parser<'_> {
     fn table_path(&mut self) -> Result<Path> {
         self.expect(super::Expected::Table);
         if self.at("@") {
-            return Err(self.lacking("variables"));
+            return Err(self.unsupported("variables"));
         }
         let path = self.sql_path("a table")?;
         self.sql_tables.push((path.name.text.clone(), path.name.text.clone()));
@@ -284,7 +289,7 @@ impl Parser<'_> {
         if !self.at("(") || self.query_follows(0) {
             return Ok(Vec::new());
         }
-        self.parenthesized(|parser| parser.list(|parser| parser.column(crate::lang::bind::Fits::Any)))
+        self.parenthesized(|parser| parser.list(|parser| parser.column(Fits::Any)))
     }
 }
 

@@ -4,7 +4,7 @@ use super::super::{Parser, Role};
 use crate::base::error::{Error, Result};
 use crate::lang::lexer::TokenKind;
 use crate::lang::sql::tree::{
-    Body, Cte, Grouping, Joined, Limit, Meeting, Query, Select, Selected, SetKind, SetOperator, Side, Source,
+    Body, Cte, Grouping, Joined, Limit, Query, Select, Selected, SetKind, SetOperator, Source,
 };
 use crate::lang::syntax::{Node, NodeKind};
 
@@ -76,12 +76,7 @@ impl Parser<'_> {
         if self.at("(") {
             return Ok(Body::Nested(Box::new(self.parenthesized(Self::query)?)));
         } else if self.eat_quietly("values") || self.eat_quietly("value") {
-            let row = |parser: &mut Self| {
-                let start = parser.start();
-                parser.eat_quietly("row");
-                Ok((parser.parenthesized(|parser| parser.list(Self::expr))?, parser.since(start)))
-            };
-            return self.list(row).map(Body::Values);
+            return self.list(Self::row).map(Body::Values);
         } else if !self.at("select") {
             self.require("select")?;
         }
@@ -115,18 +110,13 @@ impl Parser<'_> {
         select.having = self.condition("having")?;
         select.qualify = self.condition("qualify")?;
         if (self.at_windows() || self.is_completing_here() || !self.starts_line()) && self.eat("window") {
-            select.windows = self.list(|parser| {
-                let name = parser.new_name()?;
-                parser.require("as")?;
-                Ok((name, parser.window()?))
-            })?;
-            select.filter = if select.filter.is_none() && select.from.is_empty() {
-                self.condition("where")?
-            } else {
-                select.filter
-            };
-            select.qualify =
-                if select.qualify.is_none() { self.condition("qualify")? } else { select.qualify };
+            select.windows = self.named_windows()?;
+            if select.filter.is_none() && select.from.is_empty() {
+                select.filter = self.condition("where")?;
+            }
+            if select.qualify.is_none() {
+                select.qualify = self.condition("qualify")?;
+            }
         }
         Ok(select)
     }
@@ -251,20 +241,9 @@ fn lifted_series(items: &mut [Selected]) -> Result<Option<Joined>> {
     fn lifted(node: &Node, found: &mut Option<Joined>) -> Result<Node> {
         match &node.kind {
             NodeKind::Call(call) if call.name.text == "generate_series" && found.is_none() => {
-                let (source, place) = (
-                    Source::Series { name: call.name.clone(), arguments: node.children.clone() },
-                    node.place.clone(),
-                );
-                let (side, meeting) = (Side::Inner, Meeting::Cross);
-                *found = Some(Joined {
-                    side,
-                    source,
-                    alias: None,
-                    columns: Vec::new(),
-                    meeting,
-                    place: place.clone(),
-                });
-                Ok(Node::leaf(NodeKind::Column(call.name.clone()), place))
+                let source = Source::Series { name: call.name.clone(), arguments: node.children.clone() };
+                *found = Some(Joined::crossed(source, node.place.clone()));
+                Ok(Node::leaf(NodeKind::Column(call.name.clone()), node.place.clone()))
             }
             _ => node.with_parts(|part| lifted(part, found)),
         }

@@ -3,7 +3,7 @@
 use super::super::{Parser, Role};
 use crate::base::error::Result;
 use crate::lang::lexer::TokenKind;
-use crate::lang::sql::tree::{Body, IfExists, Path, Sql};
+use crate::lang::sql::tree::{Body, IfExists, OnConflict, Path, Sql};
 
 /// What may be created or dropped to no effect.
 const IDLE_OBJECTS: [&str; 8] =
@@ -91,6 +91,13 @@ impl Parser<'_> {
         } else if matches!(&*word, "." | "\\") {
             self.resume_at(self.start() + self.rest().find(['\n', '\r']).unwrap_or(self.rest().len()));
             return Ok(Sql::PassedOver);
+        } else if ["set time zone", "set timezone", "set session time", "set session time_zone"]
+            .iter()
+            .any(|words| self.at(words))
+        {
+            return Err(self
+                .unsupported("set time zone")
+                .with_hint("the verb `zone` shows a column in another zone"));
         } else if self.eat_quietly("if object_id (") {
             self.skip_to_bracket()?;
             return self.if_table();
@@ -109,7 +116,7 @@ impl Parser<'_> {
             },
             "go" => |parser| {
                 if parser.kind() == TokenKind::Numeric {
-                    Err(parser.lacking("go N"))
+                    Err(parser.unsupported("go N"))
                 } else {
                     Ok(Sql::PassedOver)
                 }
@@ -117,10 +124,10 @@ impl Parser<'_> {
             word if PASSED_OVER.contains(&word) => Self::pass_over,
             "explain" => {
                 return Err(self
-                    .lacking("explain")
+                    .unsupported("explain")
                     .with_hint("run the query, and then `steps`, or `explain ROW`"));
             }
-            word => return Err(self.lacking(word)),
+            word => return Err(self.unsupported(word)),
         };
         self.take(Some(Role::Verb));
         read(self)
@@ -142,15 +149,11 @@ impl Parser<'_> {
     /// A query, and the table that is to hold its answer if it names one.
     fn answer(&mut self) -> Result<Sql> {
         let mut ahead = self.fork();
-        if self.at("with") && ahead.with().is_ok() && ["update", "delete"].iter().any(|word| ahead.at(word)) {
-            return Err(self.lacking(&format!("with … {}", ahead.text())));
-        } else if self.at("with") && ahead.at("insert") {
-            let with = self.with()?;
-            let mut insert = self.setup()?;
-            if let Sql::Insert { rows, .. } = &mut insert {
-                rows.with.splice(..0, with);
-            }
-            return Ok(insert);
+        if self.at("with")
+            && ahead.with().is_ok()
+            && ["insert", "update", "delete"].iter().any(|word| ahead.at(word))
+        {
+            return Ok(Sql::With(self.with()?, Box::new(self.setup()?)));
         }
         let mut query = self.query()?;
         let mut first = &mut query.body;
@@ -198,7 +201,7 @@ impl Parser<'_> {
             return Err(if self.at_end() {
                 self.wanted("`table`")
             } else {
-                self.lacking(&format!("create {}", self.text()))
+                self.unsupported(&format!("create {}", self.text()))
             });
         }
         let if_exists = match self.eat_quietly("if not exists") {
@@ -223,7 +226,7 @@ impl Parser<'_> {
                 Sql::View { name: table, columns, query }
             });
         } else if self.at("like") || self.at("( like") || self.at("partition of") {
-            return Err(self.lacking(&format!(
+            return Err(self.unsupported(&format!(
                 "create table … {}",
                 if self.at("partition") { "partition of" } else { "like" }
             )));
@@ -272,8 +275,16 @@ impl Parser<'_> {
         ];
         if idle.iter().any(|words| self.at(words)) {
             return self.pass_over();
+        } else if self.eat("drop") {
+            self.eat_quietly("column");
+            return Ok(Sql::AlterColumn { table, column: self.new_name()?, new_name: None });
+        } else if !self.at("rename to") && self.eat("rename") {
+            self.eat_quietly("column");
+            let column = self.new_name()?;
+            self.require("to")?;
+            return Ok(Sql::AlterColumn { table, column, new_name: Some(self.new_name()?) });
         } else if !self.eat("add") {
-            return Err(self.lacking(&format!("alter table … {}", self.text())));
+            return Err(self.unsupported(&format!("alter table … {}", self.text())));
         }
         let _ = (self.eat_quietly("column"), self.eat_quietly("if not exists"));
         let mut columns = Vec::new();
@@ -294,24 +305,28 @@ impl Parser<'_> {
     }
 
     fn insert(&mut self) -> Result<Sql> {
-        let mut minds_conflicts =
-            ["ignore", "or ignore", "or replace"].iter().any(|words| self.eat_quietly(words));
+        let ways = [
+            ("ignore", OnConflict::KeepOld),
+            ("or ignore", OnConflict::KeepOld),
+            ("or replace", OnConflict::Replace),
+        ];
+        let mut on_conflict = ways.into_iter().find(|(words, _)| self.eat_quietly(words)).map(|(_, way)| way);
         if self.at("all into") {
-            return Err(self.lacking("insert all"));
+            return Err(self.unsupported("insert all"));
         }
         self.eat("into");
         let (table, columns) = (self.table_path()?, self.column_names()?);
         self.eat_quietly("overriding system value");
         let rows = self.query()?;
         if self.at("on conflict") || self.at("on duplicate") {
-            minds_conflicts = true;
+            on_conflict = Some(OnConflict::KeepOld);
             while !self.at_end() && !self.eat_quietly("do nothing") {
                 if self.at("update") {
-                    return Err(self.lacking("insert … update"));
+                    return Err(self.unsupported("insert … update"));
                 }
                 self.take(None);
             }
         }
-        Ok(Sql::Insert { table, columns, rows, minds_conflicts })
+        Ok(Sql::Insert { table, columns, rows, on_conflict })
     }
 }

@@ -48,7 +48,7 @@ impl Parser<'_> {
         let endings = ["with time zone", "without time zone", "unsigned"];
         endings.iter().any(|ending| self.eat_quietly(ending));
         if self.text() == "[]" {
-            return Err(self.lacking("arrays"));
+            return Err(self.unsupported("arrays"));
         }
         Ok(name)
     }
