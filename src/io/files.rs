@@ -7,6 +7,7 @@ use hashbrown::HashSet;
 
 use super::input::Input;
 use super::load::plain_words;
+use super::replace::folder_of;
 use super::report::Report;
 use super::{Format, names, partitions, rotation, samples};
 use crate::base::error::{Error, Result, fail};
@@ -213,8 +214,7 @@ fn is_empty(path: &Path) -> bool {
 fn missing(path: &Path) -> Error {
     let (error, name) =
         (Error::file("read", path, "no such file"), path.file_name().unwrap_or_default().to_string_lossy());
-    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    let entries = std::fs::read_dir(folder).into_iter().flatten().flatten().take(10_000);
+    let entries = fs::read_dir(folder_of(path)).into_iter().flatten().flatten().take(10_000);
     let others: Vec<String> = entries.map(|entry| entry.file_name().to_string_lossy().into_owned()).collect();
     let with_ending = others.iter().map(String::as_str).find(|other| other.split('.').next() == Some(&name));
     match (

@@ -1,6 +1,6 @@
 //! The file formats, and how a file's name tells them apart.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
@@ -49,10 +49,13 @@ impl Compression {
         }
     }
 
-    /// A file's stem, looking past `.gz` or `.zst`.
+    /// The path without its `.gz` or `.zst`.
+    pub(super) fn unpacked_path(path: &Path) -> PathBuf {
+        if Self::of_path(path).is_some() { path.with_extension("") } else { path.into() }
+    }
+
     pub(super) fn stem(path: &Path) -> String {
-        let unpacked = if Self::of_path(path).is_some() { &path.with_extension("") } else { path };
-        unpacked.file_stem().unwrap_or_default().to_string_lossy().into()
+        Self::unpacked_path(path).file_stem().unwrap_or_default().to_string_lossy().into()
     }
 
     pub(super) fn usual_ending(self) -> &'static str {
@@ -66,10 +69,7 @@ impl Compression {
 impl Format {
     /// By the name's ending, looking past `.gz` or `.zst`.
     pub fn of_path(path: &Path) -> Option<Self> {
-        let ending = match Compression::of_path(path) {
-            Some(_) => ending(&path.with_extension("")),
-            None => ending(path),
-        };
+        let ending = ending(&Compression::unpacked_path(path));
         ENDINGS.iter().find(|(_, endings)| endings.contains(&ending.as_str())).map(|(format, _)| *format)
     }
 

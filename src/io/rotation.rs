@@ -15,7 +15,7 @@ enum Age {
 
 /// The path that a file had while it was written, and its place among those that had it.
 fn origin(path: &Path) -> (PathBuf, Age) {
-    let unpacked = if Compression::of_path(path).is_some() { &path.with_extension("") } else { path };
+    let unpacked = Compression::unpacked_path(path);
     let name = unpacked.file_name().unwrap_or_default().to_string_lossy();
     // Some programs put the number before the ending, as in `app.1.log`.
     let (stem, ending) = name.strip_suffix(".log").map_or((&*name, ""), |stem| (stem, ".log"));
@@ -26,7 +26,7 @@ fn origin(path: &Path) -> (PathBuf, Age) {
     let age = match suffix.strip_prefix('.').and_then(|number| number.parse().ok()) {
         Some(number) if suffix.len() <= 4 => Age::Numbered(Reverse(number)),
         _ if suffix.len() > 6 => Age::Dated(suffix[1..].into()),
-        _ => return (unpacked.into(), Age::Current),
+        _ => return (unpacked, Age::Current),
     };
     (unpacked.with_file_name(format!("{base}{ending}")), age)
 }

@@ -26,6 +26,8 @@ pub struct Needs {
     pub unread: HashSet<String>,
     /// The columns that are only passed on to the output. Their text is not worth interning for a batch.
     pub carried: HashSet<String>,
+    /// The columns that a step groups or orders by. Their text is best interned while it is being read.
+    pub keys: HashSet<String>,
 }
 
 /// Adds what was made of one batch to what a consumer holds.
@@ -132,6 +134,10 @@ impl<'a> Scan<'a> {
 
     pub fn only_carries(&self, name: &str) -> bool {
         self.needs.is_some_and(|needs| needs.carried.contains(name))
+    }
+
+    pub fn has_key(&self, name: &str) -> bool {
+        self.needs.is_some_and(|needs| needs.keys.contains(name))
     }
 
     pub fn skips_any(&self) -> bool {

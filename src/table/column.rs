@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock, Weak};
 
 use super::array::WeakArray;
-use super::{Array, NO_ROW, Piece, Rows, Type, Values, pieces};
+use super::{Array, NO_ROW, Piece, Rows, Type, Values, pieces, set_at_nulls};
 use crate::base::error::{Error, Result};
 use crate::base::job::locked;
 use crate::base::memory;
@@ -320,41 +320,7 @@ impl Array {
     fn to_row_map(&self) -> Vec<u32> {
         let Values::I64(values) = self.values() else { return vec![NO_ROW; self.len()] };
         let mut rows = parallel::map(values, |row| row as u32);
-        if let Some(nulls) = self.nulls() {
-            (!nulls.inner()).set_indices().for_each(|at| rows[at] = NO_ROW);
-        }
+        set_at_nulls(&mut rows, self.nulls(), NO_ROW);
         rows
     }
-}
-
-/// Keeps a long run of sorts, filters and edits from making reads slow and drops deep.
-///
-/// Past a few levels, two row maps become one. Past a few more, a column is built.
-/// One value serves all the columns of a table, since they share their row maps.
-#[derive(Default)]
-pub struct Flattener {
-    composed: hashbrown::HashMap<[(usize, usize); 2], Rows>,
-}
-
-impl Flattener {
-    const MAPS: usize = 3;
-    const DEPTH: usize = 12;
-
-    pub fn flatten(&mut self, column: &Column) -> Result<Column> {
-        if column.depth() > Self::MAPS
-            && let Recipe::Taken(middle, outer) = column.recipe()
-            && let Recipe::Taken(base, inner) = middle.recipe()
-        {
-            let compose =
-                || parallel::map(&outer, |row| inner.get(row as usize).copied().unwrap_or(NO_ROW)).into();
-            let key = [map_address(&inner), map_address(&outer)];
-            return Ok(base.taken(self.composed.entry(key).or_insert_with(compose).clone()));
-        }
-        Ok(if column.depth() > Self::DEPTH { column.array()?.into() } else { column.clone() })
-    }
-}
-
-/// A key that is equal for clones of one row map, while they live.
-pub fn map_address(rows: &Rows) -> (usize, usize) {
-    (rows.as_ptr().addr(), rows.len())
 }

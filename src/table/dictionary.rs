@@ -1,13 +1,13 @@
 //! The strings behind a text array, which itself holds only codes.
 //!
-//! A dictionary may repeat a string (interning mostly distinct text costs more than it saves) and
+//! A dictionary may repeat a string, until something needs it [interned](super::Array::interned), and
 //! may hold strings that no row uses. It is never empty, so that code 0 is valid under a null.
 
 use std::hash::BuildHasher;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
 use arrow_array::{Array as _, LargeStringArray};
-use hashbrown::HashTable;
 
 use crate::base::memory;
 use crate::base::parallel::{self, PIECE};
@@ -15,8 +15,7 @@ use crate::base::parallel::{self, PIECE};
 #[derive(Debug)]
 pub struct Dictionary {
     strings: LargeStringArray,
-    /// `None` inside when no string repeats.
-    first_codes: OnceLock<Option<Vec<u32>>>,
+    is_distinct: AtomicBool,
     ranks: OnceLock<Vec<u32>>,
     case_twins: OnceLock<Vec<Vec<u32>>>,
     longest: OnceLock<usize>,
@@ -27,7 +26,7 @@ impl Dictionary {
         let strings = if strings.is_empty() { LargeStringArray::from_iter_values([""]) } else { strings };
         Arc::new(Self {
             strings,
-            first_codes: OnceLock::new(),
+            is_distinct: AtomicBool::new(false),
             ranks: OnceLock::new(),
             case_twins: OnceLock::new(),
             longest: OnceLock::new(),
@@ -37,7 +36,7 @@ impl Dictionary {
     /// For strings that the caller knows to be all different.
     pub fn distinct(strings: LargeStringArray) -> Arc<Self> {
         let dictionary = Self::new(strings);
-        dictionary.first_codes.get_or_init(|| None);
+        dictionary.mark_distinct();
         dictionary
     }
 
@@ -64,28 +63,22 @@ impl Dictionary {
         *self.longest.get_or_init(|| self.strings.offsets().lengths().max().unwrap_or(0))
     }
 
-    /// For each code, the first code of the same string; `None` when no string repeats.
-    pub fn first_codes(&self) -> Option<&[u32]> {
-        let find = || {
-            let hasher = hashbrown::DefaultHashBuilder::default();
-            let hash = |code: u32| hasher.hash_one(self.get(code));
-            let mut seen = memory::claimed(10 * self.len(), || HashTable::<u32>::with_capacity(self.len()));
-            let first = |code: u32| {
-                let same = |other: &u32| self.get(*other) == self.get(code);
-                *seen.entry(hash(code), same, |other| hash(*other)).or_insert(code).get()
-            };
-            let codes = memory::collect((0..self.len() as u32).map(first));
-            (seen.len() < self.len()).then_some(codes)
-        };
-        self.first_codes.get_or_init(find).as_deref()
+    /// Whether it is known that no string repeats.
+    pub fn is_distinct(&self) -> bool {
+        self.is_distinct.load(Relaxed)
     }
 
-    /// For each code, its string's place among the different strings, by code point, from 0.
+    pub(super) fn mark_distinct(&self) {
+        self.is_distinct.store(true, Relaxed);
+    }
+
+    /// For each code of a distinct dictionary, its string's place by code point, from 0.
     pub fn ranks(&self) -> &[u32] {
+        debug_assert!(self.is_distinct());
         parallel::memoized(&self.ranks, || self.rank()).as_slice()
     }
 
-    /// Sets of codes whose strings are equal but for case, and not all equal.
+    /// In a distinct dictionary, the sets of codes whose strings are equal but for case.
     pub fn case_twins(&self) -> &[Vec<u32>] {
         parallel::memoized(&self.case_twins, || self.find_case_twins()).as_slice()
     }
@@ -98,15 +91,12 @@ impl Dictionary {
             return Vec::new();
         }
         let hasher = hashbrown::DefaultHashBuilder::default();
-        let folded = |code: u32| (hasher.hash_one(self.get(code).to_lowercase()), code);
-        let mut hashes =
-            parallel::collect(self.len(), PIECE / 8, |codes| codes.map(|code| folded(code as u32)));
+        let folded = |code: usize| (hasher.hash_one(self.get(code as u32).to_lowercase()), code as u32);
+        let mut hashes = parallel::collect(self.len(), PIECE / 8, |codes| codes.map(folded));
         parallel::sort_by(&mut hashes, Ord::cmp);
-        let differ =
-            |run: &&[(u64, u32)]| run[1..].iter().any(|(_, code)| self.get(*code) != self.get(run[0].1));
         hashes
             .chunk_by(|a, b| a.0 == b.0)
-            .filter(differ)
+            .filter(|run| run.len() > 1)
             .map(|run| run.iter().map(|(_, code)| *code).collect())
             .collect()
     }
@@ -127,11 +117,8 @@ impl Dictionary {
             |a: &([u64; 2], u32), b: &([u64; 2], u32)| a.0.cmp(&b.0).then_with(|| bytes(a.1).cmp(bytes(b.1)));
         let mut sorted = parallel::by_row(self.len(), |code| head(code as u32));
         parallel::sort_by(&mut sorted, compare);
-        let (mut ranks, mut rank) = (memory::filled(0, self.len()), 0);
-        for pair in sorted.windows(2) {
-            rank += u32::from(compare(&pair[0], &pair[1]).is_ne());
-            ranks[pair[1].1 as usize] = rank;
-        }
+        let mut ranks = memory::filled(0, self.len());
+        sorted.iter().zip(0..).for_each(|((_, code), rank)| ranks[*code as usize] = rank);
         ranks
     }
 }

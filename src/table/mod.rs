@@ -5,10 +5,13 @@
 
 mod array;
 mod column;
+mod convert;
 mod dictionary;
 mod difference;
+mod flatten;
 mod format;
 mod gather;
+mod intern;
 pub mod literal;
 mod loosen;
 mod pieces;
@@ -22,9 +25,11 @@ mod widening;
 
 use std::sync::Arc;
 
-pub use array::{Array, Values, scaled_to_f64};
-pub use column::{Backing, Column, Fetch, Flattener, Recipe, WeakColumn, map_address};
+pub use array::{Array, Values, set_at_nulls};
+pub use column::{Backing, Column, Fetch, Recipe, WeakColumn};
+pub use convert::scaled_to_f64;
 pub use dictionary::Dictionary;
+pub use flatten::{Flattener, map_address};
 pub use format::Formatter;
 pub use gather::{NO_ROW, Rows};
 pub use loosen::Loosener;
@@ -50,8 +55,13 @@ pub struct Table {
 impl Table {
     /// A table whose rows are numbered from 1. Names are unique and columns equally long.
     pub fn new(columns: impl IntoIterator<Item = (impl Into<Arc<str>>, impl Into<Column>)>) -> Self {
-        let none = Self::from_parts(Vec::new(), Column::sequence(1, 0), 1);
+        let none = Self::numbered(Vec::new(), 0);
         none.with_new_rows(columns.into_iter().map(|(name, data)| (name.into(), data.into())).collect())
+    }
+
+    /// A table of `rows` rows, numbered from 1, which may have no columns.
+    pub fn numbered(columns: Vec<(Arc<str>, Column)>, rows: usize) -> Self {
+        Self::from_parts(columns, Column::sequence(1, rows), rows as i64 + 1)
     }
 
     pub fn from_parts(columns: Vec<(Arc<str>, Column)>, row_ids: Column, next_row_id: i64) -> Self {

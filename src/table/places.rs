@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use super::{Array, Values};
+use super::{Array, Values, set_at_nulls};
 use crate::base::parallel::{PIECE, Parallel, pieces};
 
 impl Array {
@@ -11,9 +11,7 @@ impl Array {
     pub fn places(&self, rows: Range<usize>) -> Vec<f64> {
         let part = self.slice(rows);
         let mut places = Vec::from(part.to_f64());
-        part.nulls()
-            .into_iter()
-            .for_each(|nulls| (!nulls.inner()).set_indices().for_each(|row| places[row] = f64::NAN));
+        set_at_nulls(&mut places, part.nulls(), f64::NAN);
         places
     }
 

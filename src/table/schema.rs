@@ -58,11 +58,16 @@ impl Schema {
         self.index_of(name).map(|index| &self.fields()[index].ty)
     }
 
-    /// The table's time: its only date or timestamp, or else the column named `time`.
+    /// The table's time: its only date or timestamp, or else the column named `time`, or else a time
+    /// under a logger's name for it.
     pub fn time(&self) -> Option<&Field> {
         let mut times = self.fields().iter().filter(|field| field.ty.is_time());
         let only = times.next().filter(|_| times.next().is_none());
-        only.or_else(|| self.fields().iter().find(|field| field.name.eq_ignore_ascii_case("time")))
+        let named = |name: &str| self.fields().iter().find(|field| field.name.eq_ignore_ascii_case(name));
+        let logged = || {
+            ["timestamp", "@timestamp", "ts"].into_iter().filter_map(named).find(|field| field.ty.is_time())
+        };
+        only.or_else(|| named("time")).or_else(logged)
     }
 
     /// The names that `other` does not have.

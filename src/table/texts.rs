@@ -29,13 +29,13 @@ impl TextBuilder {
         self.nulls.append(text.is_some());
     }
 
-    pub fn finish(mut self) -> Array {
+    pub fn finish(self) -> Array {
+        Array::from_strings(self.into_strings())
+    }
+
+    pub(super) fn into_strings(mut self) -> LargeStringArray {
         let offsets = OffsetBuffer::new(memory::trimmed(self.offsets).into());
-        Array::from_strings(LargeStringArray::new(
-            offsets,
-            memory::trimmed(self.bytes).into(),
-            self.nulls.finish(),
-        ))
+        LargeStringArray::new(offsets, memory::trimmed(self.bytes).into(), self.nulls.finish())
     }
 }
 

@@ -80,7 +80,7 @@ impl Scalar {
     /// A number's value, or a time's stored count.
     pub fn as_f64(&self) -> Option<f64> {
         match self.value {
-            Value::Exact(value) => Some(super::array::scaled_to_f64(value, self.ty.scale().unwrap_or(0))),
+            Value::Exact(value) => Some(super::scaled_to_f64(value, self.ty.scale().unwrap_or(0))),
             Value::Float(value) => Some(value),
             _ => None,
         }

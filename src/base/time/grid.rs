@@ -19,19 +19,19 @@ pub enum GridKind {
 #[derive(Clone, Debug)]
 pub struct Grid {
     lattice: Lattice,
-    layout: GridKind,
+    kind: GridKind,
     /// No window is shorter or longer than this.
     lengths: (i128, i128),
 }
 
 impl Grid {
-    pub fn new(lattice: Lattice, layout: GridKind) -> Self {
-        let (layout, size) = match layout {
-            GridKind::Starting(size) | GridKind::Ending(size) if size != lattice.step => (layout, size),
-            GridKind::Growing(_) => (layout, lattice.step),
+    pub fn new(lattice: Lattice, kind: GridKind) -> Self {
+        let (kind, size) = match kind {
+            GridKind::Starting(size) | GridKind::Ending(size) if size != lattice.step => (kind, size),
+            GridKind::Growing(_) => (kind, lattice.step),
             _ => (GridKind::Tumbling, lattice.step),
         };
-        let mut grid = Self { lattice, layout, lengths: (0, 0) };
+        let mut grid = Self { lattice, kind, lengths: (0, 0) };
         // Zones have jumped by as much as a whole day.
         let slack = if grid.lattice.offsets.is_some() && !grid.is_elapsed(size) {
             grid.lattice.day * 13 / 12
@@ -47,7 +47,7 @@ impl Grid {
     /// One start, the step and the size, if all windows have one size and one step.
     pub fn even(&self) -> Option<(i128, i128, i128)> {
         let (origin, step) = self.lattice.even()?;
-        match self.layout {
+        match self.kind {
             GridKind::Tumbling => Some((origin, step, step)),
             GridKind::Starting(Length { months: 0, ticks }) => Some((origin, step, ticks)),
             GridKind::Ending(Length { months: 0, ticks }) => Some((origin - ticks, step, ticks)),
@@ -57,7 +57,7 @@ impl Grid {
 
     /// One start and the length of the longest panes inside which no window around `times` starts or ends.
     pub fn panes(&self, times: Range<i128>) -> (i128, i128) {
-        let other = match self.layout {
+        let other = match self.kind {
             GridKind::Tumbling => Length::default(),
             GridKind::Starting(length) | GridKind::Ending(length) | GridKind::Growing(length) => length,
         };
@@ -67,7 +67,7 @@ impl Grid {
     /// The usual length of a window, and of the step between two, with months of 30 days.
     pub fn size_and_step(&self) -> (i128, i128) {
         let ticks = |length: Length| self.lattice.ticks(length, 30);
-        match self.layout {
+        match self.kind {
             GridKind::Tumbling => (ticks(self.lattice.step), ticks(self.lattice.step)),
             GridKind::Starting(size) | GridKind::Ending(size) => (ticks(size), ticks(self.lattice.step)),
             GridKind::Growing(step) => (ticks(self.lattice.step), ticks(step)),
@@ -77,7 +77,7 @@ impl Grid {
     /// How many windows start in `starts`; exact but for months, zones and growing windows.
     pub fn count(&self, starts: Range<i128>) -> u128 {
         let (size, step) = self.size_and_step();
-        let (lead, each) = match self.layout {
+        let (lead, each) = match self.kind {
             GridKind::Ending(_) => (size, 1),
             GridKind::Growing(_) => (0, (size as u128).div_ceil(step as u128)),
             _ => (0, 1),
@@ -117,7 +117,7 @@ impl Grid {
         after: i128,
         visit: &mut dyn FnMut(i128, i128) -> Result<()>,
     ) -> Result<i128> {
-        if !matches!(self.layout, GridKind::Ending(_)) || self.lattice.offsets.is_none() {
+        if !matches!(self.kind, GridKind::Ending(_)) || self.lattice.offsets.is_none() {
             return self.walk(starts, after, visit);
         }
         // Where the clock goes back, a window that ends later can start earlier.
@@ -138,7 +138,7 @@ impl Grid {
         visit: &mut dyn FnMut(i128, i128) -> Result<()>,
     ) -> Result<i128> {
         let (shortest, longest) = self.lengths;
-        let (first, lead) = match self.layout {
+        let (first, lead) = match self.kind {
             GridKind::Tumbling | GridKind::Growing(_) => (starts.start.max(after), 0),
             GridKind::Starting(_) => (starts.start.max(after.saturating_sub(longest)), 0),
             GridKind::Ending(_) => (starts.start.saturating_add(shortest).max(after), longest),
@@ -146,7 +146,7 @@ impl Grid {
         let (mut boundary, mut next_start) = (self.lattice.floor(first), i128::MAX);
         while boundary.at - lead < starts.end {
             let next = self.lattice.next(boundary);
-            let (start, end) = match self.layout {
+            let (start, end) = match self.kind {
                 GridKind::Tumbling | GridKind::Growing(_) => (boundary.at, next.at),
                 GridKind::Starting(size) => (boundary.at, self.other_edge(boundary, size)),
                 GridKind::Ending(size) => (self.other_edge(boundary, -size), boundary.at),
@@ -154,7 +154,7 @@ impl Grid {
             if start >= starts.end {
                 next_start = next_start.min(start);
             } else if start >= starts.start && end > after.max(start) {
-                if let GridKind::Growing(step) = self.layout {
+                if let GridKind::Growing(step) = self.kind {
                     let mut ends = self.growth(boundary, step);
                     let mut grown = ends.floor(after.max(start));
                     while {

@@ -1,4 +1,4 @@
-//! Time zones: the only file that uses jiff. Times are seconds since 1970 unless named `nanos`.
+//! Time zones, by jiff. Times are seconds since 1970 unless named `nanos`.
 
 use std::fmt;
 use std::ops::Range;
@@ -161,6 +161,11 @@ impl Zone {
     /// The names to try when several zones may fit: well-known ones, and only then all of them.
     pub fn names_by_fame() -> impl Iterator<Item = String> {
         WELL_KNOWN.into_iter().map(String::from).chain(std::iter::once_with(Self::names).flatten())
+    }
+
+    /// Whether it has an IANA name that this system knows.
+    pub fn is_known_here(&self) -> bool {
+        jiff::tz::db().get(self.name()).is_ok()
     }
 
     /// Whether its name is a rule of clock changes, which other programs do not take.

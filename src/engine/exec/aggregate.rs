@@ -1,7 +1,5 @@
 //! `agg` and `pivot`, and the aggregated outputs that time windows share with them.
 
-use std::sync::Arc;
-
 use arrow_buffer::BooleanBuffer;
 
 use super::{Context, Evaluator, keys, notes};
@@ -11,7 +9,7 @@ use crate::base::parallel::{self, Parallel};
 use crate::base::words;
 use crate::engine::kernel::{Groups, Over, Request};
 use crate::plan::{Aggregate, Expr, Named, Pivot};
-use crate::table::{Array, Column, NO_ROW, Scalar, Schema, Table};
+use crate::table::{Array, NO_ROW, Scalar, Schema, Table};
 
 /// The most columns that a pivot may make.
 const MAX_PIVOT_COLUMNS: usize = 16_384;
@@ -58,11 +56,6 @@ pub(super) fn outputs<'a>(
     outputs.map(|expr| evaluator.array(expr)).collect()
 }
 
-/// A table of `rows` rows with these columns, perhaps none.
-pub(super) fn key_table(columns: Vec<(Arc<str>, Column)>, rows: usize) -> Table {
-    Table::from_parts(columns, Column::sequence(1, rows), rows as i64 + 1)
-}
-
 /// The groups that have rows, in the order of their keys.
 pub(super) struct Grouping {
     pub groups: Groups,
@@ -78,7 +71,7 @@ impl Grouping {
         let groups = context.groups(&keys, evaluator.table().rows())?;
         let (present, rows) =
             if by.is_empty() { (vec![0], vec![NO_ROW]) } else { groups.in_key_order(&keys, &context.job)? };
-        Ok(Self { groups, present, keys: key_table(keys::key_columns(by, &keys, &rows), rows.len()) })
+        Ok(Self { groups, present, keys: Table::numbered(keys::key_columns(by, &keys, &rows), rows.len()) })
     }
 
     /// For each row, its group's place among those present.

@@ -1,18 +1,15 @@
-//! Row windows that measure how far apart rows lie: timed aggregates, the recursive mean and `fill … limit`.
+//! Row windows that measure how far apart rows lie: timed aggregates and the recursive mean.
 
 use std::sync::Arc;
-
-use arrow_buffer::NullBuffer;
 
 use super::Evaluator;
 use super::row_window::Choice;
 use crate::base::error::Result;
 use crate::base::job::Job;
-use crate::base::parallel::{self, PIECE};
-use crate::engine::kernel::{self, Arrangement, Axis, Over, Request, RowFrames, Ruler, Series, Spans};
+use crate::base::parallel::{self};
+use crate::engine::kernel::{self, Arrangement, Axis, Over, Request, RowFrames, Series, Spans};
 use crate::plan::{
-    AggregateFunction, Distance, Expr, Extent, Fill, Frame, Function, Offset, Pick, RangeBound, Ranking,
-    Timed,
+    AggregateFunction, Distance, Expr, Extent, Frame, Function, Offset, RangeBound, Ranking, Timed,
 };
 use crate::table::{Array, NO_ROW, Type};
 
@@ -84,47 +81,4 @@ pub(super) fn kept_shares(
         }
     };
     Ok(parallel::by_row(values.len(), share))
-}
-
-/// The rows that have a value, or lie within `limit` of the one that would fill them.
-pub(super) fn within_limit(
-    values: &Array,
-    fill: Fill,
-    limit: &Offset,
-    arrangement: &Arc<Arrangement>,
-    job: &Job,
-) -> Result<NullBuffer> {
-    let earlier = fill != Fill::Next;
-    let distance = match limit {
-        Offset::Key(distance) => distance,
-        Offset::Each(_) => crate::base::error::fail!("a limit is the same for every row"),
-        Offset::Rows(rows) => {
-            let frame =
-                if earlier { Frame::rows(Some(-rows), Some(0)) } else { Frame::rows(Some(0), Some(*rows)) };
-            let found = Choice::pick(Pick::Last, &frame, true).rows(values, arrangement, job)?;
-            return Ok(parallel::bits_by_row(found.len(), |row| found[row] != NO_ROW).into());
-        }
-    };
-    let (key, anchors) = (&arrangement.order()[0], Choice::nearest(earlier).rows(values, arrangement, job)?);
-    let ruler = Ruler::new(
-        key.array.ty(),
-        &if earlier { distance.reversed() } else { distance.clone() },
-        key.descending,
-    )?;
-    let (axis, anchors) = (&Axis::new(&key.array, key.descending), &anchors);
-    let near = parallel::collect(anchors.len(), PIECE, |rows| {
-        let mut ruler = ruler.clone();
-        rows.map(move |row| {
-            let anchor = anchors[row] as usize;
-            if anchor == row
-                || anchors[row] == NO_ROW
-                || !key.array.is_valid(row)
-                || !key.array.is_valid(anchor)
-            {
-                return anchor == row;
-            }
-            (axis.get(anchor) >= ruler.target(axis.get(row), !earlier)) == earlier
-        })
-    });
-    Ok(parallel::bits_by_row(near.len(), |row| near[row]).into())
 }

@@ -20,7 +20,7 @@ use crate::table::{Array, Column, Rows, Table, Type};
 const MOST_RUNS: usize = 128;
 
 pub fn insert(table: &Table, values: &[Named], context: &Context) -> Result<Table> {
-    let one_row = Table::from_parts(Vec::new(), Column::sequence(1, 1), 2);
+    let one_row = Table::numbered(Vec::new(), 1);
     let evaluator = Evaluator::new(&one_row, context);
     let cells =
         values.iter().map(|value| Ok((value.name.as_str().into(), evaluator.array(&value.expr)?.into())));

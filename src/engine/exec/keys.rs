@@ -49,5 +49,8 @@ pub(super) fn arrange(by: &[Expr], order: &[SortKey], evaluator: &Evaluator) -> 
 
 /// The key columns of a result whose rows stand for the groups of these input rows.
 pub(super) fn key_columns(by: &[Named], keys: &[Array], rows: &[u32]) -> Vec<(Arc<str>, Column)> {
-    by.iter().zip(keys).map(|(named, key)| (named.name.as_str().into(), key.take(rows).into())).collect()
+    by.iter()
+        .zip(keys)
+        .map(|(named, key)| (named.name.as_str().into(), key.interned().take(rows).into()))
+        .collect()
 }

@@ -4,7 +4,6 @@ use std::ops::Range;
 
 use arrow_buffer::{BooleanBuffer, NullBuffer};
 
-use super::aggregate::key_table;
 use super::{Context, Evaluator, local_time};
 use crate::base::error::{Error, Result, fail};
 use crate::base::parallel::{self, Parallel, pieces};
@@ -269,7 +268,7 @@ impl Search<'_> {
             };
             Ok((name.into(), table.column(name)?.array()?.take(rows).into()))
         };
-        let table = key_table(names.into_iter().map(column).collect::<Result<_>>()?, own.len());
+        let table = Table::numbered(names.into_iter().map(column).collect::<Result<_>>()?, own.len());
         Ok(Some(holding(&self.rest, &Evaluator::new(&table, &self.context))?.into()))
     }
 }

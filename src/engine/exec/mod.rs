@@ -9,6 +9,7 @@ mod blocks;
 mod context;
 pub mod edit;
 mod expr;
+mod fill;
 mod join;
 mod keys;
 pub mod local_time;

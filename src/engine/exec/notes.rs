@@ -243,7 +243,7 @@ pub(super) fn year_with_week(keys: &[&Expr], evaluator: &Evaluator) -> Result<()
 }
 
 pub(super) fn keys_differing_in_case(expr: &Expr, key: &Array, job: &Job) {
-    let key = key.compacted();
+    let key = key.interned();
     let Values::Text(codes, dictionary) = key.values() else { return };
     let twins = dictionary.case_twins();
     if twins.is_empty() {

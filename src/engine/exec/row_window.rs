@@ -4,16 +4,14 @@ use std::sync::Arc;
 
 use arrow_buffer::{BooleanBuffer, NullBuffer};
 
-use super::{Evaluator, aggregate, along, keys, month_ends, notes, stretches};
+use super::{Evaluator, aggregate, along, fill, keys, month_ends, notes, stretches};
 use crate::base::error::{Result, fail};
 use crate::base::job::Job;
 use crate::base::parallel;
 use crate::engine::functions;
 use crate::engine::kernel::{self, Arrangement, Axis, Nth, Over, Reach, RowFrames};
-use crate::plan::{
-    Decay, Exclude, Extent, Fill, Frame, Offset, Pick, RangeBound, WindowCall, WindowFunction,
-};
-use crate::table::{Array, NO_ROW, Type};
+use crate::plan::{Decay, Exclude, Extent, Frame, Offset, Pick, RangeBound, WindowCall, WindowFunction};
+use crate::table::{Array, NO_ROW, set_at_nulls};
 
 pub fn evaluate(call: &WindowCall, evaluator: &Evaluator) -> Result<Array> {
     let (call, job) = (&*month_ends::settled(call, evaluator)?, &evaluator.context().job);
@@ -64,10 +62,8 @@ pub fn evaluate(call: &WindowCall, evaluator: &Evaluator) -> Result<Array> {
                 }
                 None => Choice::shift(offset, *ignore_nulls).rows(&values, &arrangement, job)?,
             };
-            if let (Offset::Key(_), Some(nulls)) =
-                (offset, arrangement.order().first().and_then(|key| key.array.nulls()))
-            {
-                (!nulls.inner()).set_indices().for_each(|row| rows[row] = NO_ROW);
+            if let (Offset::Key(_), Some(key)) = (offset, arrangement.order().first()) {
+                set_at_nulls(&mut rows, key.array.nulls(), NO_ROW);
             }
             if let (Offset::Key(distance), None) = (offset, default) {
                 notes::unmatched(distance, &rows, &arrangement, job)?;
@@ -97,8 +93,8 @@ pub fn evaluate(call: &WindowCall, evaluator: &Evaluator) -> Result<Array> {
         WindowFunction::Fill { value, fill: how, limit } => {
             let values = evaluator.array(value)?;
             let near =
-                limit.as_ref().map(|limit| along::within_limit(&values, *how, limit, &arrangement, job));
-            Ok(fill(&values, *how, &arrangement, job)?.masked(near.transpose()?.as_ref()))
+                limit.as_ref().map(|limit| fill::within_limit(&values, *how, limit, &arrangement, job));
+            Ok(fill::fill(&values, *how, &arrangement, job)?.masked(near.transpose()?.as_ref()))
         }
         WindowFunction::Concurrent { end } => {
             stretches::intervals(&call.order[0].expr, end, &arrangement, evaluator)?
@@ -209,7 +205,7 @@ fn ewm(
     arrangement: &Arc<Arrangement>,
     job: &Job,
 ) -> Result<Array> {
-    let mean = if recursive { kernel::aggregate::recursive_mean } else { kernel::aggregate::ewm };
+    let mean = if recursive { kernel::recursive_mean } else { kernel::ewm };
     let halflife = match decay {
         Decay::Alpha(alpha) if recursive => {
             return mean(values, &along::kept_shares(values, *alpha, arrangement, job)?, arrangement, job);
@@ -236,56 +232,4 @@ fn ewm(
         false => 1.0,
     };
     mean(&values, &parallel::by_row(earlier.len(), |row| decay(row, earlier[row])), arrangement, job)
-}
-
-pub(super) fn fill(values: &Array, how: Fill, arrangement: &Arc<Arrangement>, job: &Job) -> Result<Array> {
-    let nearest = |values: &Array, earlier: bool| Choice::nearest(earlier).rows(values, arrangement, job);
-    if how != Fill::Linear {
-        return if values.nulls().is_none() {
-            Ok(values.clone())
-        } else {
-            Ok(values.take(&nearest(values, how == Fill::Previous)?))
-        };
-    }
-    let values = if values.ty().is_number() { &values.widened(&Type::Float)? } else { values };
-    let Some(nulls) = values.nulls() else { return Ok(values.clone()) };
-    let places = match arrangement.order().first() {
-        Some(key) => key.array.clone(),
-        None => kernel::ranking(crate::plan::Ranking::RowNumber, arrangement, job)?,
-    };
-    let anchors = values.masked(places.nulls());
-    let (before, after) = (nearest(&anchors, true)?, nearest(&anchors, false)?);
-    let (axis, floats) = (Axis::new(&places, false), (*places.ty() == Type::Float).then(|| places.to_f64()));
-    let between = |from: usize, to: usize| {
-        floats
-            .as_ref()
-            .map_or_else(|| (axis.get(to) - axis.get(from)) as f64, |floats| floats[to] - floats[from])
-    };
-    // For each missing value: its neighbours, and how far along it lies between them.
-    let gap = |row: usize| {
-        let inside =
-            nulls.is_null(row) && places.is_valid(row) && before[row] != NO_ROW && after[row] != NO_ROW;
-        let (low, high) = (before[row] as usize, after[row] as usize);
-        inside.then(|| {
-            (low, high, if between(low, high) == 0.0 { 0.0 } else { between(low, row) / between(low, high) })
-        })
-    };
-    let known = BooleanBuffer::collect_bool(values.len(), |row| nulls.is_valid(row) || gap(row).is_some());
-    let known = Some(NullBuffer::new(known));
-    Ok(if *values.ty() == Type::Float {
-        let values = values.to_f64();
-        let value = |row: usize| {
-            gap(row)
-                .map_or(values[row], |(low, high, part)| values[low] + (values[high] - values[low]) * part)
-        };
-        Array::floats(parallel::by_row(values.len(), value), known)
-    } else {
-        let (ty, values) = (values.ty().clone(), values.to_i128());
-        let value = |row: usize| {
-            gap(row).map_or(values[row], |(low, high, part)| {
-                values[low] + ((values[high] - values[low]) as f64 * part).round() as i128
-            })
-        };
-        Array::wide(ty, parallel::by_row(values.len(), value), known)
-    })
 }

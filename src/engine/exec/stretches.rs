@@ -167,7 +167,7 @@ pub(super) fn run(table: &Table, step: &Stretches, context: &Context) -> Result<
     }
     let frames = Ranges { rows: &layout.rows, runs: &runs };
     let series = Series { arrangement: &arrangement, frames: &frames, spans: spans.map(|(_, spans)| spans) };
-    let (input, keys) = (table.with_more_columns(symbols), aggregate::key_table(columns.clone(), runs.len()));
+    let (input, keys) = (table.with_more_columns(symbols), Table::numbered(columns.clone(), runs.len()));
     let compute = |request: &Request| request.compute(Over::Series(&series), job);
     let arrays = aggregate::outputs(keys::exprs(outputs), &keys, &Evaluator::new(&input, context), compute)?;
     columns.extend(

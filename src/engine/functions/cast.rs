@@ -13,7 +13,7 @@ use crate::base::time::{Precision, Unit};
 use crate::base::words;
 use crate::io::{self, Conversion};
 use crate::plan::Cast;
-use crate::table::{Array, MAX_DIGITS, Type, Values, pow10, spelled_digits};
+use crate::table::{Array, MAX_DIGITS, Type, Values, pow10, set_at_nulls, spelled_digits};
 
 pub(in crate::engine) fn cast(x: &Array, ty: &Type, how: &Cast, site: &Site) -> Result<Array> {
     let from = x.ty();
@@ -193,9 +193,7 @@ fn lengths_or_counts(x: &Array, ty: &Type, how: &Cast, site: &Site) -> Result<Ar
     let lengths = from_text(x, ty, &Cast { or_null: true, ..how.clone() }, site)?;
     let counts = to_time(&bare_numbers(x, true, site)?, ty, how)?;
     let ty = lengths.ty().common(counts.ty()).unwrap_or_else(|| ty.clone());
-    let places =
-        Vec::from_iter((0..x.len()).map(|row| (row + x.len() * usize::from(!lengths.is_valid(row))) as u32));
-    Ok(Array::concat(&ty, &[lengths.widened(&ty)?, counts.widened(&ty)?]).take(&places))
+    Ok(lanes::choose(&lengths.validity(), &lengths.widened(&ty)?, &counts.widened(&ty)?))
 }
 
 /// Exact values row by row: null where `f` has no answer, or one that the type cannot hold.
@@ -206,7 +204,7 @@ pub(super) fn fitted(x: &Array, ty: Type, f: impl Fn(usize) -> Option<i128> + Sy
         x.is_valid(row).then(|| f(row)).flatten().filter(|value| limits.contains(value)).unwrap_or(MISFIT)
     });
     let nulls = NullBuffer::new(lanes::bits(&values, |value| value != MISFIT));
-    (!nulls.inner()).set_indices().for_each(|row| values[row] = 0);
+    set_at_nulls(&mut values, Some(&nulls), 0);
     Array::wide(ty, values, Some(nulls))
 }
 

@@ -6,6 +6,7 @@
 use std::ops::Range;
 use std::sync::OnceLock;
 
+use super::frames::Run;
 use super::groups::Groups;
 use super::keys::{Keys, Selection, SortColumn};
 use super::output::Slots;
@@ -87,6 +88,19 @@ impl Arrangement {
 
     pub fn layout(&self, job: &Job) -> Result<&Partitions> {
         try_memoized(&self.layout, || list_by_group(&self.groups, job))
+    }
+
+    /// The positions of each group id. A group with no rows has an empty run where the one before it ends.
+    pub(super) fn runs_by_group(&self, job: &Job) -> Result<Vec<Run>> {
+        let layout = self.layout(job)?;
+        let mut runs = memory::with_capacity(self.groups.count);
+        for partition in layout.partitions() {
+            let id = self.groups.ids[layout.rows[partition.start] as usize];
+            runs.resize(id as usize, Run::new(partition.start, partition.start));
+            runs.push(Run::new(partition.start, partition.end));
+        }
+        runs.resize(self.groups.count, Run::new(layout.rows.len(), 0));
+        Ok(runs)
     }
 
     /// The position where each run of peers starts, and then the number of rows.

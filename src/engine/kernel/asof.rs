@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::arrangement::Arrangement;
 use super::axis::{Axis, Ruler};
 use super::bounds::non_null;
+use super::frames::Run;
 use super::keys::{ordered, unordered};
 use super::output::{Held, Output};
 use super::sort::blocks;
@@ -25,11 +26,9 @@ pub fn as_of(
     job: &Job,
 ) -> Result<Vec<u32>> {
     let (theirs, their_times, times) = (other.layout(job)?, other.first_key(job)?, &own.order()[0].array);
-    let mut runs = memory::filled(0..0, other.groups().count);
-    for partition in theirs.partitions() {
-        let group = other.groups().ids[theirs.rows[partition.start] as usize];
-        runs[group as usize] =
-            their_times.nulls().map_or(partition.clone(), |nulls| non_null(nulls, partition));
+    let mut runs = memory::collect(other.runs_by_group(job)?.into_iter().map(Run::range));
+    if let Some(nulls) = their_times.nulls() {
+        runs.iter_mut().filter(|run| run.end > run.start).for_each(|run| *run = non_null(nulls, run.clone()));
     }
     let (axis, their_axis, ids) = (Axis::new(times, false), Axis::new(their_times, false), &own.groups().ids);
     let is_float = *times.ty() == Type::Float;

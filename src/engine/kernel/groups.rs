@@ -22,9 +22,7 @@ impl Groups {
     /// Ids that rise with the keys, except with text, whose order is arbitrary.
     pub fn new(keys: &[Array], len: usize, job: &Job) -> Result<Self> {
         if let [key] = keys
-            && let (Values::Text(codes, dictionary), None) = (key.values(), key.nulls())
-            && dictionary.len() <= len
-            && dictionary.first_codes().is_none()
+            && let (Values::Text(codes, dictionary), None) = (key.interned().values(), key.nulls())
         {
             return Ok(Self { ids: codes.clone(), count: dictionary.len() });
         }
@@ -129,7 +127,8 @@ impl Groups {
         if keys.iter().all(|key| *key.ty() != Type::Text) {
             return Ok((ids, rows));
         }
-        let keys: Vec<SortColumn> = keys.iter().map(|key| SortColumn::ascending(key.take(&rows))).collect();
+        let keys: Vec<SortColumn> =
+            keys.iter().map(|key| SortColumn::ascending(key.interned().take(&rows))).collect();
         let order = sort::sort(&Keys::sorting(&keys), rows.len(), 0, job)?.rows;
         Ok((parallel::map(&order, |at| ids[at as usize]), parallel::map(&order, |at| rows[at as usize])))
     }

@@ -42,7 +42,6 @@ enum Source {
     Bits(BooleanBuffer),
     Ids(ScalarBuffer<u32>),
     Ranks(ScalarBuffer<u32>, Arc<Dictionary>),
-    FirstCodes(ScalarBuffer<u32>, Arc<Dictionary>),
     Narrow { values: ScalarBuffer<i64>, least: i64 },
     Wide { values: ScalarBuffer<i128>, least: i128, shift: u32 },
     Floats { values: ScalarBuffer<f64>, least: i64 },
@@ -99,7 +98,7 @@ impl Keys {
     }
 
     fn push(&mut self, column: &SortColumn, in_order: bool) {
-        let array = column.array.compacted();
+        let array = column.array.interned();
         if let Some(nulls) = array.nulls() {
             let source = Source::Bits(nulls.inner().clone());
             self.lanes.push(Lane { source, bits: 1, reversed: !column.nulls_first, nulls: None });
@@ -144,15 +143,14 @@ impl Keys {
                 );
             }
             Values::Text(codes, dictionary) => {
-                let (codes, shared, last) = (codes.clone(), dictionary.clone(), dictionary.len() as u128 - 1);
-                if in_order {
-                    let last = dictionary.ranks().iter().max().copied().unwrap_or(0);
-                    add(Source::Ranks(codes, shared), bits_for(last.into()));
-                } else if dictionary.first_codes().is_some() {
-                    add(Source::FirstCodes(codes, shared), bits_for(last));
+                let source = if in_order {
+                    // Ranked here, or every worker that reads the key would rank it for itself.
+                    dictionary.ranks();
+                    Source::Ranks(codes.clone(), dictionary.clone())
                 } else {
-                    add(Source::Ids(codes), bits_for(last));
-                }
+                    Source::Ids(codes.clone())
+                };
+                add(source, bits_for(dictionary.len() as u128 - 1));
             }
         }
     }
@@ -216,10 +214,6 @@ impl Lane {
             Source::Ranks(codes, dictionary) => {
                 let ranks = dictionary.ranks();
                 each_of(codes, rows, out, |code| place(ranks[code as usize].into()));
-            }
-            Source::FirstCodes(codes, dictionary) => {
-                let first = dictionary.first_codes().unwrap_or_default();
-                each_of(codes, rows, out, |code| place(first[code as usize].into()));
             }
             &Source::Narrow { ref values, least } => {
                 each_of(values, rows, out, |value| place(value.wrapping_sub(least) as u64))

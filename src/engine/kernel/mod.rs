@@ -1,15 +1,16 @@
 //! Grouping, sorting, frames and aggregates on typed slices.
 //!
-//! Every window goes the same way: [`Groups`] → [`Arrangement`] → [`Frames`] → [`aggregate`] →
+//! Every window goes the same way: [`Groups`] → [`Arrangement`] → [`Frames`] → [`Request`] →
 //! scatter. Bounds know nothing of aggregates, and each aggregate is written once. Work is cut
 //! into pieces by the data and the job's grain alone, so results do not depend on the threads.
 
-pub mod aggregate;
+mod aggregate;
 mod arrangement;
 mod asof;
 mod automaton;
 mod axis;
 mod bounds;
+mod decay;
 mod deviation;
 mod divisor;
 mod even;
@@ -17,6 +18,7 @@ mod fold;
 mod frames;
 mod groups;
 mod holistic;
+mod interleaved;
 mod keys;
 mod list;
 mod matcher;
@@ -34,17 +36,19 @@ mod sort;
 mod states;
 mod statistics;
 mod stretches;
+mod task;
 mod timed;
 mod top;
 mod twofold;
 mod windows;
 
-pub use aggregate::{Over, Request};
+pub use aggregate::{Over, Request, combine_in_any_order};
 pub use arrangement::{Arrangement, Partitions};
 pub use asof::as_of;
 pub use automaton::Automaton;
 pub use axis::{Axis, Ruler};
 pub use bounds::RowFrames;
+pub use decay::{ewm, recursive_mean};
 pub use divisor::Divisor;
 pub use frames::{Frames, Ranges, Run};
 pub use groups::Groups;

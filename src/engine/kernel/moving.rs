@@ -3,12 +3,12 @@
 
 use std::ops::Range;
 
-use arrow_buffer::{BooleanBufferBuilder, NullBuffer};
 use bytemuck::Pod;
 
 use super::arrangement::Arrangement;
 use super::frames::{BATCH_WIDTHS, Run};
-use super::output::{Filled, Held, Output, Sink};
+use super::interleaved;
+use super::output::{Filled, Held, Output, Sink, nulls_at};
 use crate::base::error::Result;
 use crate::base::job::Job;
 use crate::base::memory;
@@ -73,7 +73,7 @@ impl Reach {
     }
 
     /// The positions of `partition` that are in the frame of some position of `segment`.
-    fn span(self, segment: Range<usize>, partition: &Range<usize>) -> Range<usize> {
+    pub(super) fn span(self, segment: Range<usize>, partition: &Range<usize>) -> Range<usize> {
         let inside = |position: i64| position.clamp(partition.start as i64, partition.end as i64) as usize;
         inside(segment.start as i64 + self.first)..inside(segment.end as i64 + self.last)
     }
@@ -103,30 +103,30 @@ impl<M: Mover> Worker<M> {
             move || items.iter_mut().zip(rows).for_each(move |(item, row)| *item = mover.item(row)),
         );
     }
+}
 
-    /// Puts in the sink the results of `segment`, whose frames have the items at the positions `span`.
-    fn slide(
-        &mut self,
-        mover: &M,
-        segment: Range<usize>,
-        span: Range<usize>,
-        reach: Reach,
-        sink: &mut Sink<M::Out>,
-    ) {
-        let Self { items, scratch } = self;
-        let first_whole =
-            (span.start as i64 - reach.first - segment.start as i64).clamp(0, segment.len() as i64) as usize;
-        let whole = first_whole..first_whole + (items.len() + 1).saturating_sub(reach.width());
-        if whole.len() < segment.len() {
-            let run = |index: usize| {
-                let frame = reach.span(segment.start + index..segment.start + index + 1, &span);
-                (index, Run::new(frame.start - span.start, frame.end - span.start))
-            };
-            mover.short(items, &mut (0..whole.start).chain(whole.end..segment.len()).map(run), scratch, sink);
-        }
-        if !whole.is_empty() {
-            mover.whole(items, reach.width(), whole, scratch, sink);
-        }
+/// Puts in the sink the results of `segment`, whose frames have `items`, at the positions `span`.
+pub(super) fn slide<M: Mover>(
+    mover: &M,
+    items: &[M::Item],
+    segment: Range<usize>,
+    span: Range<usize>,
+    reach: Reach,
+    scratch: &mut M::Scratch,
+    sink: &mut Sink<M::Out>,
+) {
+    let first_whole =
+        (span.start as i64 - reach.first - segment.start as i64).clamp(0, segment.len() as i64) as usize;
+    let whole = first_whole..first_whole + (items.len() + 1).saturating_sub(reach.width());
+    if whole.len() < segment.len() {
+        let run = |index: usize| {
+            let frame = reach.span(segment.start + index..segment.start + index + 1, &span);
+            (index, Run::new(frame.start - span.start, frame.end - span.start))
+        };
+        mover.short(items, &mut (0..whole.start).chain(whole.end..segment.len()).map(run), scratch, sink);
+    }
+    if !whole.is_empty() {
+        mover.whole(items, reach.width(), whole, scratch, sink);
     }
 }
 
@@ -141,6 +141,8 @@ pub(super) fn run<M: Mover>(
     let batch = (job.grain() / M::BATCHES_PER_GRAIN).max(1).next_multiple_of(M::TOGETHER * width);
     if arrangement.in_row_order() && arrangement.groups().count == 1 {
         return in_place(mover, len, batch, reach, job);
+    } else if arrangement.in_row_order() && interleaved::suits(arrangement.groups(), reach, batch) {
+        return interleaved::run(mover, arrangement.groups(), reach, batch, job);
     }
     let layout = arrangement.layout(job)?;
     // The rows that two batches share are gathered twice, which costs more when they are scattered.
@@ -156,7 +158,8 @@ pub(super) fn run<M: Mover>(
                 let span = reach.span(segment.clone(), &partition);
                 let own = *mover;
                 worker.gather(fetching(&layout.rows[span.clone()], move |row| own.fetch(row)), own);
-                worker.slide(mover, segment.clone(), span, reach, &mut held.start(segment.len()));
+                let sink = &mut held.start(segment.len());
+                slide(mover, &worker.items, segment.clone(), span, reach, &mut worker.scratch, sink);
                 held.scatter(&layout.rows[segment], output);
             }
             job.check()
@@ -186,17 +189,12 @@ fn in_place<M: Mover>(
             worker.gather(span.clone(), *mover);
             // The next batch's first rows arrive while this one is worked on.
             (span.end..span.end + batch.min(512)).step_by(8).for_each(|row| mover.fetch(row));
-            worker.slide(mover, segment, span, reach, &mut Sink { values, missing: &mut missing });
+            let sink = &mut Sink { values, missing: &mut missing };
+            slide(mover, &worker.items, segment, span, reach, &mut worker.scratch, sink);
             missing[known..].iter_mut().for_each(|index| *index += start as u32);
         }
         job.check().map(|()| missing)
     };
     let (values, missing) = parallel::assemble(len, batch * (8 * job.grain()).div_ceil(batch), &fill)?;
-    if missing.iter().all(Vec::is_empty) {
-        return Ok((values, None));
-    }
-    let mut valid = BooleanBufferBuilder::new(len);
-    valid.append_n(len, true);
-    missing.into_iter().flatten().for_each(|row| valid.set_bit(row as usize, false));
-    Ok((values, Some(NullBuffer::new(valid.finish()))))
+    Ok((values, nulls_at(len, &missing)))
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU8, AtomicU32, AtomicU64, Ordering::Relaxed};
 
-use arrow_buffer::{BooleanBuffer, NullBuffer};
+use arrow_buffer::{BooleanBuffer, BooleanBufferBuilder, NullBuffer};
 use bytemuck::Pod;
 
 use crate::base::error::Result;
@@ -25,6 +25,17 @@ pub fn set_rows(bits: &BooleanBuffer, job: &Job) -> Result<Vec<u32>> {
         job.check()
     })?;
     Ok(rows)
+}
+
+/// The nulls of `len` rows, from lists of those that have no value.
+pub(super) fn nulls_at(len: usize, missing: &[Vec<u32>]) -> Option<NullBuffer> {
+    if missing.iter().all(Vec::is_empty) {
+        return None;
+    }
+    let mut valid = BooleanBufferBuilder::new(len);
+    valid.append_n(len, true);
+    missing.iter().flatten().for_each(|row| valid.set_bit(*row as usize, false));
+    Some(NullBuffer::new(valid.finish()))
 }
 
 /// A slice that threads share for writing. A relaxed atomic store is a plain store, and keeps a

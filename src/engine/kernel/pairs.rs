@@ -83,11 +83,7 @@ impl Pairs {
         let others = Groups { ids: groups.ids.slice(0, theirs), count: groups.count };
         let arrangement = Arrangement::new(others, Vec::from_iter(sorted.first().map(key)), job)?;
         let layout = arrangement.layout(job)?;
-        let mut runs = memory::filled(Run::default(), groups.count);
-        for partition in layout.partitions() {
-            runs[groups.ids[layout.rows[partition.start] as usize] as usize] =
-                Run::new(partition.start, partition.end);
-        }
+        let runs = arrangement.runs_by_group(job)?;
         let scores = |bound: &Ranked| parallel::map(&layout.rows, |row| bound.score(row));
         let heap = |bound: &Ranked| {
             let leaves = theirs.next_power_of_two();

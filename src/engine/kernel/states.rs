@@ -1,13 +1,13 @@
-//! Each combinable aggregate, written once.
+//! Counts, sums, extremes and choices, as states that combine.
 
-use std::hint::{cold_path, select_unpredictable};
+use std::hint::select_unpredictable;
 
-use arrow_buffer::{BooleanBuffer, i256};
+use arrow_buffer::i256;
 
 use super::fold::Fold;
 use super::keys::ordered;
 use crate::base::simd::prefetch_at;
-use crate::table::{MAX_EXACT, NO_ROW};
+use crate::table::{Dictionary, MAX_EXACT, NO_ROW};
 
 #[derive(Clone, Copy)]
 pub(super) struct Count;
@@ -158,12 +158,12 @@ impl Fold for Product<'_> {
 }
 
 /// A value with an integer that sorts as it does.
-pub(super) trait Ranked: bytemuck::Pod + Send + Sync {
+pub(super) trait Ordered: bytemuck::Pod + Send + Sync {
     fn key(self) -> i64;
     fn from_key(key: i64) -> Self;
 }
 
-impl Ranked for i64 {
+impl Ordered for i64 {
     #[inline(always)]
     fn key(self) -> i64 {
         self
@@ -175,7 +175,7 @@ impl Ranked for i64 {
     }
 }
 
-impl Ranked for f64 {
+impl Ordered for f64 {
     #[inline(always)]
     fn key(self) -> i64 {
         ordered(self)
@@ -194,7 +194,7 @@ pub(super) struct Extreme<'a, T> {
     pub flip: i64,
 }
 
-impl<T: Ranked> Fold for Extreme<'_, T> {
+impl<T: Ordered> Fold for Extreme<'_, T> {
     type Item = i64;
     type State = i64;
     type Out = T;
@@ -261,130 +261,38 @@ impl<Key: Fn(usize) -> i64 + Copy + Sync, const LAST: bool> Fold for Choose<Key,
     }
 }
 
-/// The product of two decays. It never fades to zero, which would drop an infinity, nor to a slow subnormal.
-#[inline(always)]
-fn faded(earlier: f64, later: f64) -> f64 {
-    let (product, least) = (earlier * later, if earlier == 0.0 || later == 0.0 { 0.0 } else { 1e-150 });
-    if product > least { product } else { least }
-}
-
-/// The exponential mean. It sees null rows too, since weights decay over them.
+/// The row with the least or the greatest text.
 #[derive(Clone, Copy)]
-pub(super) struct Ewm<'a> {
-    pub values: &'a [f64],
-    pub valid: Option<&'a BooleanBuffer>,
-    /// What each row multiplies the earlier weights by: one for all rows, or one for each.
-    pub decays: &'a [f64],
+pub(super) struct ExtremeText<'a> {
+    pub codes: &'a [u32],
+    pub dictionary: &'a Dictionary,
+    pub is_greatest: bool,
 }
 
-#[derive(Clone, Copy)]
-pub(super) struct Weighted {
-    mean: f64,
-    weight: f64,
-    /// The product of these rows' decays.
-    decay: f64,
-}
+impl<'a> Fold for ExtremeText<'a> {
+    type Item = (&'a [u8], u32);
+    type State = (&'a [u8], u32);
+    type Out = u32;
 
-impl Fold for Ewm<'_> {
-    type Item = (f64, usize);
-    type State = Weighted;
-    type Out = f64;
-    const EMPTY: Weighted = Weighted { mean: 0.0, weight: 0.0, decay: 1.0 };
+    const EMPTY: Self::State = (&[], NO_ROW);
 
     #[inline(always)]
-    fn item(&self, row: usize) -> (f64, usize) {
-        (self.values[row], row)
+    fn item(&self, row: usize) -> Self::Item {
+        (self.dictionary.get(self.codes[row]).as_bytes(), row as u32)
     }
 
     #[inline(always)]
-    fn fetch(&self, row: usize) {
-        prefetch_at(self.values, row);
+    fn lift(&self, item: Self::Item) -> Self::State {
+        item
     }
 
     #[inline(always)]
-    fn lift(&self, (mean, row): (f64, usize)) -> Weighted {
-        let weight = if self.valid.is_none_or(|valid| valid.value(row)) { 1.0 } else { 0.0 };
-        Weighted { mean, weight, decay: if let [decay] = self.decays { *decay } else { self.decays[row] } }
+    fn merge(&self, earlier: Self::State, later: Self::State) -> Self::State {
+        let later_wins = if self.is_greatest { later.0 > earlier.0 } else { later.0 < earlier.0 };
+        if earlier.1 == NO_ROW || later_wins && later.1 != NO_ROW { later } else { earlier }
     }
 
-    #[inline(always)]
-    fn merge(&self, earlier: Weighted, later: Weighted) -> Weighted {
-        let (kept, decay) = (earlier.weight * later.decay, faded(earlier.decay, later.decay));
-        let weight = kept + later.weight;
-        // Written as a step from one mean to the other, so that equal values stay exactly equal.
-        let mut mean = later.mean + (earlier.mean - later.mean) * (kept / weight);
-        if !mean.is_finite() || later.weight == 0.0 {
-            cold_path();
-            mean = match (later.weight == 0.0, earlier.weight == 0.0 || later.decay == 0.0) {
-                (true, _) => earlier.mean,
-                (_, true) => later.mean,
-                _ => earlier.mean + later.mean,
-            };
-        }
-        Weighted { mean, weight, decay }
-    }
-
-    #[inline(always)]
-    fn finish(&self, state: Weighted, _: u32) -> Option<f64> {
-        Some(state.mean)
-    }
-}
-
-/// The mean that each value moves toward itself, starting from the first.
-#[derive(Clone, Copy)]
-pub(super) struct Recursive<'a> {
-    pub values: &'a [f64],
-    /// The part of the mean that a row keeps: one for all rows, or one for each.
-    pub shares: &'a [f64],
-}
-
-/// What some rows make of a mean that starts at their first value. A start elsewhere shows in the
-/// result by `share` of the difference.
-#[derive(Clone, Copy)]
-pub(super) struct Moved {
-    first: f64,
-    mean: f64,
-    /// Negative for no rows.
-    share: f64,
-}
-
-impl Fold for Recursive<'_> {
-    type Item = (f64, f64);
-    type State = Moved;
-    type Out = f64;
-    const EMPTY: Moved = Moved { first: 0.0, mean: 0.0, share: -1.0 };
-
-    #[inline(always)]
-    fn item(&self, row: usize) -> (f64, f64) {
-        (self.values[row], if let [share] = self.shares { *share } else { self.shares[row] })
-    }
-
-    #[inline(always)]
-    fn fetch(&self, row: usize) {
-        prefetch_at(self.values, row);
-    }
-
-    #[inline(always)]
-    fn lift(&self, (value, share): (f64, f64)) -> Moved {
-        Moved { first: value, mean: value, share }
-    }
-
-    #[inline(always)]
-    fn merge(&self, earlier: Moved, later: Moved) -> Moved {
-        if earlier.share < 0.0 || later.share < 0.0 {
-            cold_path();
-            return if earlier.share < 0.0 { later } else { earlier };
-        }
-        let mut mean = later.mean + later.share * (earlier.mean - later.first);
-        if !mean.is_finite() {
-            cold_path();
-            mean = if later.share == 0.0 { later.mean } else { earlier.mean + later.mean };
-        }
-        Moved { first: earlier.first, mean, share: faded(earlier.share, later.share) }
-    }
-
-    #[inline(always)]
-    fn finish(&self, state: Moved, _: u32) -> Option<f64> {
-        Some(state.mean)
+    fn finish(&self, (_, row): Self::State, _: u32) -> Option<u32> {
+        Some(row)
     }
 }

@@ -2,9 +2,9 @@
 
 use arrow_buffer::ScalarBuffer;
 
-use super::aggregate::Task;
 use super::fold::Fold;
 use super::output::Filled;
+use super::task::Task;
 use crate::base::error::Result;
 use crate::base::simd::prefetch_at;
 use crate::plan::Statistic::{self, *};

@@ -221,12 +221,7 @@ impl Series<'_> {
 
     /// The points of each group id.
     fn partitions(&self, points: &Points, job: &Job) -> Result<Vec<Run>> {
-        let (groups, layout) = (self.arrangement.groups(), self.arrangement.layout(job)?);
-        let mut runs = memory::filled(Run::default(), groups.count);
-        for Range { start, end } in layout.partitions() {
-            runs[groups.ids[layout.rows[start] as usize] as usize] =
-                Run::new(points.index(start as u32), points.index(end as u32));
-        }
-        Ok(runs)
+        let of_points = |run: Run| Run::new(points.index(run.start), points.index(run.end));
+        Ok(parallel::map(&self.arrangement.runs_by_group(job)?, of_points))
     }
 }

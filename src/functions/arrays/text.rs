@@ -1,9 +1,11 @@
 //! Reading and making text, and the operators on it.
 
+use std::borrow::Cow;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use arrow_array::LargeStringArray;
 use arrow_buffer::{NullBufferBuilder, OffsetBuffer};
+use memchr::memmem::Finder;
 
 use super::Site;
 use super::lanes::{self, at, len_of, nulls_of};
@@ -121,12 +123,32 @@ pub fn concat(parts: &[Array], site: &Site) -> Result<Array> {
 }
 
 pub fn like(x: &Array, pattern: &Array, ignore_case: bool, site: &Site) -> Result<Array> {
-    match ignore_case {
-        true => {
-            test(x, pattern, site, |text, pattern| is_like(&text.to_lowercase(), &pattern.to_lowercase()))
-        }
-        false => test(x, pattern, site, is_like),
+    let patterns = Texts::of(pattern)?;
+    if pattern.len() == 1 && !patterns.at(0).contains('_') {
+        let only = folded(patterns.at(0), ignore_case);
+        let parts = Vec::from_iter(only.split('%').map(Finder::new));
+        return test(x, pattern, site, |text, _| has_parts(folded(text, ignore_case).as_bytes(), &parts));
     }
+    test(x, pattern, site, |text, pattern| is_like(&folded(text, ignore_case), &folded(pattern, ignore_case)))
+}
+
+fn folded(text: &str, ignore_case: bool) -> Cow<'_, str> {
+    let could_change = |byte: u8| byte.is_ascii_uppercase() | !byte.is_ascii();
+    if !ignore_case || !text.bytes().fold(false, |found, byte| found | could_change(byte)) {
+        text.into()
+    } else {
+        text.to_lowercase().into()
+    }
+}
+
+/// [`is_like`] for a pattern with no `_`, which is given as the parts between its `%` signs.
+fn has_parts(text: &[u8], parts: &[Finder]) -> bool {
+    let [first, between @ .., last] = parts else { return parts.iter().all(|only| only.needle() == text) };
+    let inside = text.strip_prefix(first.needle()).and_then(|rest| rest.strip_suffix(last.needle()));
+    let found = inside.and_then(|inside| {
+        between.iter().try_fold(inside, |rest, part| Some(&rest[part.find(rest)? + part.needle().len()..]))
+    });
+    found.is_some()
 }
 
 /// Only the last `%` ever has to give way, so this takes no more than text times pattern steps.

@@ -14,6 +14,7 @@ use crate::base::error::{Error, Result, fail};
 use crate::base::job::Job;
 use crate::base::memory;
 use crate::base::program::POLL;
+use crate::base::quote::quoted;
 use crate::base::time::Zone;
 use crate::base::words;
 use crate::io::chunks::{self, Chunk, NextChunk};
@@ -82,9 +83,9 @@ fn interruptible<T>(database: &Connection, job: &Job, work: impl FnOnce() -> Res
 
 fn statement<'a>(database: &'a Connection, options: &LoadOptions) -> Result<Statement<'a>> {
     let Some(Relation::Query(query)) = &options.relation else {
-        let name = table_name(database, options)?.replace('"', "\"\"");
+        let name = quoted(&table_name(database, options)?, '"');
         // An index would give the rows in its own order.
-        return database.prepare(&format!("select * from \"{name}\" not indexed")).map_err(fault);
+        return database.prepare(&format!("select * from {name} not indexed")).map_err(fault);
     };
     // Otherwise a misspelt name in double quotes is taken for text.
     database.set_db_config(DbConfig::SQLITE_DBCONFIG_DQS_DML, false).map_err(fault)?;

@@ -8,7 +8,8 @@ use std::ops::Range;
 
 use super::cells::span_of;
 use super::part::Strip;
-use super::quick::{POWERS, ZEROS, civil_day, eight_digits, is_code, is_open, micros, over_nine, pairs};
+use super::quick::{POWERS, ZEROS, eight_digits, is_code, is_open, over_nine};
+use super::quick_time::{civil_day, micros, pairs};
 use crate::base::simd::dispatch_widest;
 
 const CELLS: usize = 64;
@@ -211,7 +212,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::super::number::Evidence;
-    use super::super::{Cell, Cells, quick};
+    use super::super::{Cell, Cells, quick, quick_time};
     use super::*;
 
     /// Reads `text` between two other cells.
@@ -254,7 +255,7 @@ mod tests {
             neighbour in "[0-9.:-]{24}",
         ) {
             let (date, rest) = text.as_bytes().split_first_chunk().unwrap();
-            let expected = match (quick::day(date, None), quick::clock(rest)) {
+            let expected = match (quick_time::day(date, None), quick_time::clock(rest)) {
                 (Some((days, _)), Some((micros, []))) => Some(days * 86_400_000_000 + micros),
                 _ => None,
             };

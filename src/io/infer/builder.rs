@@ -7,13 +7,17 @@ use arrow_buffer::{NullBuffer, NullBufferBuilder};
 use super::footer::Total;
 use super::intern::Interner;
 use super::part::{Data, Misfits, Part};
-use super::scaled::Ticks;
+use super::scaled::{Scaled, Ticks};
 use super::seen::Seen;
+use super::texts::Texts;
 use super::zones::WrittenOffsets;
 use crate::base::error::Result;
 use crate::base::memory;
 use crate::io::scan::Content;
 use crate::table::{Array, Dictionary, Type, Values};
+
+/// Looking up a string among more than these misses the cache, and takes longer than copying it.
+const MANY_STRINGS: usize = 1 << 15;
 
 /// A builder's strings, for workers to look up while it grows.
 #[derive(Clone, Default)]
@@ -81,6 +85,19 @@ impl Builder {
         Self { rows: 0, data, nulls, null_count: 0, known, offsets, seen, misfits, shed }
     }
 
+    /// The column of one part, whose text was looked up in `known`. `ty` is the type of exact values.
+    pub fn of_part(part: Part, known: Known, ty: Type) -> Result<Array> {
+        let empty = match part.data {
+            Data::Bool(_) => Data::Bool(Vec::new()),
+            Data::Exact(_) => Data::Exact(Scaled::narrow(Vec::new(), 0)),
+            Data::Float(_) => Data::Float(Vec::new()),
+            Data::Text(_) => Data::Text(Texts::default()),
+        };
+        let mut builder = Self { known, ..Self::new(empty) };
+        builder.append(part);
+        builder.finish(ty)
+    }
+
     /// `None`, which leaves the builder unusable, if the values cannot share a type unchanged.
     pub fn append(&mut self, part: Part) -> Option<()> {
         self.seen.merge(part.seen);
@@ -133,6 +150,18 @@ impl Builder {
             self.misfits.first.take().or(part.misfits.first.map(|(row, text)| (self.rows + row, text)));
         self.rows += part.rows;
         Some(())
+    }
+
+    /// Leaves text of many values to be interned when something groups by it, if memory has plenty of
+    /// room for `rows` such strings.
+    pub fn put_off_interning(&self, rows: usize) {
+        let (strings, (bytes, gave_up)) = {
+            let known = self.known.read();
+            (known.interned(), known.bytes())
+        };
+        if !gave_up && strings > MANY_STRINGS && (bytes / strings * rows) as u64 <= memory::free() / 16 {
+            self.known.write().give_up();
+        }
     }
 
     /// The bytes that the column will take when it has `factor` times its rows.

@@ -4,7 +4,8 @@ use std::sync::atomic::AtomicBool;
 
 use super::builder::Builder;
 use super::part::{Data, Part, Strip};
-use super::reading::{Reader, Reading, Rules};
+use super::reading::{Reader, Reading};
+use super::rules::Rules;
 use super::{Cells, Known};
 use crate::base::error::{Result, fail};
 use crate::io::DateOrder;

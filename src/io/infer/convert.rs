@@ -108,7 +108,7 @@ pub fn convert(text: &Array, how: Conversion, zone: &Zone, job: &Job) -> Result<
         }
     })?;
     if how.ty.is_some() {
-        report.warnings.iter().for_each(|warning| job.note(warning.replace("`decimal '", "`format '")));
+        report.warnings.iter().for_each(|warning| job.note(warning.as_str()));
     }
     match units.as_slice() {
         [usual, other, ..] => job.note(format!(

@@ -5,15 +5,13 @@
 //! distinct stops being interned, and just collects its strings.
 
 use std::hash::BuildHasher;
-use std::mem::take;
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow_array::LargeStringArray;
-use arrow_buffer::OffsetBuffer;
 use hashbrown::DefaultHashBuilder;
 
-use crate::base::error::{Error, Result};
+use super::texts::{Strings, Texts};
+use crate::base::error::Result;
 use crate::base::memory;
 use crate::base::simd::{prefetch, prefetch_at};
 use crate::table::Dictionary;
@@ -51,134 +49,6 @@ fn marked(mut bits: u64) -> impl Iterator<Item = usize> {
         bits &= bits - 1;
         Some(place as usize)
     })
-}
-
-#[derive(Debug)]
-struct Strings {
-    offsets: Vec<i64>,
-    bytes: Vec<u8>,
-}
-
-impl Default for Strings {
-    fn default() -> Self {
-        Self { offsets: vec![0], bytes: Vec::new() }
-    }
-}
-
-impl Strings {
-    fn len(&self) -> usize {
-        self.offsets.len() - 1
-    }
-
-    #[inline]
-    fn span(&self, index: usize) -> Range<usize> {
-        self.offsets[index] as usize..self.offsets[index + 1] as usize
-    }
-
-    #[inline]
-    fn get(&self, code: u32) -> &[u8] {
-        &self.bytes[self.span(code as usize)]
-    }
-
-    #[inline]
-    fn push(&mut self, text: &[u8]) {
-        memory::extend(&mut self.bytes, text);
-        memory::push(&mut self.offsets, self.bytes.len() as i64);
-    }
-
-    fn into_dictionary(self, are_distinct: bool) -> Result<Arc<Dictionary>> {
-        let (offsets, bytes) = (memory::trimmed(self.offsets), memory::trimmed(self.bytes));
-        let strings = LargeStringArray::try_new(OffsetBuffer::new(offsets.into()), bytes.into(), None)
-            .map_err(|_| Error::new("it holds text that is not UTF-8"))?;
-        Ok(if are_distinct { Dictionary::distinct(strings) } else { Dictionary::new(strings) })
-    }
-}
-
-/// One block of a text column.
-#[derive(Debug, Default)]
-pub struct Texts {
-    pub codes: Vec<u32>,
-    /// The places in `codes` whose strings were not known, and those strings.
-    missed: Vec<u32>,
-    strings: Strings,
-    /// If set, each row is an index into `codes`.
-    pub picks: Option<Vec<u32>>,
-}
-
-impl Texts {
-    pub fn with_capacity(rows: usize) -> Self {
-        Self { codes: Vec::with_capacity(rows), ..Self::default() }
-    }
-
-    /// Gives the row at `place` a string that [`Interner::find_all`] did not find.
-    #[inline]
-    pub fn set_new(&mut self, place: usize, text: &[u8]) {
-        memory::push(&mut self.missed, place as u32);
-        self.strings.push(text);
-    }
-
-    /// Takes `rows` for as long as their strings are known, or are just what their bytes say: ASCII with no
-    /// space at either end. Gives the first that is neither.
-    #[inline(never)]
-    pub fn add_plain<'a>(
-        &mut self,
-        rows: &mut Range<usize>,
-        string: impl Fn(usize) -> (&'a [u8], Range<usize>),
-    ) -> Option<usize> {
-        /// A string up to this long is checked and copied with what follows it, in a few fixed steps.
-        const WINDOW: usize = 32;
-        let (codes, mut offsets, mut bytes) =
-            (&self.codes[..], take(&mut self.strings.offsets), take(&mut self.strings.bytes));
-        if self.missed.is_empty() {
-            let unknown = codes.iter().filter(|code| **code == UNKNOWN).count();
-            self.missed.reserve(unknown);
-            offsets.reserve(unknown);
-            bytes.reserve(unknown * WINDOW);
-        }
-        let mut missed = take(&mut self.missed);
-        let is_ascii = |window: &[u8; WINDOW]| {
-            let words = window.as_chunks().0.iter().map(|word| u64::from_le_bytes(*word));
-            words.fold(0, |all, word| all | word) & 0x8080_8080_8080_8080 == 0
-        };
-        let odd = rows.find(|row| {
-            if codes[*row] != UNKNOWN {
-                return false;
-            }
-            let (buffer, span) = string(*row);
-            let (end, window) = (bytes.len() + span.len(), buffer[span.start..].first_chunk::<WINDOW>());
-            let text @ [b'!'..=b'~', .., b'!'..=b'~'] = &buffer[span] else { return true };
-            match window {
-                Some(window) if text.len() <= WINDOW && is_ascii(window) => {
-                    bytes.extend_from_slice(window);
-                    bytes.truncate(end);
-                }
-                _ if text.is_ascii() => memory::extend(&mut bytes, text),
-                _ => return true,
-            }
-            offsets.push(end as i64);
-            missed.push(*row as u32);
-            false
-        });
-        (self.missed, self.strings) = (missed, Strings { offsets, bytes });
-        odd
-    }
-
-    #[inline]
-    pub fn set(&mut self, place: usize, text: &[u8], known: &Interner) {
-        match known.find(text) {
-            UNKNOWN => self.set_new(place, text),
-            code => self.codes[place] = code,
-        }
-    }
-
-    pub fn push(&mut self, text: &[u8], known: &Interner) {
-        memory::push(&mut self.codes, 0);
-        self.set(self.codes.len() - 1, text, known);
-    }
-
-    pub fn has_new(&self) -> bool {
-        !self.missed.is_empty()
-    }
 }
 
 #[derive(Debug, Default)]
@@ -240,7 +110,7 @@ impl Interner {
         if self.slots[index] == 0 { UNKNOWN } else { (self.slots[index] >> 96) as u32 }
     }
 
-    fn find(&self, text: &[u8]) -> u32 {
+    pub(super) fn find(&self, text: &[u8]) -> u32 {
         if self.slots.is_empty() {
             return UNKNOWN;
         }
@@ -328,8 +198,15 @@ impl Interner {
         let has_millions =
             distinct > 100_000 && distinct > rows - rows / 100 || distinct > 2_000_000 && distinct > rows / 2;
         if has_millions || self.takes_few && distinct > FEW {
-            (self.slots, self.gave_up, self.looked_up) = (Vec::new(), true, distinct);
+            self.give_up();
         }
+    }
+
+    /// From here on it only collects its strings.
+    pub fn give_up(&mut self) {
+        self.looked_up = self.interned();
+        self.slots = Vec::new();
+        self.gave_up = true;
     }
 
     fn insert(&mut self, buffer: &[u8], span: Range<usize>) -> u32 {

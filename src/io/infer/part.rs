@@ -10,12 +10,14 @@ use unicode_normalization::{UnicodeNormalization, is_nfc};
 
 use super::block::{Block, Known, Spelling};
 use super::cells::span_of;
-use super::intern::{Interner, Texts, UNKNOWN};
+use super::intern::{Interner, UNKNOWN};
 use super::number::Evidence;
-use super::reading::{ODD_TIMES, Reader, Reading, Seen, Value};
+use super::reading::{EMPTY_QUOTES, ODD_TIMES, Reader, Reading, Value};
 use super::run::Run;
 use super::scaled::{DAYS, MICROS, Scaled, Ticks};
-use super::{Cells, quick, units};
+use super::seen::Seen;
+use super::texts::Texts;
+use super::{Cells, quick, quick_time, units};
 use crate::base::simd::dispatch;
 use crate::base::time::iso;
 use crate::base::time::spelled::{DateOrder, Shape};
@@ -185,7 +187,7 @@ impl Part {
                 ticks,
                 #[inline(always)]
                 move |span, _| {
-                    let (micros, offset) = quick::served_at(bytes[span].try_into().ok()?)?;
+                    let (micros, offset) = quick_time::served_at(bytes[span].try_into().ok()?)?;
                     offsets.push(offset);
                     Some((micros - i64::from(offset) * 1_000_000, Evidence::None))
                 },
@@ -208,13 +210,13 @@ impl Part {
                     DAYS if !zoned => run.fill(
                         ticks,
                         #[inline(always)]
-                        move |span, _| quick::day(bytes[span].try_into().ok()?, order),
+                        move |span, _| quick_time::day(bytes[span].try_into().ok()?, order),
                     ),
                     MICROS => {
                         let read = move |span: Range<usize>, _| {
                             let (day, rest) = bytes[span].split_first_chunk()?;
                             let ((days, evidence), (micros, rest)) =
-                                (quick::day(day, order)?, quick::clock(rest)?);
+                                (quick_time::day(day, order)?, quick_time::clock(rest)?);
                             let offset = if zoned {
                                 iso::parse_offset(rest)?
                             } else {
@@ -278,7 +280,10 @@ impl Part {
             let (cell, length) = (cells.cell(row, strip.column), cells.span(row, strip.column).0.len());
             let text = cells.unescaped(cell);
             self.seen.spaced |= cell.text.len() < length;
-            if text.is_empty() && !cell.quoted || reader.rules.is_named_null(&text) {
+            if text.is_empty() && !reader.rules.is_empty_text(cell) || reader.rules.is_named_null(&text) {
+                if text.is_empty() && cell.quoted {
+                    self.seen.quirk = Some(EMPTY_QUOTES);
+                }
                 self.nulls.push(row as u32);
                 texts.codes[row] = 0;
             } else if text.len() == length && texts.codes[row] != UNKNOWN {

@@ -1,117 +1,24 @@
-//! The ways to read a column, in the order in which they are tried, and what each makes of a cell.
+//! The ways to read a column, and what each makes of a cell.
 
 use super::floats::faithful_float;
+use super::look::{is_marker, trimmed};
 use super::number::{self, Number};
-use super::quick;
+use super::rules::Rules;
 use super::scaled::{DAYS, MICROS, NANOS};
-pub use super::seen::Seen;
-use super::seen::remember;
+use super::seen::{Seen, remember};
 use super::{Cell, units};
 use crate::base::time::iso::{self, Written};
 use crate::base::time::lengths::{self, Form};
 use crate::base::time::spelled::{self, Shape};
-use crate::base::time::{NANOS_PER_DAY, Pattern, Zone, ZoneName};
-use crate::io::{DateOrder, LoadOptions};
+use crate::base::time::{NANOS_PER_DAY, ZoneName};
+use crate::io::DateOrder;
 use crate::table::{Type, literal, pow10};
 
 /// A number with more places than this is a float, if a float keeps its digits.
 pub const MOST_PLACES: usize = 9;
 
-/// What stands for a missing number, date or bool, in any case.
-const MISSING: [&str; 19] = [
-    "NA", "N/A", "null", "None", ".", "-", "--", "---", "***", "#N/A", "..", "...", "…", ":", "–", "—",
-    "\\N", "NaT", "<NA>",
-];
-
 pub const EMPTY_QUOTES: &str = "`\"\"` for missing values";
 pub const ODD_TIMES: &str = "times that are not in the plainest spelling";
-
-/// What holds for every column of a source.
-#[derive(Clone, Copy)]
-pub struct Rules<'a> {
-    pub options: &'a LoadOptions,
-    /// The decimal mark if no number settles it.
-    pub usual_mark: u8,
-    pub zone: &'a Zone,
-    pub format: Option<&'a Pattern<'a>>,
-    /// The unit that numbers must have, which is empty for none.
-    pub unit: Option<&'a str>,
-    /// Whether `5:30` is minutes and seconds, if the user has said.
-    pub in_minutes: Option<bool>,
-    /// A value that does not fit the type asked for is null, not an error.
-    pub or_null: bool,
-}
-
-impl<'a> Rules<'a> {
-    pub fn new(options: &'a LoadOptions, zone: &'a Zone) -> Self {
-        Self { options, usual_mark: b'.', zone, format: None, unit: None, in_minutes: None, or_null: false }
-    }
-
-    #[inline]
-    pub fn is_named_null(&self, text: &[u8]) -> bool {
-        self.options.nulls.iter().any(|null| null.as_bytes() == text)
-    }
-
-    /// Whether `null` names this number in any spelling: `-200` stands for `-200.0` too.
-    fn is_null_number(&self, number: &Number, mark: u8) -> bool {
-        self.options.nulls.iter().any(|null| {
-            number::parse(null.as_bytes(), if null.contains(',') { mark } else { b'.' }).is_some_and(|null| {
-                !null.code && null.equals(number) && null.unit.is_none_or(|unit| number.unit == Some(unit))
-            })
-        })
-    }
-
-    fn is_null_special(&self, float: f64) -> bool {
-        let mut named = self.options.nulls.iter().filter_map(|null| number::special(null.as_bytes()));
-        named.any(|null| null == float || null.is_nan() && float.is_nan())
-    }
-
-    fn is_null_time(&self, written: Written) -> bool {
-        let mut named = self.options.nulls.iter().filter_map(|null| iso::parse(null.as_bytes()));
-        named.any(|null| {
-            null.local_nanos() == written.local_nanos()
-                && null.offset.is_none_or(|offset| written.offset == Some(offset))
-        })
-    }
-
-    /// The readings to try. Unless a type is asked for, the last is text, which fits anything.
-    pub fn candidates(&self, wanted: Option<&Type>) -> Vec<Reading> {
-        let marks = match (self.options.decimal, self.usual_mark) {
-            (Some(mark), _) => vec![mark],
-            (None, b',') => vec![b',', b'.'],
-            (None, _) => vec![b'.', b','],
-        };
-        let holds = &[Hold::Usual, Hold::Exact, Hold::Float][..if wanted.is_some() { 1 } else { 3 }];
-        let numbers =
-            marks.into_iter().flat_map(|mark| holds.iter().map(move |&hold| Reading::Number { mark, hold }));
-        let orders = match self.options.date_order {
-            None if self.format.is_none() => DateOrder::ALL.to_vec(),
-            // Other columns may have years of four digits, at the end.
-            Some(DateOrder::YearFirst) if wanted.is_none() => {
-                vec![DateOrder::YearFirst, DateOrder::DayFirst, DateOrder::MonthFirst]
-            }
-            order => vec![order.unwrap_or(DateOrder::DayFirst)],
-        };
-        let times = |shape: Option<Shape>| {
-            let ordered = matches!(shape, None | Some(Shape::Ordered(_)));
-            let orders = orders.iter().take(if ordered { orders.len() } else { 1 });
-            orders.flat_map(move |&order| [false, true].map(|zoned| Reading::Time { shape, order, zoned }))
-        };
-        let shapes =
-            [Shape::YearFirst, Shape::Month, Shape::Named].into_iter().chain(b"/-.".map(Shape::Ordered));
-        let duration = Reading::Duration { in_minutes: self.in_minutes.unwrap_or(false) };
-        match wanted {
-            None => (([Reading::Empty].into_iter().chain(numbers)).chain(shapes.map(Some).flat_map(times)))
-                .chain([Reading::Bool, duration, Reading::Text])
-                .collect(),
-            Some(Type::Int | Type::Decimal(_) | Type::Float) => numbers.collect(),
-            Some(Type::Date | Type::Timestamp(..)) => times(None).collect(),
-            Some(Type::Bool) => vec![Reading::Bool],
-            Some(Type::Duration(_)) => vec![duration],
-            Some(Type::Text) => vec![Reading::Text],
-        }
-    }
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Reading {
@@ -402,70 +309,5 @@ fn ticks(days: i64, nanos: i64) -> (i128, u8) {
     match nanos % 1000 {
         0 => (i128::from(days) * (NANOS_PER_DAY / 1000) + i128::from(nanos / 1000), MICROS),
         _ => (i128::from(days) * NANOS_PER_DAY + i128::from(nanos), NANOS),
-    }
-}
-
-/// Without spaces at either end, unbreakable ones included.
-#[inline]
-fn trimmed(text: &[u8]) -> &[u8] {
-    let text = text.trim_ascii();
-    match text {
-        [0xc2, 0xa0, ..] | [.., 0xc2, 0xa0] => {
-            str::from_utf8(text).map_or(text, |text| text.trim().as_bytes())
-        }
-        _ => text,
-    }
-}
-
-fn is_marker(text: &[u8]) -> bool {
-    MISSING.iter().any(|marker| marker.as_bytes().eq_ignore_ascii_case(text))
-}
-
-/// What one cell looks like by itself, for telling a header from the rows under it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Look {
-    Missing,
-    Text,
-    Bool,
-    Time,
-    Year,
-    Number,
-}
-
-pub fn look(text: &[u8]) -> Look {
-    let text = trimmed(text);
-    let is = |word: &str| word.as_bytes().eq_ignore_ascii_case(text);
-    // Each of many small files has thousands of cells looked at, and most are in the plainest spellings.
-    let is_plain_time = |(day, rest): (&[u8; 10], &[u8])| {
-        quick::day(day, None).is_some() && (rest.is_empty() || matches!(quick::clock(rest), Some((_, []))))
-    };
-    if text.split_first_chunk().is_some_and(is_plain_time) {
-        return Look::Time;
-    } else if text.len() > 4 && quick::exact(text, b'.', 9).is_some() {
-        return Look::Number;
-    }
-    // The order matters only to a date in digits.
-    let orders =
-        if text.iter().filter(|byte| b"/-.".contains(byte)).count() > 1 { DateOrder::ALL.len() } else { 1 };
-    if text.is_empty() || is_marker(text) || is("nan") {
-        Look::Missing
-    } else if is("true") || is("false") {
-        Look::Bool
-    } else if !text.iter().any(u8::is_ascii_digit) {
-        Look::Text
-    } else if matches!(
-        text,
-        [b'1', b'8' | b'9', b'0'..=b'9', b'0'..=b'9'] | [b'2', b'0' | b'1', b'0'..=b'9', b'0'..=b'9']
-    ) {
-        Look::Year
-    } else if b".,".iter().any(|mark| number::parse(text, *mark).is_some()) {
-        Look::Number
-    } else if (DateOrder::ALL.iter().take(orders))
-        .any(|order| spelled::parse(text, *order).is_some_and(|read| read.shape != Shape::Period))
-        || lengths::parse(text, false).is_some()
-    {
-        Look::Time
-    } else {
-        Look::Text
     }
 }

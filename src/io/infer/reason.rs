@@ -1,7 +1,10 @@
 //! Says why a column that is mostly numbers, dates or bools is text, and which `cast` forces it.
 
-use super::reading::{Hold, Look, Reader, Reading, Rules, Seen, Value, look};
+use super::look::{Look, look};
+use super::reading::{Hold, Reader, Reading, Value};
+use super::rules::Rules;
 use super::scaled::{MICROS, NANOS};
+use super::seen::Seen;
 use super::{Cell, number, units};
 use crate::base::quote::quote_name;
 use crate::base::time::spelled;

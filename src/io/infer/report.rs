@@ -4,8 +4,9 @@ use super::builder::Builder;
 use super::column::{Column, Purpose};
 use super::part::Data;
 use super::passes::{Rows, misfit};
-use super::reading::{Hold, Reading, Rules};
+use super::reading::{Hold, Reading};
 use super::reason::text_reason;
+use super::rules::Rules;
 use super::scaled::{DAYS, MICROS, NANOS};
 use super::settle;
 use crate::base::error::{Error, Result};
@@ -207,8 +208,10 @@ fn describe(columns: &[Column], rules: &Rules, report: &mut Report) {
     if let Some(example) =
         open_example().filter(|example| guessed && (rules.usual_mark == b',' || example.contains(',')))
     {
+        // Only `cast` reads a column that has no name.
+        let option = if columns[0].name.is_empty() { "format" } else { "decimal" };
         let (taken, other) = if rules.usual_mark == b',' { ("comma", '.') } else { ("point", ',') };
-        report.warn(format!("`{example}` is read with a decimal {taken}, since no number settles it; `decimal '{other}'` reads it the other way"));
+        report.warn(format!("`{example}` is read with a decimal {taken}, since no number settles it; `{option} '{other}'` reads it the other way"));
     }
     if marks.contains(&b',') {
         report.decide("decimal comma");

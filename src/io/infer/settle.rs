@@ -5,7 +5,8 @@
 
 use super::column::Column;
 use super::part::Data;
-use super::reading::{Reading, Rules};
+use super::reading::Reading;
+use super::rules::Rules;
 use crate::base::error::{Error, Result};
 use crate::base::quote::quote_name;
 use crate::base::time::Zone;

@@ -4,7 +4,8 @@
 
 use super::column::Column;
 use super::part::Data;
-use super::reading::{Reading, Rules};
+use super::reading::Reading;
+use super::rules::Rules;
 use super::scaled::per_unit;
 use crate::base::time::calendar;
 use crate::base::time::spelled::DateOrder::{self, *};

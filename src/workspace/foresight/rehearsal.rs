@@ -7,7 +7,7 @@ use crate::base::error::{Error, Result};
 use crate::base::job::Job;
 use crate::io::Needs;
 use crate::lang::{self, Command, Look, Statement};
-use crate::plan::{Expr, Step, needed_columns};
+use crate::plan::{Analysis, Expr, Step, needed_columns};
 use crate::table::Table;
 use crate::workspace::catalog::{Origin, VersionId};
 use crate::workspace::{Outcome, Purpose, Workspace};
@@ -181,7 +181,21 @@ impl Rehearsal {
 
     pub fn needs(&self) -> Needs {
         let unread = self.unneeded(self.source);
-        Needs { carried: &self.lacking(&self.computed_on, self.source) - &unread, unread }
+        Needs { carried: &self.lacking(&self.computed_on, self.source) - &unread, unread, keys: self.keys() }
+    }
+
+    /// The names that any step groups or orders by. A renamed column is missed, and is only interned later.
+    fn keys(&self) -> HashSet<String> {
+        let (stage, mut keys) = (&self.stage, HashSet::new());
+        for id in self.source + 1..stage.catalog.versions.len() {
+            let Some(input) = stage.version(id).input() else { continue };
+            let [input, output] = [input, id].map(|id| stage.version(id).table.schema());
+            let analysis = Analysis::of(stage.op(id), input, output);
+            let windows = analysis.expressions.iter().flat_map(|expr| expr.windows());
+            let partitions = windows.flat_map(|call| &call.by).flat_map(Expr::columns);
+            keys.extend(analysis.keys.iter().copied().chain(partitions).map(String::from));
+        }
+        keys
     }
 
     /// Whether all that would have been printed or saved has been read.

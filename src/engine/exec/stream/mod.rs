@@ -193,7 +193,7 @@ impl Stream {
                 }
             }
         }
-        Ok(numbered(columns, kept.rows()))
+        Ok(Table::numbered(columns, kept.rows()))
     }
 
     fn keep(&self, batch: Held) -> Result<()> {
@@ -314,18 +314,14 @@ impl Consumer for Stream {
 /// A table of the same names and types with `rows` rows of nulls.
 pub fn blank(table: &Table, rows: usize) -> Table {
     let nulls = |(name, column): (Arc<str>, Column)| (name, Array::of_nulls(column.ty(), rows).into());
-    numbered(table.named_columns().map(nulls).collect(), rows)
+    Table::numbered(table.named_columns().map(nulls).collect(), rows)
 }
 
 /// A table of the same names and types with `rows` rows that cannot be read.
 pub fn unread(table: &Table, rows: usize) -> Table {
     let unread =
         |(name, column): (Arc<str>, Column)| (name, Column::new(column.ty().clone(), rows, Recipe::Unread));
-    numbered(table.named_columns().map(unread).collect(), rows)
-}
-
-fn numbered(columns: Vec<(Arc<str>, Column)>, rows: usize) -> Table {
-    super::aggregate::key_table(columns, rows)
+    Table::numbered(table.named_columns().map(unread).collect(), rows)
 }
 
 /// Like tables, end to end. What has left memory stays out of it.

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use arrow_buffer::ScalarBuffer;
 
-use super::{Ending, numbered};
+use super::Ending;
 use crate::base::error::{Result, fail};
 use crate::base::parallel;
 use crate::engine::exec::time_window::Scale;
@@ -173,7 +173,7 @@ impl Condenser {
         }
         let totals =
             totals.into_iter().enumerate().map(|(place, total)| (format!("\0{place}").into(), total.into()));
-        Ok(Some(numbered(keys.chain(totals).collect(), partial.rows())))
+        Ok(Some(Table::numbered(keys.chain(totals).collect(), partial.rows())))
     }
 
     /// Condenses condensed rows.
@@ -221,7 +221,7 @@ impl Condenser {
             self.names.iter().zip(keys).map(|(name, key)| (name.as_str().into(), key.take(&firsts).into()));
         let totals = totals(Over::Groups(&groups))?.into_iter().enumerate();
         let totals = totals.map(|(place, total)| (format!("\0{place}").into(), total.take(&present).into()));
-        Ok(numbered(keys.chain(totals).collect(), present.len()))
+        Ok(Table::numbered(keys.chain(totals).collect(), present.len()))
     }
 
     /// What the ending gives for the rows that `partial` stands for.

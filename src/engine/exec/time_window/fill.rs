@@ -6,7 +6,7 @@ use arrow_buffer::{BooleanBuffer, NullBuffer};
 
 use super::Windows;
 use crate::base::error::Result;
-use crate::engine::exec::{Context, row_window};
+use crate::engine::exec::{Context, fill};
 use crate::engine::functions;
 use crate::engine::kernel::{Arrangement, Axis, Groups, SortColumn};
 use crate::plan::{Fill, FillWindows, Named, TimeWindow, WindowOutput};
@@ -36,7 +36,7 @@ pub(super) fn fill_empty(
                 none => none.insert(Neighbours::new(input, &result, window, outputs, how, context)?),
             };
             let known = stacked(array.masked(Some(&occupied)), outside, &output.name)?;
-            row_window::fill(&known, how, order, job).map(|all| all.slice(0..runs.len()))
+            fill::fill(&known, how, order, job).map(|all| all.slice(0..runs.len()))
         };
         let filler = match fill {
             FillWindows::Previous => from_neighbours(Fill::Previous)?,

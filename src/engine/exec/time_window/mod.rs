@@ -15,8 +15,7 @@ use crate::base::error::Result;
 use crate::base::job::Job;
 use crate::base::parallel;
 use crate::base::time::Span;
-use crate::engine::kernel::aggregate::combine_in_any_order;
-use crate::engine::kernel::{self, Over, Ranges, Request, Series, Spans};
+use crate::engine::kernel::{self, Over, Ranges, Request, Series, Spans, combine_in_any_order};
 use crate::plan::{Aggregate, Align, Distance, Expr, Grid, Named, TimeWindow, WindowOutput, WindowShape};
 use crate::table::{Array, Scalar, Table, Type, Values};
 
@@ -37,7 +36,7 @@ pub(super) fn run(table: &Table, window: &TimeWindow, context: &Context) -> Resu
     let frames = Ranges { rows: &windows.members.layout(&context.job)?.rows, runs: &windows.found.runs };
     let (names, arrays): (Vec<&String>, _) = match &window.output {
         WindowOutput::Aggregate { outputs, .. } => {
-            let keys = aggregate::key_table(columns.clone(), frames.runs.len());
+            let keys = Table::numbered(columns.clone(), frames.runs.len());
             let series;
             let over = match &windows.members {
                 Members::Rows(arrangement) => {

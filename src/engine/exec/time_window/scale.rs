@@ -102,7 +102,7 @@ impl Scale {
 
     /// `None` for sessions.
     pub fn grid(&self, window: &TimeWindow) -> Result<Option<Grid>> {
-        let (grid, layout) = match &window.shape {
+        let (grid, kind) = match &window.shape {
             WindowShape::Session { .. } => return Ok(None),
             WindowShape::Cumulate { grid, step } => (grid, GridKind::Growing(self.length(step)?)),
             WindowShape::Grid(grid) if grid.align == Align::End => {
@@ -110,7 +110,7 @@ impl Scale {
             }
             WindowShape::Grid(grid) => (grid, GridKind::Starting(self.length(&grid.size)?)),
         };
-        Ok(Some(Grid::new(self.lattice(grid)?, layout)))
+        Ok(Some(Grid::new(self.lattice(grid)?, kind)))
     }
 
     /// The decimal places that a tick of a number stands for.

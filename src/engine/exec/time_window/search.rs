@@ -213,7 +213,7 @@ fn admit(
     }
 }
 
-/// Holds the times to the distance from the origin that a borrowed spelling allows.
+/// Holds the times to the distance from the origin that another engine's spelling allows.
 pub(super) fn check_reach(window: &TimeWindow, table: &Table) -> Result<()> {
     let (Some(reach), WindowShape::Grid(grid)) = (window.reach, &window.shape) else { return Ok(()) };
     let times = table.column(&window.time)?.array()?;

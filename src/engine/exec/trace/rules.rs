@@ -7,7 +7,7 @@ use crate::base::error::Result;
 use crate::base::memory;
 use crate::engine::exec::row_window::{Choice, positions_moved};
 use crate::engine::exec::time_window::Windows;
-use crate::engine::exec::{Context, Evaluator, aggregate, along, keys, month_ends, stretches};
+use crate::engine::exec::{Context, Evaluator, aggregate, fill, keys, month_ends, stretches};
 use crate::engine::kernel::{Nth, RowFrames, Run};
 use crate::plan::{
     Aggregate, AggregateFunction, Expr, Extent, Fill, Frame, Offset, Pivot, Ranking, Step, Timed, WindowCall,
@@ -93,7 +93,7 @@ impl Tracer {
             }
         };
         if let WindowFunction::Fill { value, fill, limit: Some(limit) } = &call.function {
-            let near = along::within_limit(&evaluator.array(value)?, *fill, limit, &arrangement, job)?;
+            let near = fill::within_limit(&evaluator.array(value)?, *fill, limit, &arrangement, job)?;
             unless_null = Some(
                 unless_null.unwrap_or_else(|| Array::bools(near.inner().clone(), None)).masked(Some(&near)),
             );

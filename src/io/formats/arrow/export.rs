@@ -67,7 +67,7 @@ fn foreign_type(name: &str, array: &Array) -> Result<DataType> {
 fn portable(zone: &Zone, array: &Array) -> Zone {
     let is_taken = match iso::parse_offset(zone.name().as_bytes()) {
         Some(seconds) => seconds % 3600 == 0 && (-12..=14).contains(&(seconds / 3600)),
-        None => jiff::tz::db().get(zone.name()).is_ok(),
+        None => zone.is_known_here(),
     };
     if is_taken {
         return zone.clone();

@@ -2,7 +2,7 @@
 //! changing value, and whatever has no type of its own here becomes text.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
 
 use arrow_array::cast::AsArray;
 use arrow_array::{Array as _, ArrayRef, new_empty_array};
@@ -11,61 +11,45 @@ use arrow_schema::{DataType, Field};
 use hashbrown::HashSet;
 use unicode_normalization::UnicodeNormalization;
 
+use super::columns::finished;
 use super::meaning::{self, Meaning, is_nested, unwrapped};
-use super::{damaged, nested, pandas, text, values};
-use crate::base::error::{Error, Result, fail};
+use super::{nested, values};
+use crate::base::error::{Result, fail};
 use crate::base::job::Job;
-use crate::base::time::{Precision, Zone};
 use crate::base::words;
-use crate::io::infer::{Builder, Conversion, Data, Known, Part, convert};
-use crate::io::report::{Draft, Report};
-use crate::io::scan::{self, Content, Scan};
-use crate::io::{limits, names};
-use crate::table::{Array, MAX_DIGITS, Type, Values};
+use crate::io::infer::{Builder, Data, Known, Part};
+use crate::io::limits;
+use crate::io::report::Report;
+use crate::io::scan::{self, Scan};
+use crate::table::{Array, Type};
 
 /// A column of the table to be.
-struct Column {
-    name: String,
+pub(super) struct Column {
+    pub(super) name: String,
     /// Which of its field's members it is read from, counting all that are not structs.
     member: usize,
-    meaning: Meaning,
+    pub(super) meaning: Meaning,
     /// For a list or a map, the meanings of what it holds.
     within: Option<Vec<Meaning>>,
     /// It holds the months of the column before it, and goes if there are none.
-    spare: bool,
-    is_read: bool,
+    pub(super) spare: bool,
+    pub(super) is_read: bool,
     /// It is only passed on to the output.
     is_carried: bool,
-    open_ended: AtomicBool,
+    /// A later step groups or orders by it.
+    pub(super) is_key: bool,
+    pub(super) open_ended: AtomicBool,
     /// Some value is finer than a microsecond, perhaps in rows that are not kept.
-    needs_nanos: AtomicBool,
+    pub(super) needs_nanos: AtomicBool,
 }
 
 /// What workers need to turn arrays into parts.
 pub struct Importer {
-    columns: Vec<Column>,
+    pub(super) columns: Vec<Column>,
     /// Where each field's columns start, and then their end.
     firsts: Vec<usize>,
     /// For each column, no rows of what it is read from.
-    empties: Vec<ArrayRef>,
-}
-
-/// The columns as they grow.
-pub struct Columns {
-    builders: Vec<Builder>,
-}
-
-/// What is known of a file once it has been read.
-pub struct Ending<'a> {
-    /// The limit came before its end.
-    pub cut: bool,
-    pub stored_rows: Option<usize>,
-    /// The rows that loading it whole would give, and how many of them the columns have.
-    pub rows: usize,
-    pub kept_rows: usize,
-    /// The rows went to a consumer instead.
-    pub was_fed: bool,
-    pub pandas: Option<&'a str>,
+    pub(super) empties: Vec<ArrayRef>,
 }
 
 /// An array that is not a struct, with its dotted name and the nulls of all around it.
@@ -100,6 +84,7 @@ impl Column {
             spare: false,
             is_read: true,
             is_carried: false,
+            is_key: false,
             open_ended,
             needs_nanos,
         }
@@ -114,7 +99,7 @@ impl Column {
         self.meaning.ty().tick_nanos() == Some(1)
     }
 
-    fn data(&self, array: &ArrayRef, nulls: Option<&NullBuffer>, known: &Known) -> Result<Data> {
+    pub(super) fn data(&self, array: &ArrayRef, nulls: Option<&NullBuffer>, known: &Known) -> Result<Data> {
         let array = match &self.within {
             Some(within) => {
                 &(Arc::new(nested::shown(array, &mut within.iter(), &self.open_ended)?) as ArrayRef)
@@ -189,6 +174,7 @@ impl Importer {
             for column in &mut columns {
                 column.is_read = column.spare || !scan.skips(&column.name);
                 column.is_carried = scan.only_carries(&column.name);
+                column.is_key = scan.has_key(&column.name);
             }
         } else if scan.is_partial() || scan.feed.is_some() {
             return Err(scan::needs_all());
@@ -237,18 +223,6 @@ impl Importer {
         self.columns.iter().filter(|column| column.is_read).map(bytes).sum()
     }
 
-    pub fn start(&self) -> Result<Columns> {
-        let start = |(column, empty): (&Column, &ArrayRef)| {
-            let data = if column.is_read {
-                column.data(empty, None, &Known::default())?
-            } else {
-                Data::Bool(Vec::new())
-            };
-            Ok(Builder::new(data))
-        };
-        Ok(Columns { builders: self.columns.iter().zip(&self.empties).map(start).collect::<Result<_>>()? })
-    }
-
     /// The parts that some rows of a field make, each with the number of its column.
     pub fn parts(&self, field: usize, array: &ArrayRef, known: &[Known]) -> Result<Vec<(usize, Part)>> {
         let mut found = Vec::new();
@@ -285,10 +259,7 @@ impl Importer {
         for (field, array) in fields {
             for (index, part) in self.parts(*field, array, &known)? {
                 let column = &self.columns[index];
-                let mut builder = Builder::new(column.data(&self.empties[index], None, &known[index])?);
-                builder.known = known[index].clone();
-                builder.append(part).ok_or_else(too_many_digits)?;
-                let array = builder.finish(column.meaning.ty())?;
+                let array = Builder::of_part(part, known[index].clone(), column.meaning.ty())?;
                 batch.push((&*column.name, finished(array, column, &mut Report::default(), job)?));
             }
         }
@@ -297,151 +268,6 @@ impl Importer {
 
     /// The values of an [`Self::ordered_field`]'s statistics.
     pub fn bounds(&self, field: usize, array: &ArrayRef) -> Result<Array> {
-        let (column, nulls) = (&self.columns_of(field)[0], array.logical_nulls());
-        let data = |array: &ArrayRef, nulls| {
-            values::data(array, &column.meaning, nulls, &Known::default(), &AtomicBool::default())
-        };
-        let mut builder = Builder::new(data(&array.slice(0, 0), None)?);
-        builder.append(Part::with_nulls(array.len(), data(array, nulls.as_ref())?, nulls.as_ref()));
-        builder.finish(column.meaning.ty())
-    }
-}
-
-fn too_many_digits() -> Error {
-    Error::new(format!("a number has more than {MAX_DIGITS} digits"))
-}
-
-impl Columns {
-    /// Each column's strings, for workers to look up.
-    pub fn known(&self) -> Vec<Known> {
-        self.builders.iter().map(|builder| builder.known.clone()).collect()
-    }
-
-    /// `total` is the number of rows expected in all.
-    pub fn append(&mut self, parts: Vec<(usize, Part)>, total: usize, job: &Job) -> Result<()> {
-        let (mut has_text, mut rows) = (false, 0);
-        for (index, part) in parts {
-            let builder = &mut self.builders[index];
-            has_text |= index == 0 || builder.known.read().bytes().0 > 1 << 20;
-            builder.append(part).ok_or_else(too_many_digits)?;
-            builder.expect(total as f64 / builder.rows.max(1) as f64);
-            rows = builder.rows;
-        }
-        let bytes = || self.builders.iter().map(|builder| builder.expected_bytes(1.0)).sum::<f64>();
-        if has_text { limits::check_memory(rows as u64, bytes() as u64, job) } else { Ok(()) }
-    }
-
-    /// `draft` has the options and the report so far.
-    pub fn finish(
-        self,
-        importer: &Importer,
-        ending: Ending,
-        mut draft: Draft,
-        scan: Scan,
-        job: &Job,
-    ) -> Result<Draft> {
-        let Ending { rows, kept_rows, was_fed, .. } = ending;
-        draft.report.cut = draft.options.limit.filter(|_| ending.cut);
-        draft.report.all_rows = Some(rows).filter(|_| was_fed || kept_rows < rows);
-        draft.report.was_fed = was_fed;
-        let (mut months, mut open_ended) = (Vec::new(), Vec::new());
-        for (builder, column) in self.builders.into_iter().zip(&importer.columns) {
-            if !column.is_read {
-                draft.names.push(column.name.clone());
-                draft.arrays.push(scan::unread(if was_fed { rows.min(1) } else { kept_rows }));
-                continue;
-            } else if builder.rows != kept_rows {
-                return Err(damaged("its columns differ in length"));
-            }
-            let array = builder.finish(column.meaning.ty())?;
-            if column.spare && array.exact_range().is_none_or(|range| range == (0, 0)) {
-                draft.report.implied.push((column.name.clone(), 0));
-                continue;
-            }
-            let array = finished(array, column, &mut draft.report, job)?;
-            let content = if rows == 0 { Content::NoRows } else { Content::Values };
-            draft.arrays.push(if was_fed { scan::witness(array.ty(), content) } else { array });
-            if column.open_ended.load(Relaxed) {
-                open_ended.push(column.name.clone());
-            } else if matches!(column.meaning, Meaning::Months) {
-                months.push(column.name.clone());
-            }
-            draft.names.push(column.name.clone());
-        }
-        if !months.is_empty() {
-            draft.report.decide(format!("an interval's months in {}", names::listed(&months)));
-        }
-        if !open_ended.is_empty() {
-            let names = names::listed(&open_ended);
-            draft
-                .report
-                .decide(format!("open-ended times as the end of 9999 or the start of year 1 ({names})"));
-        }
-        if let Some(metadata) = ending.pandas {
-            let stored = draft.names.len();
-            pandas::amend(&mut draft, metadata, ending.stored_rows);
-            // An index that is only a range counts the rows that are there.
-            if draft.report.all_rows.is_some() && draft.names[stored..].iter().any(|name| !scan.skips(name)) {
-                return Err(scan::needs_all());
-            }
-        }
-        let names =
-            names::unique(draft.names.iter().map(|name| name.nfc().collect()).collect(), &mut draft.report);
-        if names != draft.names {
-            draft.report.untidy("changed names");
-        }
-        Ok(Draft { names, ..draft })
-    }
-}
-
-/// What can be settled only once all of a column has been seen.
-fn finished(array: Array, column: &Column, report: &mut Report, job: &Job) -> Result<Array> {
-    let name = || words::excerpt(&column.name);
-    report.stores_nanos |= array.ty().tick_nanos() == Some(1);
-    Ok(match column.meaning {
-        Meaning::Long(_) => {
-            let is_whole =
-                matches!(array.values(), Values::Text(_, all) if all.iter().all(|text| !text.contains('.')));
-            let ty = Type::exact(u8::from(!is_whole));
-            let how = Conversion { ty: Some(&ty), format: Some("."), ..Default::default() };
-            convert(&array, how, &Zone::utc(), &job.muted()).or_else(|_| {
-                report.warn(format!(
-                    "`{}` is text, since its numbers need more than {MAX_DIGITS} digits",
-                    name()
-                ));
-                job.check().map(|()| array)
-            })?
-        }
-        _ => match text::composed(&array) {
-            Some(composed) => {
-                report.untidy("accents that are not composed");
-                composed
-            }
-            None if column.needs_nanos.load(Relaxed) => array,
-            None => {
-                let array = coarsest(array);
-                column.needs_nanos.fetch_or(array.ty().tick_nanos() == Some(1), Relaxed);
-                array
-            }
-        },
-    })
-}
-
-/// Many writers count nanoseconds whether or not the values need them.
-fn coarsest(array: Array) -> Array {
-    let ty = match array.ty() {
-        Type::Timestamp(Precision::Nano, zone) => Type::Timestamp(Precision::Micro, zone.clone()),
-        Type::Duration(Precision::Nano) => Type::Duration(Precision::Micro),
-        _ => return array,
-    };
-    let nulls = array.nulls().cloned();
-    match array.values() {
-        Values::I64(ticks) if ticks.iter().all(|tick| tick % 1000 == 0) => {
-            Array::exact(ty, ticks.iter().map(|tick| tick / 1000).collect(), nulls)
-        }
-        Values::I128(ticks) if ticks.iter().all(|tick| tick % 1000 == 0) => {
-            Array::wide(ty, ticks.iter().map(|tick| tick / 1000).collect(), nulls)
-        }
-        _ => array,
+        values::column(array, &self.columns_of(field)[0].meaning, &AtomicBool::default())
     }
 }

@@ -10,8 +10,9 @@ use arrow_ipc::reader::{FileDecoder, StreamReader, read_footer_length};
 use arrow_ipc::writer::FileWriter;
 use arrow_schema::{DataType, Field, FieldRef, Schema, SchemaRef};
 
+use super::columns::{Columns, Ending};
 use super::export::{BATCH_BYTES, Export};
-use super::import::{Ending, Importer};
+use super::import::Importer;
 use super::meaning::{self, Meaning};
 use super::{damaged, decoded, failed, stored_schema};
 use crate::base::error::{Result, fail};
@@ -139,7 +140,7 @@ pub fn read(input: &Input, options: &LoadOptions, scan: Scan, job: &Job) -> Resu
         fields.push((&**field, meanings.collect()));
     }
     let importer = Importer::new(fields, scan, &mut report)?;
-    let (mut columns, fields) = (importer.start()?, importer.fields());
+    let (mut columns, fields) = (Columns::new(&importer)?, importer.fields());
     let (known, streams) = (columns.known(), scan.streams && importer.takes_any_rows());
 
     let (mut room, mut cut, mut rest) = (options.limit.unwrap_or(usize::MAX), false, None::<RecordBatch>);
@@ -193,7 +194,7 @@ pub fn read(input: &Input, options: &LoadOptions, scan: Scan, job: &Job) -> Resu
         was_fed: streams,
         pandas: schema.metadata().get("pandas").map(String::as_str),
     };
-    columns.finish(&importer, ending, Draft::new(options, report), scan, job)
+    columns.finish(ending, Draft::new(options, report), scan, job)
 }
 
 pub fn write(table: &Table, out: &mut dyn Write, job: &Job) -> Result<()> {

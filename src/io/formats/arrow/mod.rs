@@ -3,6 +3,7 @@
 //! A stored type does not always say what the writer meant, so each column gets a
 //! [`meaning::Meaning`] from its type and from the notes that pandas, Spark and others leave.
 
+mod columns;
 mod export;
 mod floats;
 mod import;

@@ -14,7 +14,7 @@ use super::values::expanded;
 use crate::base::error::Result;
 use crate::base::simd::dispatch;
 use crate::io::infer::{Known, Texts, UNKNOWN};
-use crate::table::{Array, Dictionary, Values};
+use crate::table::{Array, Dictionary, Values, set_at_nulls};
 
 /// The most bytes that a view holds itself.
 const INLINE: usize = 12;
@@ -69,12 +69,9 @@ fn interned<'a>(
             || known.read().find_all(rows, string, &mut texts.codes),
         );
     }
-    nulls.into_iter().for_each(|nulls| (!nulls.inner()).set_indices().for_each(|row| texts.codes[row] = 0));
-    for row in (0..rows).take(if texts.codes.contains(&UNKNOWN) { rows } else { 0 }) {
-        if texts.codes[row] == UNKNOWN {
-            let (buffer, span) = string(row);
-            texts.set_new(row, &buffer[span]);
-        }
+    set_at_nulls(&mut texts.codes, nulls, 0);
+    if texts.codes.contains(&UNKNOWN) {
+        texts.add_unknown(string);
     }
     texts
 }

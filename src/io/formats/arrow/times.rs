@@ -16,7 +16,7 @@ use crate::base::error::{Error, Result};
 use crate::base::simd::dispatch;
 use crate::base::time::{NANOS_PER_DAY, calendar, iso};
 use crate::io::infer::Scaled;
-use crate::table::Type;
+use crate::table::{Type, set_at_nulls};
 
 const FIRST: i128 = *calendar::DAYS.start() as i128 * NANOS_PER_DAY;
 const END: i128 = (*calendar::DAYS.end() as i128 + 1) * NANOS_PER_DAY;
@@ -30,10 +30,8 @@ fn beyond() -> Error {
 }
 
 /// What lies under a null can be anything.
-fn cleared<T: Default>(mut values: Vec<T>, nulls: Option<&NullBuffer>) -> Vec<T> {
-    if let Some(nulls) = nulls {
-        (!nulls.inner()).set_indices().for_each(|row| values[row] = T::default());
-    }
+fn cleared<T: Clone + Default>(mut values: Vec<T>, nulls: Option<&NullBuffer>) -> Vec<T> {
+    set_at_nulls(&mut values, nulls, T::default());
     values
 }
 

@@ -15,7 +15,7 @@ use super::text::texts;
 use super::{cast, failed, floats, times};
 use crate::base::error::Result;
 use crate::io::infer::{Builder, Data, Known, Part, Scaled};
-use crate::table::MAX_DIGITS;
+use crate::table::{Array, MAX_DIGITS};
 
 /// `open_ended` is set if a time stood for infinity.
 pub fn data(
@@ -44,6 +44,13 @@ pub fn data(
             Data::Exact(scaled(times::intervals(array)?.iter().map(|(months, _)| i128::from(*months))))
         }
     })
+}
+
+/// A few values as a column of their own.
+pub fn column(array: &ArrayRef, meaning: &Meaning, open_ended: &AtomicBool) -> Result<Array> {
+    let (nulls, known) = (array.logical_nulls(), Known::default());
+    let data = data(array, meaning, nulls.as_ref(), &known, open_ended)?;
+    Builder::of_part(Part::with_nulls(array.len(), data, nulls.as_ref()), known, meaning.ty())
 }
 
 /// Without a dictionary or runs.
@@ -130,10 +137,7 @@ pub fn strings(array: &ArrayRef, meaning: &Meaning, open_ended: &AtomicBool) -> 
         | Meaning::Time(_)
         | Meaning::Period(_)
         | Meaning::Duration(_) => {
-            let data = |array: &ArrayRef, nulls| data(array, meaning, nulls, &Known::default(), open_ended);
-            let mut builder = Builder::new(data(&array.slice(0, 0), None)?);
-            builder.append(Part::with_nulls(array.len(), data(array, nulls.as_ref())?, nulls.as_ref()));
-            let values = builder.finish(meaning.ty())?;
+            let values = column(array, meaning, open_ended)?;
             each(&|row| Ok(values.scalar(row).to_string()))
         }
     }

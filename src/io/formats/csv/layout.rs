@@ -2,6 +2,7 @@
 
 use super::header::{self, Header};
 use super::lines::{self, BODY_ROWS, MOST_ROWS, Role, Row, role_at, usual};
+use super::saved::needs_quotes;
 use super::shape::Shape;
 use crate::base::error::Result;
 use crate::io::infer::{Look, look};
@@ -29,6 +30,8 @@ pub struct Layout {
     /// The cells in a usual row, which may end in more separators than the header.
     pub stride: usize,
     pub ends_in_crlf: bool,
+    /// Every cell is in quotes, needed or not.
+    pub quotes_all: bool,
     pub shape: Shape,
     /// Notes and totals under the table count among its rows.
     pub keeps_footer: bool,
@@ -129,6 +132,12 @@ fn declared_separator(text: &[u8]) -> Option<u8> {
         .then_some(separator)
 }
 
+/// `save` quotes at most one name that does not need it, so two such names are another writer's.
+fn quotes_all(rows: &[Row], separator: u8) -> bool {
+    let needless = rows[0].fields.iter().filter(|name| !needs_quotes(&name.text, separator));
+    needless.count() > 1 && rows.iter().flat_map(|row| &row.fields).all(|cell| cell.quoted)
+}
+
 /// `text` is the start of the file, or all of it if `whole`. `None` if it holds no row.
 pub fn find(text: &[u8], whole: bool, options: &LoadOptions, usual_separator: u8) -> Result<Option<Layout>> {
     let declared = declared_separator(text);
@@ -175,6 +184,7 @@ pub fn find(text: &[u8], whole: bool, options: &LoadOptions, usual_separator: u8
         columns,
         stride,
         ends_in_crlf: text[..first.end].ends_with(b"\r\n"),
+        quotes_all: quotes_all(&found.rows[found.top..], found.separator),
         shape: Shape::of(body, columns),
         keeps_footer: options.keep_footer,
         even_lines,

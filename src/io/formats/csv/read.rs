@@ -334,7 +334,11 @@ impl Text<'_> {
                     &format!("`{example}`; `keep footer` keeps them"),
                 );
             }
-            let rules = Rules { usual_mark, ..Rules::new(options, self.zone) };
+            let rules = Rules {
+                usual_mark,
+                quotes_all: found.layout.quotes_all && !self.native,
+                ..Rules::new(options, self.zone)
+            };
             let (arrays, tally) = infer::read(&body, names, &rules, scan, &mut report, self.job)?;
             let met = body.met();
             report.cut = options.limit.filter(|_| met.reached_limit);

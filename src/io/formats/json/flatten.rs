@@ -18,8 +18,6 @@ use crate::io::{limits, names};
 pub struct Keys {
     pub names: Vec<String>,
     places: HashMap<String, usize>,
-    /// Each name as JSON writes a key, with its colon.
-    written: Vec<String>,
 }
 
 impl Keys {
@@ -27,7 +25,6 @@ impl Keys {
         if !self.places.contains_key(name) {
             self.places.insert(name.to_owned(), self.names.len());
             self.names.push(name.to_owned());
-            self.written.push(format!("{}:", serde_json::Value::from(name)));
         }
     }
 
@@ -35,60 +32,6 @@ impl Keys {
         for name in self.names.drain(length..) {
             self.places.remove(&name);
         }
-        self.written.truncate(length);
-    }
-
-    /// A shortcut for the usual record: flat, with every key in order and no escapes. It pushes the
-    /// cells and gives the record's length, or declines and leaves `cells` as they were.
-    pub fn read_usual(&self, text: &[u8], cells: &mut Cells) -> Option<usize> {
-        let (bytes, starts) = (cells.bytes.len(), cells.starts.len());
-        let mut read = || {
-            let (mut rest, mut before) = (text, b"{");
-            for key in &self.written {
-                rest = rest
-                    .strip_prefix(before)?
-                    .trim_ascii_start()
-                    .strip_prefix(key.as_bytes())?
-                    .trim_ascii_start();
-                let (cell, length) = plain_value(rest)?;
-                cells.push(cell);
-                (rest, before) = (&rest[length..], b",");
-            }
-            rest.trim_ascii_start()
-                .strip_prefix(b"}")
-                .filter(|_| before == b",")
-                .map(|rest| text.len() - rest.len())
-        };
-        read().or_else(|| {
-            cells.bytes.truncate(bytes);
-            cells.starts.truncate(starts);
-            None
-        })
-    }
-}
-
-/// The value that `text` starts with and its length, unless it is nested or has an escape or an exponent.
-#[inline]
-fn plain_value(text: &[u8]) -> Option<(Cell<'_>, usize)> {
-    let bare = |length: usize| Some((Cell { text: &text[..length], quoted: false }, length));
-    let digits = |start: usize| text[start..].iter().take_while(|byte| byte.is_ascii_digit()).count();
-    match text {
-        [b'"', inside @ ..] => {
-            let length = memchr::memchr3(b'"', b'\\', b'\n', inside).filter(|end| inside[*end] == b'"')?;
-            Some((Cell { text: &inside[..length], quoted: true }, length + 2))
-        }
-        [b'0'..=b'9', ..] | [b'-', b'0'..=b'9', ..] => {
-            let whole = 1 + digits(1);
-            bare(if let [b'.', b'0'..=b'9', ..] = text[whole..] {
-                whole + 1 + digits(whole + 1)
-            } else {
-                whole
-            })
-        }
-        [b'n', b'u', b'l', b'l', ..] => Some((Cell { text: b"", quoted: false }, 4)),
-        [b't', b'r', b'u', b'e', ..] => bare(4),
-        [b'f', b'a', b'l', b's', b'e', ..] => bare(5),
-        _ => None,
     }
 }
 

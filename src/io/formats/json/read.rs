@@ -246,9 +246,7 @@ impl<'r> Records<'r> {
                 }
                 None => {}
             }
-            let usual =
-                row.templates.read(rest, cells).or_else(|| self.keys.read_usual(rest.as_bytes(), cells));
-            let length = match (usual, self.framing) {
+            let length = match (row.templates.read(rest, cells), self.framing) {
                 (Some(length), _) => Ok(Some(length)),
                 (None, Framing::Lines(opener)) => self.read_line(rest, opener, &mut row, cells),
                 (None, _) => row.read_into(rest, cells).map(Some),

@@ -14,7 +14,7 @@ use crate::base::error::Result;
 use crate::base::job::Job;
 use crate::io::formats::arrow::decoded;
 use crate::io::scan::Consumer;
-use crate::table::{Array, Column, Table, Values};
+use crate::table::{Array, Table, Values};
 
 /// A row group with fewer rows is read whole, since its pages' statistics would cost about as much.
 const PAGED_GRAINS: usize = 4;
@@ -76,7 +76,7 @@ pub fn narrow(
 fn ruled_out(consumer: &dyn Consumer, bounds: &[(&str, [Array; 2])], rows: usize) -> Result<BooleanBuffer> {
     let [least, greatest] = [0, 1].map(|side| {
         let columns = bounds.iter().map(|(name, both)| ((*name).into(), both[side].clone().into()));
-        Table::from_parts(columns.collect(), Column::sequence(1, rows), rows as i64 + 1)
+        Table::numbered(columns.collect(), rows)
     });
     consumer.rules_out(&least, &greatest)
 }

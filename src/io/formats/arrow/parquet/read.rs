@@ -8,8 +8,8 @@ use super::{bounds, schema};
 use crate::base::error::Result;
 use crate::base::job::Job;
 use crate::base::parallel::pieces;
+use crate::io::formats::arrow::columns::{Columns, Ending};
 use crate::io::formats::arrow::damaged;
-use crate::io::formats::arrow::import::{Columns, Ending};
 use crate::io::input::Input;
 use crate::io::report::{Draft, Report};
 use crate::io::scan::Scan;
@@ -29,7 +29,7 @@ pub fn read(input: &Input, options: &LoadOptions, scan: Scan, job: &Job) -> Resu
     let wanted = wanted(&file, loaded, scan, job)?;
     let was_fed =
         scan.streams && file.importer.takes_any_rows() && rows_in(&wanted) > BATCH_GRAINS * job.grain();
-    let mut columns = file.importer.start()?;
+    let mut columns = Columns::new(&file.importer)?;
     if was_fed {
         feed(&file, &wanted, scan, job)?;
     } else {
@@ -46,7 +46,7 @@ pub fn read(input: &Input, options: &LoadOptions, scan: Scan, job: &Job) -> Resu
         was_fed,
         pandas: schema::entry(about, "pandas").or(arrow.metadata().get("pandas").map(String::as_str)),
     };
-    columns.finish(&file.importer, ending, Draft::new(options, report), scan, job)
+    columns.finish(ending, Draft::new(options, report), scan, job)
 }
 
 fn rows_in(stretches: &[Stretch]) -> usize {
