@@ -79,16 +79,6 @@ pub fn regex(target: Target, pattern: &str, extracts: bool) -> Result<String> {
     Ok(format!("{java}{flags}{out}"))
 }
 
-/// The regular expression that a `like` pattern stands for.
-pub fn like_as_regex(pattern: &str) -> String {
-    let part = |c: char| match c {
-        '%' => ".*".into(),
-        '_' => ".".into(),
-        _ => regex::escape(c.encode_utf8(&mut [0; 4])),
-    };
-    format!("(?s)^{}$", pattern.chars().map(part).collect::<String>())
-}
-
 /// Each strftime code: PostgreSQL's, Spark's, and a pattern for the text that it writes.
 const CODES: [(char, &str, &str, &str); 17] = [
     ('Y', "YYYY", "yyyy", "[0-9]{4}"),

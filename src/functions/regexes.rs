@@ -44,6 +44,22 @@ rows! {
     };
 }
 
+/// The regular expression that matches what a pattern of `like` does.
+pub fn like_as_regex(pattern: &str, escape: Option<char>) -> String {
+    let (mut regex, mut characters) = (String::from("(?s)^"), pattern.chars());
+    while let Some(next) = characters.next() {
+        match next {
+            _ if Some(next) == escape => {
+                regex += &regex::escape(&characters.next().unwrap_or(next).to_string())
+            }
+            '%' => regex += ".*",
+            '_' => regex += ".",
+            _ => regex += &regex::escape(&next.to_string()),
+        }
+    }
+    regex + "$"
+}
+
 fn compiled(pattern: &str) -> Result<Regex> {
     Regex::new(pattern).map_err(|cause| {
         Error::new(format!("this is not a regular expression: {}", words::regex_fault(&cause)))

@@ -52,7 +52,7 @@ impl Dialect {
             let inside = match &mut part.kind {
                 ExprKind::Window(call) => {
                     call.order = self.keys(&call.order);
-                    Vec::from_iter(call.function.subject_mut())
+                    call.function.inputs_mut()
                 }
                 ExprKind::Aggregate(aggregate) => aggregate.arguments.iter_mut().collect(),
                 ExprKind::Call(Function::Divide, pair)

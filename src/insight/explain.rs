@@ -169,7 +169,16 @@ impl Explanation {
             }
             (Some(row), _) => match numbers.iter().position(|number| *number == row as f64) {
                 Some(place) => place,
-                None => fail!("row {row} is not among the source rows of {cell}"),
+                None => {
+                    let rows = Vec::from_iter(numbers.iter().take(12).map(f64::to_string)).join(", ");
+                    let hint = format!(
+                        "it has {}: {rows}{}",
+                        words::count(numbers.len(), "source row"),
+                        if numbers.len() > 12 { ", …" } else { "" }
+                    );
+                    return Err(Error::new(format!("row {row} is not among the source rows of {cell}"))
+                        .with_hint(hint));
+                }
             },
         };
         let deeper = Self::of_cell(&self.lineage, column, place as u32, context)?;

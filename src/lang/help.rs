@@ -165,7 +165,7 @@ fn sql() -> String {
             "with [recursive], select, from, every join, where, group by, having, window, qualify, order by, limit, union, intersect, except, and subqueries",
         ),
         ("set-up", "create table, create view, insert, update, delete, truncate, drop, and alter table"),
-        ("passed over", "use, go, set, begin, commit, schemas, indexes and constraints"),
+        ("ignored", "use, go, set, begin, commit, schemas, indexes and constraints"),
     ];
     format!(
         "  load sample scores\n  SELECT team, RANK() OVER (ORDER BY points DESC) FROM scores;\n\n{}\n{}",

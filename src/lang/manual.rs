@@ -20,6 +20,8 @@ const PAGES: &[(&str, &str)] = pages![
     "sql",
     "files",
     "logs",
+    "following",
+    "keys",
     "large-files",
     "seeing",
     "revising",

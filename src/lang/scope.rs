@@ -21,6 +21,9 @@ pub trait Scope {
     /// Whether the table is from a file of names alone, whose columns are text for want of any value.
     fn lacks_types(&self) -> bool;
 
+    /// Whether a sum of this column means something. That of means, extremes or ratios does not.
+    fn adds_up(&self, column: &str) -> bool;
+
     /// The name and the whole `def` statement of each of the user's functions.
     fn definitions(&self) -> Vec<(String, String)>;
 

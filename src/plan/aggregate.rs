@@ -232,6 +232,20 @@ impl Aggregate {
 }
 
 impl Expr {
+    /// Whether its values for two sets of rows add up to that for both: it has no window, no ratio and only plain totals.
+    pub fn adds_up(&self) -> bool {
+        let is_total = |aggregate: &&Aggregate| {
+            matches!(aggregate.function, Count | Sum | Timed(self::Timed::Increase)) && !aggregate.distinct
+        };
+        let is_ratio = |kind: &ExprKind| {
+            matches!(kind, ExprKind::Call(super::Function::Divide, pair) if pair[1].as_literal().is_none())
+                .then_some(())
+        };
+        self.windows().is_empty()
+            && self.aggregates().iter().all(is_total)
+            && self.find_all(is_ratio).is_empty()
+    }
+
     /// Whether it has no aggregate but `count`, and so has a value for a window with no rows.
     pub fn only_counts(&self) -> bool {
         self.aggregates().iter().all(|aggregate| aggregate.function == AggregateFunction::Count)

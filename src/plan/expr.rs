@@ -3,7 +3,7 @@
 use super::{Aggregate, WindowCall};
 use crate::base::time::{Span, Unit, Zone};
 use crate::functions::{Call, PlainFunction};
-use crate::table::{Scalar, Type};
+use crate::table::{Field, Scalar, Type};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Expr {
@@ -279,6 +279,17 @@ impl Expr {
 
     pub fn windows(&self) -> Vec<&WindowCall> {
         self.find_all(|kind| if let ExprKind::Window(call) = kind { Some(&**call) } else { None })
+    }
+}
+
+impl Named {
+    pub fn field(&self) -> Field {
+        Field { name: self.name.as_str().into(), ty: self.expr.ty.clone() }
+    }
+
+    /// The column that it makes, as a later step reads it.
+    pub fn column(&self) -> Expr {
+        Expr::column(&self.name, self.expr.ty.clone())
     }
 }
 

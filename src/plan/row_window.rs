@@ -185,15 +185,20 @@ impl Frame {
 }
 
 impl WindowFunction {
-    /// The value that it works on.
-    pub fn subject_mut(&mut self) -> Option<&mut Expr> {
+    pub fn frame_mut(&mut self) -> Option<&mut Frame> {
+        if let Self::Framed { frame, .. } | Self::Pick { frame, .. } = self { Some(frame) } else { None }
+    }
+
+    /// As [`Self::inputs`], but for an offset.
+    pub fn inputs_mut(&mut self) -> Vec<&mut Expr> {
         match self {
-            Self::Ranking(_) | Self::Concurrent { .. } => None,
-            Self::Framed { aggregate, .. } => aggregate.arguments.first_mut(),
-            Self::Shift { value, .. }
-            | Self::Pick { value, .. }
-            | Self::Ewm { value, .. }
-            | Self::Fill { value, .. } => Some(value),
+            Self::Ranking(_) => Vec::new(),
+            Self::Shift { value, default, .. } => std::iter::once(value).chain(default).collect(),
+            Self::Framed { aggregate, .. } => {
+                aggregate.arguments.iter_mut().chain(&mut aggregate.filter).collect()
+            }
+            Self::Pick { value, .. } | Self::Ewm { value, .. } | Self::Fill { value, .. } => vec![value],
+            Self::Concurrent { end } => vec![end],
         }
     }
 

@@ -7,6 +7,7 @@ use crate::base::error::{Error, Result, fail};
 use crate::base::job::Job;
 use crate::base::time::Zone;
 use crate::lang::{self, Command, Look, Parameter, Scope, Statement, StreamCommand};
+use crate::plan::{Expr, Output};
 use crate::plan::{Step, TimeWindow};
 use crate::table::Schema;
 use crate::workspace::catalog::{Setting, VersionId};
@@ -164,6 +165,19 @@ impl Scope for Viewpoint<'_> {
         reading.text_reasons.iter().find(|(name, _)| name == column).map(|(_, reason)| reason.clone())
     }
 
+    fn adds_up(&self, column: &str) -> bool {
+        let Some(Ok(plan)) = self.input.map(|id| self.workspace.plan_of(id)) else { return true };
+        let (lineage, mut column) = (plan.lineage(), column);
+        for node in lineage.iter().rev() {
+            match node.output(column) {
+                Some(Output::Kept(earlier) | Output::Edited(earlier)) => column = earlier,
+                Some(Output::Made(made)) => return made.expr.is_none_or(Expr::adds_up),
+                None => break,
+            }
+        }
+        true
+    }
+
     fn lacks_types(&self) -> bool {
         let source = self.input.map(|id| self.workspace.version(self.workspace.catalog.source_of(id)));
         source.is_some_and(|source| source.reading().is_some() && source.table.rows() == 0 && !source.pruned)
@@ -232,6 +246,10 @@ impl Scope for Workspace {
 
     fn lacks_types(&self) -> bool {
         self.present().lacks_types()
+    }
+
+    fn adds_up(&self, column: &str) -> bool {
+        self.present().adds_up(column)
     }
 
     fn definitions(&self) -> Vec<(String, String)> {

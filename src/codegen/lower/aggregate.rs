@@ -1,11 +1,11 @@
 //! Grouping, and each aggregate that a target lacks in terms of ones that it has.
 
 use super::Lowerer;
-use super::rel::{Rel, field};
+use super::rel::Rel;
 use crate::base::error::Result;
 use crate::codegen::Target;
 use crate::codegen::aggregates::{by_windows, simpler};
-use crate::codegen::build::{Over, ascending, column, kept, named};
+use crate::codegen::build::{Over, ascending, kept, named};
 use crate::codegen::program::{Op, key_name};
 use crate::plan::{Aggregate, Expr, ExprKind, Named, Ranking, SortKey};
 
@@ -26,7 +26,7 @@ impl Lowerer<'_> {
                 keys.push(self.copy(rel, &key.expr, "key")?);
                 continue;
             }
-            keys.push(column(&field(key)));
+            keys.push(key.column());
         }
         let groups = Over::new(&keys, order);
         let plain: Vec<Named> =
@@ -50,7 +50,7 @@ impl Lowerer<'_> {
             order = ascending(&[self.copy(rel, &Over::new(&keys, &[]).rank(Ranking::RowNumber), "place")?]);
         }
         let fields =
-            keys.iter().map(kept).chain(measures.iter().cloned()).map(|output| field(&output)).collect();
+            keys.iter().map(kept).chain(measures.iter().cloned()).map(|output| output.field()).collect();
         let names = keys.iter().map(|key| key_name(key).into()).collect();
         rel.push(Op::Aggregate { by: names, order, outputs: measures }, fields);
         rel.order = if self.target.keeps_order() { Vec::new() } else { ascending(&keys) };
@@ -82,7 +82,7 @@ impl Lowerer<'_> {
         let free = keys.iter().all(|key| key_name(key) != output.name);
         if whole && free {
             measures.push(output.clone());
-            return column(&field(output));
+            return output.column();
         }
         self.with_measures(expr, measures)
     }
@@ -94,7 +94,7 @@ impl Lowerer<'_> {
                 measures.push(named(self.helper("measure"), part.clone()));
                 measures.len() - 1
             });
-            Some(column(&field(&measures[index])))
+            Some(measures[index].column())
         })
     }
 

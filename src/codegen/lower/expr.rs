@@ -9,10 +9,11 @@ use crate::base::error::Result;
 use crate::base::time::{Precision, Span, Unit};
 use crate::codegen::build::{self, all, case, float, int, null};
 use crate::codegen::template::{self, Template};
-use crate::codegen::{GO_ON_FROM_A_FILE, Target, limits, patterns, refusal};
+use crate::codegen::{GO_ON_FROM_A_FILE, Target, limits, refusal};
 use crate::engine::exec::Evaluator;
 use crate::functions::calendar::{DATE_DIFF, MONTH, QUARTER, YEAR};
 use crate::functions::math::{ABS, FLOOR};
+use crate::functions::regexes::like_as_regex;
 use crate::functions::text::{CONTAINS, ENDS_WITH, LENGTH, LOWER, STARTS_WITH, SUBSTR};
 use crate::functions::{PlainFunction, Takes};
 use crate::plan::Function::{self, *};
@@ -220,7 +221,7 @@ impl Lowerer<'_> {
                 let part = build::text(pattern.trim_matches('%'));
                 match (pattern.starts_with('%'), pattern.ends_with('%')) {
                     _ if pattern.trim_matches('%').contains(['%', '_']) => {
-                        x.matching(&patterns::like_as_regex(&pattern))
+                        x.matching(&like_as_regex(&pattern, None))
                     }
                     (true, true) => x.test(&CONTAINS, &part),
                     (true, false) => x.test(&ENDS_WITH, &part),

@@ -1,13 +1,15 @@
 //! Frames that a target lacks: first as a frame that it has, and failing that as a join.
 
-use super::join::Meeting;
-use super::rel::{Rel, field};
+use super::join::JoinOptions;
+use super::join::with_themselves;
+use super::rel::Rel;
 use super::window::{fill, pick};
 use super::{Lowerer, grid, native};
 use crate::base::error::{Result, fail};
 use crate::base::time::{NANOS_PER_DAY, Span};
 use crate::codegen::Target;
-use crate::codegen::build::{self, Over, WHOLE, all, ascending, column, int, kept, named};
+use crate::codegen::build::{self, Over, WHOLE, all, ascending, int, kept, named};
+use crate::plan::Aggregate;
 use crate::plan::AggregateFunction::*;
 use crate::plan::{
     Distance, Exclude, Expr, Extent, Fill, Frame, Function, Pick, RangeBound, Ranking, SortKey, WindowCall,
@@ -17,20 +19,11 @@ use crate::table::{Scalar, Type};
 
 const PEERS: Option<RangeBound> = Some(RangeBound::PEERS);
 
-fn frame_of(function: &mut WindowFunction) -> Option<&mut Frame> {
-    match function {
-        WindowFunction::Framed { frame, .. } | WindowFunction::Pick { frame, .. } => Some(frame),
-        WindowFunction::Ranking(_)
-        | WindowFunction::Shift { .. }
-        | WindowFunction::Ewm { .. }
-        | WindowFunction::Fill { .. }
-        | WindowFunction::Concurrent { .. } => None,
-    }
-}
-
 fn reframed(function: &WindowFunction, extent: Extent) -> WindowFunction {
     let mut function = function.clone();
-    frame_of(&mut function).into_iter().for_each(|frame| frame.extent = extent.clone());
+    if let Some(frame) = function.frame_mut() {
+        frame.extent = extent;
+    }
     function
 }
 
@@ -42,7 +35,7 @@ pub fn normalise(call: &mut WindowCall) {
     } else {
         None
     };
-    let Some(frame) = frame_of(&mut call.function) else { return };
+    let Some(frame) = call.function.frame_mut() else { return };
     if let Extent::Groups { start: start @ (None | Some(0)), end: end @ (None | Some(0)) } = frame.extent {
         frame.extent = Extent::Range { start: start.and(PEERS), end: end.and(PEERS) };
     }
@@ -83,13 +76,11 @@ impl Lowerer<'_> {
                 (Some(aggregate), frame)
             }
             WindowFunction::Framed { aggregate, frame, min_values, null_at_null } => {
-                let counted =
-                    crate::plan::Aggregate { function: Count, distinct: false, ..aggregate.clone() };
+                let counted = Aggregate { function: Count, distinct: false, ..aggregate.clone() };
                 let complete = all(aggregate.arguments.iter().map(Expr::present));
                 let counted = match aggregate.arguments.len() {
                     0 | 1 => counted.typed(Type::Int),
-                    _ => crate::plan::Aggregate { arguments: vec![int(1).only_if(&complete)], ..counted }
-                        .typed(Type::Int),
+                    _ => Aggregate { arguments: vec![int(1).only_if(&complete)], ..counted }.typed(Type::Int),
                 };
                 let enough = counted.test(Function::GreaterOrEqual, &int(*min_values));
                 let conditions = [(*min_values > 0, enough), (*null_at_null, complete)];
@@ -161,24 +152,16 @@ impl Lowerer<'_> {
             {
                 closed
             }
-            _ => match function {
-                WindowFunction::Pick { value, pick: Pick::Last, ignore_nulls, .. }
-                    if *frame == Frame::RUNNING =>
-                {
-                    if *ignore_nulls {
-                        fill(over, value, Fill::Previous)
-                    } else {
-                        value.clone()
-                    }
+            _ if let WindowFunction::Pick { value, pick: Pick::Last, ignore_nulls, .. } = function
+                && *frame == Frame::RUNNING =>
+            {
+                if *ignore_nulls {
+                    fill(over, value, Fill::Previous)
+                } else {
+                    value.clone()
                 }
-                WindowFunction::Ranking(_)
-                | WindowFunction::Shift { .. }
-                | WindowFunction::Framed { .. }
-                | WindowFunction::Pick { .. }
-                | WindowFunction::Ewm { .. }
-                | WindowFunction::Fill { .. }
-                | WindowFunction::Concurrent { .. } => self.by_join(rel, over, function, frame, ty)?,
-            },
+            }
+            _ => self.by_join(rel, over, function, frame, ty)?,
         })
     }
 
@@ -250,7 +233,7 @@ impl Lowerer<'_> {
         for input in &inputs {
             held.push(self.hold(rel, input, "value")?);
         }
-        let same = |keys: &[Expr]| keys.iter().map(|key| (key.clone(), key.clone())).collect::<Vec<_>>();
+
         let (mut rows, keys, order) = if frame.is_whole() {
             (self.branch(rel, "rows"), over.by.clone(), over.order.clone())
         } else {
@@ -262,7 +245,7 @@ impl Lowerer<'_> {
         };
         let measure = match &mut function {
             WindowFunction::Framed { aggregate, .. } => {
-                crate::plan::Aggregate { arguments: held, ..aggregate.clone() }.typed(ty.clone())
+                Aggregate { arguments: held, ..aggregate.clone() }.typed(ty.clone())
             }
             WindowFunction::Pick { pick, ignore_nulls, .. } => {
                 if *ignore_nulls {
@@ -290,8 +273,8 @@ impl Lowerer<'_> {
             &order,
             std::slice::from_ref(&answer),
         )?;
-        let found = column(&field(&answer));
-        self.join(rel, rows, &same(&keys), &[kept(&found)], Meeting::LOOK_UP)?;
+        let found = answer.column();
+        self.join(rel, rows, &with_themselves(&keys), &[kept(&found)], JoinOptions::LOOK_UP)?;
         let counts =
             matches!(&function, WindowFunction::Framed { aggregate, .. } if aggregate.function == Count);
         Ok(if counts { found.with(Function::Coalesce, &int(0)) } else { found })
@@ -338,18 +321,12 @@ impl Lowerer<'_> {
         let member = self.copy(&mut rows, &before.plus(&copy).plus(&int(1)), "member")?;
         let columns: Vec<_> =
             values.iter().chain(&peer).map(|value| named(self.helper("value"), value.clone())).collect();
-        let on: Vec<_> = over
-            .by
-            .iter()
-            .map(|key| (key.clone(), key.clone()))
-            .chain([(member.clone(), position.clone())])
-            .collect();
-        self.join(&mut rows, members, &on, &columns, Meeting::LOOK_UP)?;
-        values.iter_mut().zip(&columns).for_each(|(value, theirs)| *value = column(&field(theirs)));
+        let on = [with_themselves(&over.by), vec![(member.clone(), position.clone())]].concat();
+        self.join(&mut rows, members, &on, &columns, JoinOptions::LOOK_UP)?;
+        values.iter_mut().zip(&columns).for_each(|(value, theirs)| *value = theirs.column());
         let is_other = member.test(Function::NotEqual, &position);
-        let is_apart = peer
-            .zip(columns.last())
-            .map(|(own, theirs)| own.test(Function::NotEqual, &column(&field(theirs))));
+        let is_apart =
+            peer.zip(columns.last()).map(|(own, theirs)| own.test(Function::NotEqual, &theirs.column()));
         match (frame.exclude, is_apart) {
             (Exclude::CurrentRow, _) => self.filter(&mut rows, &is_other)?,
             (Exclude::Group, Some(is_apart)) => self.filter(&mut rows, &is_apart)?,
@@ -382,7 +359,7 @@ impl Lowerer<'_> {
         // Each row stands at its bound among copies of all the rows, and counts the copies before it.
         let (order, rows) = (rel.order.clone(), self.branch(rel, "rows"));
         let limit = grid::moved(&key.expr, distance, if key.descending { -1 } else { 1 });
-        let mut pairs: Vec<_> = over.by.iter().map(|key| (key.clone(), key.clone())).collect();
+        let mut pairs = with_themselves(&over.by);
         pairs.push((limit.clone(), key.expr.cast(&limit.ty)));
         let (mut keys, is_copy) = self.interleave(rel, rows, &pairs, &[], with_equals)?;
         let place = SortKey { expr: keys.remove(over.by.len()), ..key.clone() };

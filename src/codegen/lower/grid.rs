@@ -138,7 +138,7 @@ impl Lattice {
         if self.line == Type::Int { point.plus(&int(length.ticks)) } else { point.shifted(self.span(length)) }
     }
 
-    pub fn plus_times(&self, point: &Expr, length: Length, times: &Expr) -> Expr {
+    fn plus_times(&self, point: &Expr, length: Length, times: &Expr) -> Expr {
         match self.line == Type::Int {
             true => point.plus(&times.times(&int(length.ticks))),
             false => Expr::call(

@@ -1,10 +1,10 @@
 //! Operations on two relations: joins, as-of joins and appends.
 
-use super::rel::{Rel, field, then};
+use super::rel::{Rel, then};
 use super::{Lowerer, grid};
 use crate::base::error::Result;
 use crate::codegen::Target;
-use crate::codegen::build::{Over, WHOLE, all, case, column, int, kept, named, null, reversed};
+use crate::codegen::build::{Over, WHOLE, all, case, int, kept, named, null, reversed};
 use crate::codegen::program::{Join, Op, key_name};
 use crate::plan::{
     self, AggregateFunction, Asof, Direction, Expr, Function, JoinKind, Named, Pick, Ranking, SortKey,
@@ -12,9 +12,8 @@ use crate::plan::{
 };
 use crate::table::{Field, Schema, Type};
 
-/// How two relations meet.
 #[derive(Clone, Copy, Default)]
-pub struct Meeting {
+pub struct JoinOptions {
     pub inner: bool,
     pub nulls_match: bool,
     /// A row can have several matches, which come in the right side's order.
@@ -23,7 +22,7 @@ pub struct Meeting {
     pub asof: bool,
 }
 
-impl Meeting {
+impl JoinOptions {
     /// Brings back values worked out elsewhere, at most one for each row.
     pub const LOOK_UP: Self = Self { inner: false, nulls_match: true, several: false, asof: false };
 }
@@ -36,7 +35,7 @@ impl Lowerer<'_> {
         mut right: Rel,
         keys: &[(Expr, Expr)],
         columns: &[Named],
-        how: Meeting,
+        how: JoinOptions,
     ) -> Result<()> {
         if self.target == Target::Pandas && !how.nulls_match && !keys.is_empty() {
             self.filter(&mut right, &all(keys.iter().map(|(_, key)| key.present())))?;
@@ -49,7 +48,7 @@ impl Lowerer<'_> {
         let carriers: Vec<Named> =
             right.order.iter().map(|key| named(self.helper("order"), key.expr.clone())).collect();
         let mut order = std::mem::take(&mut right.order);
-        order.iter_mut().zip(&carriers).for_each(|(key, carrier)| key.expr = column(&field(carrier)));
+        order.iter_mut().zip(&carriers).for_each(|(key, carrier)| key.expr = carrier.column());
         self.select(&mut right, &[&right_keys, columns, &carriers].concat())?;
         let mut pairs = Vec::new();
         for ((key, _), right_key) in keys.iter().zip(&right_keys) {
@@ -69,13 +68,9 @@ impl Lowerer<'_> {
     }
 
     pub fn join_step(&mut self, rel: &mut Rel, other: Rel, join: &plan::Join) -> Result<()> {
-        let pair = |(left, right): &(String, String)| {
-            let (left, right) = (rel.column(left)?, other.column(right)?);
-            let ty = left.ty.common(&right.ty).unwrap_or_else(|| left.ty.clone());
-            Ok((left.cast(&ty), right.cast(&ty)))
-        };
-        let times = join.asof.iter().map(|asof| &asof.times);
-        let keys = join.keys.iter().chain(times).map(pair).collect::<Result<Vec<_>>>()?;
+        let pair =
+            |(left, right): &(String, String)| Ok(in_one_type(&rel.column(left)?, &other.column(right)?));
+        let keys = join.matched_columns().map(pair).collect::<Result<Vec<_>>>()?;
         if join.condition.is_some()
             || !matches!(join.kind, JoinKind::Left | JoinKind::Single | JoinKind::Inner)
         {
@@ -86,9 +81,13 @@ impl Lowerer<'_> {
         let columns = columns.collect::<Result<Vec<_>>>()?;
         match &join.asof {
             Some(asof) => self.asof_join(rel, other, &keys, &columns, asof, inner),
-            None => {
-                self.join(rel, other, &keys, &columns, Meeting { inner, several: true, ..Meeting::default() })
-            }
+            None => self.join(
+                rel,
+                other,
+                &keys,
+                &columns,
+                JoinOptions { inner, several: true, ..JoinOptions::default() },
+            ),
         }
     }
 
@@ -116,11 +115,11 @@ impl Lowerer<'_> {
                 let newest = self.copy(&mut other, &newest, "newest")?;
                 self.filter(&mut other, &newest.test(Function::Equal, &int(1)))?;
             }
-            self.join(rel, other, keys, &wanted, Meeting { asof: true, ..Meeting::default() })?;
+            self.join(rel, other, keys, &wanted, JoinOptions { asof: true, ..JoinOptions::default() })?;
         } else {
             self.latest_before(rel, other, keys, &wanted, false)?;
         }
-        let matched = column(&field(&matched));
+        let matched = matched.column();
         let found = match &asof.within {
             Some(within) => matched.test(Function::GreaterOrEqual, &grid::moved(time, within, -1)),
             None => matched.present(),
@@ -128,7 +127,7 @@ impl Lowerer<'_> {
         if inner {
             return self.filter(rel, &found);
         }
-        let in_reach = |added: &Named| named(&added.name, column(&field(added)).only_if(&found));
+        let in_reach = |added: &Named| named(&added.name, added.column().only_if(&found));
         self.derive(rel, &columns.iter().filter(|_| asof.within.is_some()).map(in_reach).collect::<Vec<_>>())
     }
 
@@ -152,7 +151,7 @@ impl Lowerer<'_> {
             let wanted: Vec<Named> = values.map(|value| named(self.helper("near"), value.clone())).collect();
             let rows = self.branch(&mut other, "other");
             self.latest_before(rel, rows, keys, &wanted, *side > 0)?;
-            let taken: Vec<Expr> = wanted.iter().map(|value| column(&field(value))).collect();
+            let taken: Vec<Expr> = wanted.iter().map(Named::column).collect();
             let test = if *side > 0 { Function::LessOrEqual } else { Function::GreaterOrEqual };
             let near = asof
                 .within
@@ -198,7 +197,7 @@ impl Lowerer<'_> {
         );
         let run = self.copy(rel, &over.running(AggregateFunction::Count, &[&is_other]), "run")?;
         let take = |added: &Named| {
-            let value = column(&field(added));
+            let value = added.column();
             let first = WindowFunction::Pick { value, pick: Pick::Nth(1), frame: WHOLE, ignore_nulls: false };
             named(
                 &added.name,
@@ -230,7 +229,7 @@ impl Lowerer<'_> {
         }
         self.own_carriers(&mut other, &mut outputs)?;
         *rel = if other_first { self.stack(other, rel.clone())? } else { self.stack(rel.clone(), other)? };
-        Ok((shared, column(&field(&marker))))
+        Ok((shared, marker.column()))
     }
 
     /// Selects `outputs`, and carries the order in columns whose names no other relation has.
@@ -238,7 +237,7 @@ impl Lowerer<'_> {
         let mut order = std::mem::take(&mut rel.order);
         for key in &mut order {
             outputs.push(named(self.helper("order"), key.expr.clone()));
-            key.expr = column(&field(&outputs[outputs.len() - 1]));
+            key.expr = outputs[outputs.len() - 1].column();
         }
         self.select(rel, outputs)?;
         rel.order = order;
@@ -281,4 +280,14 @@ impl Lowerer<'_> {
         upper.push(Op::Append(lower), fields);
         Ok(Rel { order, ..upper })
     }
+}
+
+/// The keys for joining rows to copies of themselves.
+pub fn with_themselves(keys: &[Expr]) -> Vec<(Expr, Expr)> {
+    keys.iter().map(|key| (key.clone(), key.clone())).collect()
+}
+
+pub fn in_one_type(left: &Expr, right: &Expr) -> (Expr, Expr) {
+    let ty = left.ty.common(&right.ty).unwrap_or_else(|| left.ty.clone());
+    (left.cast(&ty), right.cast(&ty))
 }

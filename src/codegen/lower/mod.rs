@@ -103,7 +103,10 @@ impl Lowerer<'_> {
     fn stage(&mut self, run: &Lineage, previous: Option<Rel>, other: Option<Rel>) -> Result<Rel> {
         let stage = &run[run.len() - 1];
         self.context.job.check()?;
-        run.iter().try_for_each(|node| exec::verify(node, self.context))?;
+        // A followed table may have dropped the rows that its steps read.
+        run.iter()
+            .filter(|node| node.live.is_none())
+            .try_for_each(|node| exec::verify(node, self.context))?;
         self.wide |= limits::check(self.target, stage, self.context)?;
         self.block.comments.extend(run.iter().map(|stage| stage.text.clone()));
         self.input = stage.input().clone();

@@ -94,7 +94,7 @@ fn sql_frame(target: Target, frame: &Frame, order: &[SortKey], follows_order: bo
 }
 
 /// Whether the distance is one interval, or a number, that the key's own type holds.
-pub fn in_key_units(distance: &Distance, order: &[SortKey]) -> bool {
+fn in_key_units(distance: &Distance, order: &[SortKey]) -> bool {
     match (distance, order.first().map(|key| &key.expr.ty)) {
         (Distance::Time(span), key) => {
             [span.months != 0, span.days != 0, span.nanos != 0].iter().filter(|part| **part).count() <= 1

@@ -4,10 +4,11 @@
 //! a left join on those numbers tells which of them are in a pair.
 
 use super::Lowerer;
-use super::join::Meeting;
-use super::rel::{Rel, field};
+use super::join::JoinOptions;
+use super::join::in_one_type;
+use super::rel::Rel;
 use crate::base::error::Result;
-use crate::codegen::build::{Over, all, column, int, kept, named};
+use crate::codegen::build::{Over, all, int, kept, named};
 use crate::codegen::program::key_name;
 use crate::plan::{Expr, Join, JoinKind, Named, Ranking};
 
@@ -39,11 +40,8 @@ impl Lowerer<'_> {
                 None => rest.push(term.clone()),
             }
         }
-        for (own, theirs) in &mut keys {
-            let ty = own.ty.common(&theirs.ty).unwrap_or_else(|| own.ty.clone());
-            (*own, *theirs) = (own.cast(&ty), theirs.cast(&ty));
-        }
-        let several = Meeting { several: true, ..Meeting::default() };
+        let keys = Vec::from_iter(keys.iter().map(|(own, theirs)| in_one_type(own, theirs)));
+        let several = JoinOptions { several: true, ..JoinOptions::default() };
         if join.kind == JoinKind::Inner
             || rest.is_empty() && matches!(join.kind, JoinKind::Left | JoinKind::Single)
         {
@@ -52,7 +50,7 @@ impl Lowerer<'_> {
                 other,
                 &keys,
                 &columns,
-                Meeting { inner: join.kind == JoinKind::Inner, ..several },
+                JoinOptions { inner: join.kind == JoinKind::Inner, ..several },
             )?;
             return if rest.is_empty() { Ok(()) } else { self.filter(rel, &all(rest)) };
         }
@@ -64,19 +62,19 @@ impl Lowerer<'_> {
         let paired_row = their_row.clone().map(|row| named(self.helper("row"), row));
         let (mut pairs, theirs) = (self.branch(rel, "left"), self.branch(&mut other, "other"));
         let wanted: Vec<Named> = columns.iter().cloned().chain(paired_row.clone()).collect();
-        self.join(&mut pairs, theirs, &keys, &wanted, Meeting { inner: true, ..several })?;
+        self.join(&mut pairs, theirs, &keys, &wanted, JoinOptions { inner: true, ..several })?;
         if !rest.is_empty() {
             self.filter(&mut pairs, &all(rest))?;
         }
         if join.kind.filters() {
             return self.keep_paired(rel, pairs, (&row, &row), join.kind == JoinKind::Semi);
         }
-        let added: Vec<Named> = columns.iter().map(|added| kept(&column(&field(added)))).collect();
+        let added: Vec<Named> = columns.iter().map(|added| kept(&added.column())).collect();
         let matched = self.branch(&mut pairs, "pairs");
         self.join(rel, matched, &[(row.clone(), row)], &added, several)?;
         let Some((their_row, paired_row)) = their_row.zip(paired_row) else { return Ok(()) };
 
-        self.keep_paired(&mut other, pairs, (&their_row, &column(&field(&paired_row))), false)?;
+        self.keep_paired(&mut other, pairs, (&their_row, &paired_row.column()), false)?;
         let (mut outputs, mut widened) = (columns, Vec::new());
         for (own, theirs) in
             join.keys.iter().zip(&keys).map(|((here, _), (own, theirs))| (named(here, own.clone()), theirs))
@@ -107,9 +105,9 @@ impl Lowerer<'_> {
             pairs,
             &[(number.clone(), numbers.clone())],
             std::slice::from_ref(&found),
-            Meeting::default(),
+            JoinOptions::default(),
         )?;
-        let found = column(&field(&found));
+        let found = found.column();
         self.filter(rel, &if paired { found.present() } else { found.missing() })
     }
 }

@@ -18,10 +18,6 @@ pub struct Rel {
     pub order: Vec<SortKey>,
 }
 
-pub fn field(output: &Named) -> Field {
-    Field { name: output.name.as_str().into(), ty: output.expr.ty.clone() }
-}
-
 impl Rel {
     pub fn fields(&self) -> &[Field] {
         self.relation.result_fields()
@@ -49,15 +45,15 @@ impl Lowerer<'_> {
         for key in &mut rel.order {
             if outputs.iter().any(|output| output.name == key_name(&key.expr)) {
                 let copy = named(self.helper("order"), key.expr.clone());
-                key.expr = column(&field(&copy));
+                key.expr = copy.column();
                 outputs.push(copy);
             }
         }
         let mut fields = rel.fields().to_vec();
         for output in &outputs {
             match fields.iter_mut().find(|field| *field.name == output.name) {
-                Some(replaced) => *replaced = field(output),
-                None => fields.push(field(output)),
+                Some(replaced) => *replaced = output.field(),
+                None => fields.push(output.field()),
             }
         }
         let depends = |earlier: &Named| {
@@ -92,7 +88,7 @@ impl Lowerer<'_> {
     pub fn copy(&mut self, rel: &mut Rel, expr: &Expr, hint: &str) -> Result<Expr> {
         let output = named(self.helper(hint), expr.clone());
         self.derive(rel, std::slice::from_ref(&output))?;
-        Ok(column(&field(&output)))
+        Ok(output.column())
     }
 
     pub fn hold_all(&mut self, rel: &mut Rel, exprs: &[Expr], hint: &str) -> Result<Vec<Expr>> {
@@ -139,7 +135,7 @@ impl Lowerer<'_> {
                     outputs.push(carrier.clone());
                     carrier
                 });
-            key.expr = column(&field(&carrier));
+            key.expr = carrier.column();
         }
         // Where the helpers sit among the columns is of no account, so they need not be moved.
         let is_carrier = |name: &str| !self.user_names.contains(&name.to_lowercase());
@@ -160,7 +156,7 @@ impl Lowerer<'_> {
             if only_drops(rel.fields(), &in_place).is_some() && users(&in_place) == users(&outputs) {
                 outputs = in_place;
             }
-            let fields = outputs.iter().map(field).collect();
+            let fields = outputs.iter().map(Named::field).collect();
             rel.push(Op::Select(outputs), fields);
         }
     }
@@ -172,10 +168,10 @@ impl Lowerer<'_> {
             condition = condition.replacing(&mut |part| {
                 matches!(part.kind, crate::plan::ExprKind::Window(_)).then(|| {
                     windows.push(named(self.helper("window"), part.clone()));
-                    column(&field(&windows[windows.len() - 1]))
+                    windows[windows.len() - 1].column()
                 })
             });
-            let fields = rel.fields().iter().cloned().chain(windows.iter().map(field)).collect();
+            let fields = rel.fields().iter().cloned().chain(windows.iter().map(Named::field)).collect();
             rel.push(Op::Derive(windows), fields);
         }
         rel.keep(Op::Filter(condition));

@@ -47,7 +47,7 @@ impl Lowerer<'_> {
             Step::Top(top) => self.top(rel, top, schema)?,
             Step::Aggregate { by, outputs } => {
                 let keys = Vec::from_iter(by.iter().map(|key| key.expr.clone()));
-                let outputs = self.counters(rel, &keys, &fitted(outputs, schema))?;
+                let outputs = self.counters(rel, &keys, &fitted(outputs, schema), true)?;
                 self.aggregate(rel, by, &[], &outputs)?;
             }
             Step::Stretches(stretches) => self.stretches(rel, stretches)?,

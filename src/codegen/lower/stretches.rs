@@ -1,10 +1,11 @@
 //! Runs, intervals and counters, in terms of plain windows and groups.
 
 use super::Lowerer;
-use super::rel::{Rel, field};
+use super::join::with_themselves;
+use super::rel::Rel;
 use super::window::{pick, shift};
 use crate::base::error::Result;
-use crate::codegen::build::{Over, aggregate, all, ascending, column, float, int, named};
+use crate::codegen::build::{Over, aggregate, all, ascending, float, int, named};
 use crate::codegen::{GO_ON_FROM_A_FILE, refusal};
 use crate::plan::AggregateFunction::{Count, Max, Min, Sum};
 use crate::plan::Function::{Coalesce, Equal, Greater, Less, LessOrEqual, Not, NotEqual};
@@ -17,7 +18,7 @@ use crate::table::{Scalar, Type};
 impl Lowerer<'_> {
     pub fn stretches(&mut self, rel: &mut Rel, step: &Stretches) -> Result<()> {
         let by: Vec<Expr> = step.by.iter().map(|key| key.expr.clone()).collect();
-        let outputs = self.counters(rel, &by, step.outputs.as_deref().unwrap_or_default())?;
+        let outputs = self.counters(rel, &by, step.outputs.as_deref().unwrap_or_default(), false)?;
         let over = Over { by: self.hold_all(rel, &by, "key")?, order: self.hold_order(rel, &step.order)? };
         let (mut keys, mut measures) = (step.by.clone(), Vec::new());
         let finished: Vec<Named> = outputs
@@ -65,7 +66,7 @@ impl Lowerer<'_> {
         }
         self.aggregate(rel, &keys, &over.order, &measures)?;
         if let Some(end) = next_start {
-            let keys: Vec<Expr> = keys.iter().map(|key| column(&field(key))).collect();
+            let keys: Vec<Expr> = keys.iter().map(Named::column).collect();
             let runs = Over::new(&keys[..by.len()], &ascending(&keys[by.len()..=by.len()]));
             self.derive(rel, &[named(end, shift(&runs, &keys[keys.len() - 1], 1))])?;
         }
@@ -77,7 +78,7 @@ impl Lowerer<'_> {
         let (start, end) = (&over.order[0].expr, self.hold(rel, end, "end")?);
         let mut ends = self.branch(rel, "ends");
         self.filter(&mut ends, &start.present().and(end.present()))?;
-        let mut keys: Vec<_> = over.by.iter().map(|key| (key.clone(), key.clone())).collect();
+        let mut keys = with_themselves(&over.by);
         keys.push((start.clone(), end.clone()));
         let order = rel.order.clone();
         let (keys, is_end) = self.interleave(rel, ends, &keys, &[], true)?;
@@ -93,11 +94,17 @@ impl Lowerer<'_> {
         Ok(open.plus(&end.test(Equal, start).choose(&int(1), &int(0))).only_if(&start.present()))
     }
 
-    /// `outputs` with each `increase` and `rate` as sums of steps, which are added to `rel`.
-    pub fn counters(&mut self, rel: &mut Rel, by: &[Expr], outputs: &[Named]) -> Result<Vec<Named>> {
+    /// `outputs` with each `twa`, `increase` and `rate` as sums of steps, which are added to `rel`.
+    pub fn counters(
+        &mut self,
+        rel: &mut Rel,
+        by: &[Expr],
+        outputs: &[Named],
+        are_whole: bool,
+    ) -> Result<Vec<Named>> {
         let mut sums = Vec::new();
         for call in outputs.iter().flat_map(|output| output.expr.aggregates()) {
-            sums.extend(self.counter(rel, by, call)?.map(|sum| (call, sum)));
+            sums.extend(self.counter(rel, by, call, are_whole)?.map(|sum| (call, sum)));
         }
         let mut sum_for = |part: &Expr| {
             let ExprKind::Aggregate(call) = &part.kind else { return None };
@@ -106,13 +113,22 @@ impl Lowerer<'_> {
         Ok(outputs.iter().map(|output| named(&output.name, output.expr.replacing(&mut sum_for))).collect())
     }
 
-    /// `None` for an aggregate that does not go by time.
-    pub fn counter(&mut self, rel: &mut Rel, by: &[Expr], call: &Aggregate) -> Result<Option<Expr>> {
+    /// `None` for an aggregate that does not go by time. `is_whole` if it takes all the rows of each group of `by`.
+    pub fn counter(
+        &mut self,
+        rel: &mut Rel,
+        by: &[Expr],
+        call: &Aggregate,
+        is_whole: bool,
+    ) -> Result<Option<Expr>> {
         let (AggregateFunction::Timed(timed), [value, time]) = (call.function, &call.arguments[..]) else {
             return Ok(None);
         };
-        if timed == Timed::Mean {
-            return Err(refusal("it has no time-weighted mean", GO_ON_FROM_A_FILE));
+        if timed == Timed::Mean && !is_whole {
+            return Err(refusal(
+                "it has no time-weighted mean that carries a value into a window",
+                GO_ON_FROM_A_FILE,
+            ));
         }
         let over = Over::new(by, &ascending(std::slice::from_ref(time)));
         let value = self.copy(
@@ -120,21 +136,34 @@ impl Lowerer<'_> {
             &value.only_if(&all([time.present()].into_iter().chain(call.filter.clone()))),
             "value",
         )?;
-        let earlier = |value: &Expr| {
-            let (offset, default) = (Offset::Rows(-1), Some(value.clone()));
+        let ticks = if time.ty.is_number() { time.clone() } else { time.ticks() }.only_if(&value.present());
+        let nearby = |value: &Expr, rows: i64, default: Option<Expr>| {
             over.call(
-                WindowFunction::Shift { value: value.clone(), offset, default, ignore_nulls: true },
+                WindowFunction::Shift {
+                    value: value.clone(),
+                    offset: Offset::Rows(rows),
+                    default,
+                    ignore_nulls: true,
+                },
                 &value.ty,
             )
         };
+        if timed == Timed::Mean {
+            let ticks = self.copy(rel, &ticks, "time")?;
+            let held = self.copy(rel, &nearby(&ticks, 1, None).minus(&ticks).cast(&Type::Float), "held")?;
+            let value = value.cast(&Type::Float);
+            let mean = aggregate(Sum, &[&value.times(&held)]).over(&aggregate(Sum, &[&held]));
+            // Over no time at all it is the last value.
+            return Ok(Some(mean.with(Coalesce, &aggregate(Max, &[&value.only_if(&held.missing())]))));
+        }
+        let earlier = |value: &Expr| nearby(value, -1, Some(value.clone()));
         let before = self.copy(rel, &earlier(&value), "before")?;
         let step =
             self.copy(rel, &value.test(Less, &before).choose(&value, &value.minus(&before)), "step")?;
         if timed == Timed::Increase {
             return Ok(Some(aggregate(Sum, &[&step])));
         }
-        let ticks = if time.ty.is_number() { time.clone() } else { time.ticks() };
-        let ticks = self.copy(rel, &ticks.only_if(&value.present()), "time")?;
+        let ticks = self.copy(rel, &ticks, "time")?;
         let took = self.copy(rel, &ticks.minus(&earlier(&ticks)), "took")?;
         let tick = float(time.ty.tick_nanos().map_or(1.0, |nanos| nanos as f64 / 1e9));
         Ok(Some(aggregate(Sum, &[&step]).over(&aggregate(Sum, &[&took]).times(&tick))))

@@ -1,8 +1,9 @@
 //! Time windows: each row gets the bounds of its windows, and is then grouped like any other.
 
 use super::grid::{self, Lattice};
-use super::join::Meeting;
-use super::rel::{Rel, field};
+use super::join::JoinOptions;
+use super::join::with_themselves;
+use super::rel::Rel;
 use super::{Lowerer, window};
 use crate::base::error::Result;
 use crate::base::time::{Length, Precision, Span};
@@ -93,8 +94,12 @@ impl Lowerer<'_> {
         }
         let is_changed = window != *asked;
         if let WindowOutput::Aggregate { outputs, .. } = &mut window.output {
-            *outputs =
-                self.counters(rel, &Vec::from_iter(asked.by.iter().map(|key| key.expr.clone())), outputs)?;
+            *outputs = self.counters(
+                rel,
+                &Vec::from_iter(asked.by.iter().map(|key| key.expr.clone())),
+                outputs,
+                false,
+            )?;
         }
         let window = &window;
         let all_rows = (fills && !window.by.is_empty()).then(|| self.branch(rel, "rows"));
@@ -133,9 +138,9 @@ impl Lowerer<'_> {
             .map(|output| named(&output.name, self.with_measures(&output.expr, &mut measures)))
             .collect();
         self.aggregate(rel, &keys, &ascending(&[time]), &measures)?;
-        let keys: Vec<Expr> = keys.iter().map(|key| column(&field(key))).collect();
+        let keys: Vec<Expr> = keys.iter().map(Named::column).collect();
         self.add_empty_windows(rel, all_rows, asked, &layout, &keys, &measures)?;
-        let occupied = column(&field(&rows)).test(Greater, &int(0));
+        let occupied = rows.column().test(Greater, &int(0));
         self.derive(rel, &finished)?;
         let (by, along) =
             (&keys[..window.by.len()], &keys[window.by.len() + usize::from(layout.growth.is_some())]);
@@ -188,7 +193,7 @@ impl Lowerer<'_> {
         if let Some(start) = lattice.truncated(&point).filter(|_| layout.growth.is_none()) {
             let start = named(self.bound_name(rel, window, lattice, 0), start);
             self.derive(rel, std::slice::from_ref(&start))?;
-            let start = column(&field(&start));
+            let start = start.column();
             return Ok(placed(start.clone(), lattice.plus(&start, lattice.size), Vec::new(), None));
         }
         let tumbles = lattice.size == lattice.step;
@@ -210,7 +215,7 @@ impl Lowerer<'_> {
         };
         let latest = named(name, lattice.anchor(&latest));
         self.derive(rel, std::slice::from_ref(&latest))?;
-        let mut anchor = column(&field(&latest));
+        let mut anchor = latest.column();
         let mut copy = None;
         if copies > 1 {
             let number = self.repeat(rel, &int(copies), "copy")?;
@@ -323,7 +328,7 @@ impl Lowerer<'_> {
             span.extend([extreme("first_end", Min, end), extreme("last_end", Max, end)]);
         }
         self.aggregate(&mut windows, &[], &[], &span)?;
-        let span: Vec<Expr> = span.iter().map(|extreme| column(&field(extreme))).collect();
+        let span: Vec<Expr> = span.iter().map(Named::column).collect();
         let anchor_before =
             |this: &Self, time: &crate::table::Scalar| {
                 Ok::<_, crate::base::error::Error>(lattice.anchor(&Expr::literal(
@@ -385,15 +390,15 @@ impl Lowerer<'_> {
                     windows,
                     &[],
                     &[kept(start), kept(end)],
-                    Meeting { inner: true, ..Meeting::default() },
+                    JoinOptions { inner: true, ..JoinOptions::default() },
                 )?;
                 groups
             }
             None => windows,
         };
-        let columns: Vec<Named> = measures.iter().map(|measure| kept(&column(&field(measure)))).collect();
-        let on: Vec<_> = keys.iter().map(|key| (key.clone(), key.clone())).collect();
-        self.join(&mut full, rel.clone(), &on, &columns, Meeting::LOOK_UP)?;
+        let columns: Vec<Named> = measures.iter().map(|measure| kept(&measure.column())).collect();
+
+        self.join(&mut full, rel.clone(), &with_themselves(keys), &columns, JoinOptions::LOOK_UP)?;
         let counts = measures.iter().zip(&columns).filter(|(measure, _)| measure.expr.only_counts());
         self.derive(
             &mut full,
@@ -424,7 +429,7 @@ fn filled(
     occupied: &Expr,
     schema: &Schema,
 ) -> Option<Named> {
-    let (own, ty) = (column(&field(output)), schema.type_of(&output.name)?);
+    let (own, ty) = (output.column(), schema.type_of(&output.name)?);
     let known = own.only_if(occupied);
     let filler = match fill {
         _ if output.expr.only_counts() => return None,

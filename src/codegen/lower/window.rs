@@ -1,9 +1,11 @@
 //! Row windows that a target lacks, in terms of simpler ones. Frames are in `frames`.
 
-use super::join::Meeting;
-use super::rel::{Rel, field, then};
+use super::join::JoinOptions;
+use super::join::with_themselves;
+use super::rel::{Rel, then};
 use super::{Lowerer, grid, native};
 use crate::base::error::Result;
+use crate::base::error::fail;
 use crate::codegen::build::{Over, WHOLE, column, float, int, named};
 use crate::codegen::{Target, aggregates, refusal};
 use crate::engine::exec::{Evaluator, month_ends};
@@ -13,20 +15,6 @@ use crate::plan::{
     Decay, Distance, Expr, Extent, Fill, Frame, Function, Offset, Pick, Ranking, WindowCall, WindowFunction,
 };
 use crate::table::Type;
-
-fn inputs(function: &mut WindowFunction) -> Vec<&mut Expr> {
-    match function {
-        WindowFunction::Ranking(_) => Vec::new(),
-        WindowFunction::Shift { value, default, .. } => std::iter::once(value).chain(default).collect(),
-        WindowFunction::Framed { aggregate, .. } => {
-            aggregate.arguments.iter_mut().chain(&mut aggregate.filter).collect()
-        }
-        WindowFunction::Pick { value, .. }
-        | WindowFunction::Ewm { value, .. }
-        | WindowFunction::Fill { value, .. } => vec![value],
-        WindowFunction::Concurrent { end } => vec![end],
-    }
-}
 
 pub fn fill(over: &Over, value: &Expr, fill: Fill) -> Expr {
     over.call(WindowFunction::Fill { value: value.clone(), fill, limit: None }, &value.ty)
@@ -60,7 +48,7 @@ impl Lowerer<'_> {
             WindowCall { function: call.function.clone(), by: over.by.clone(), order: over.order.clone() };
         super::frames::normalise(&mut call);
         if let WindowFunction::Framed { aggregate, frame, min_values, .. } = &call.function
-            && let Some(mut sums) = self.counter(rel, &over.by, aggregate)?
+            && let Some(mut sums) = self.counter(rel, &over.by, aggregate, false)?
         {
             if *min_values > 0 {
                 let counted = crate::plan::Aggregate {
@@ -109,17 +97,7 @@ impl Lowerer<'_> {
         let key = call.order.first().and_then(|key| self.input.column(key.expr.as_column()?).ok());
         let nulls = self.target == Target::Polars
             && key.is_none_or(|key| key.array().is_ok_and(|key| key.null_count() > 0));
-        let simplest = match &call.function {
-            WindowFunction::Framed { aggregate, .. } => {
-                aggregates::simpler(self.target, aggregate, ty).is_none()
-            }
-            WindowFunction::Ranking(_)
-            | WindowFunction::Shift { .. }
-            | WindowFunction::Pick { .. }
-            | WindowFunction::Ewm { .. }
-            | WindowFunction::Fill { .. }
-            | WindowFunction::Concurrent { .. } => true,
-        };
+        let simplest = !matches!(&call.function, WindowFunction::Framed { aggregate, .. } if aggregates::simpler(self.target, aggregate, ty).is_some());
         // The engines' frames count months as SQL does.
         let month_ends = call.clone().distances_mut().iter().any(|distance| distance.keeps_month_ends());
         simplest && !month_ends && native::window(self.target, call, nulls)
@@ -131,7 +109,7 @@ impl Lowerer<'_> {
             *default = default.as_ref().map(|default| self.aligned(default, ty)).transpose()?;
         }
         // A constant after the subject stays one, since Polars takes no other default.
-        for (index, input) in inputs(&mut call.function).into_iter().enumerate() {
+        for (index, input) in call.function.inputs_mut().into_iter().enumerate() {
             if index == 0 || self.target == Target::Pandas || input.as_literal().is_none() {
                 *input = self.operand(rel, input)?;
             }
@@ -186,7 +164,7 @@ impl Lowerer<'_> {
                         (key.expr.clone(), grid::moved(&key.expr, distance, sign), sign)
                     }
                     (Offset::Each(_), _) => return crate::codegen::lacking("limit from a column"),
-                    (Offset::Key(_), None) => crate::base::error::fail!("a limit in time needs `order`"),
+                    (Offset::Key(_), None) => fail!("a limit in time needs `order`"),
                     (Offset::Rows(rows), _) => {
                         let place = self.copy(rel, &over.rank(Ranking::RowNumber), "place")?;
                         (place.clone(), place.plus(&int(rows * i64::from(sign))), sign)
@@ -294,9 +272,7 @@ impl Lowerer<'_> {
         default: Option<&Expr>,
         ignore_nulls: bool,
     ) -> Result<Expr> {
-        let Some(key) = over.order.first() else {
-            crate::base::error::fail!("an offset along a key needs `order`")
-        };
+        let Some(key) = over.order.first() else { fail!("an offset along a key needs `order`") };
         let wanted = grid::moved(&key.expr, distance, if key.descending { -1 } else { 1 });
         let (value, mut rows) = (self.hold(rel, value, "value")?, self.branch(rel, "rows"));
         let usable = if ignore_nulls { key.expr.present().and(value.present()) } else { key.expr.present() };
@@ -305,14 +281,13 @@ impl Lowerer<'_> {
             self.reverse(&mut rows);
         }
         self.distinct(&mut rows, &over.peers().by)?;
-        let mut keys: Vec<_> = over.by.iter().map(|key| (key.clone(), key.clone())).collect();
+        let mut keys = with_themselves(&over.by);
         keys.push((wanted.clone(), key.expr.cast(&wanted.ty)));
         let mut columns = vec![named(self.helper("there"), value)];
         columns.extend(default.map(|_| named(self.helper("found"), int(1))));
-        self.join(rel, rows, &keys, &columns, Meeting::LOOK_UP)?;
-        let there = column(&field(&columns[0]));
-        Ok(default
-            .map_or(there.clone(), |default| column(&field(&columns[1])).present().choose(&there, default)))
+        self.join(rel, rows, &keys, &columns, JoinOptions::LOOK_UP)?;
+        let there = columns[0].column();
+        Ok(default.map_or(there.clone(), |default| columns[1].column().present().choose(&there, default)))
     }
 
     /// Where each row lies along the one order key, as a number; its position if there is no such key.
@@ -365,7 +340,7 @@ impl Lowerer<'_> {
                 let since = place.minus(&over.whole(Min, &[&place]));
                 since.over(&float(if key.descending { -ticks } else { ticks }))
             }
-            (Decay::Halflife(_), None) => crate::base::error::fail!("a half-life needs `order`"),
+            (Decay::Halflife(_), None) => fail!("a half-life needs `order`"),
         };
         self.remark(
             "Weights restart every 256 half-lives, in two staggered sets, so that they cannot overflow.",

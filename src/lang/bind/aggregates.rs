@@ -98,13 +98,26 @@ impl Invocation<'_> {
                 key?.expr.clone()
             }
             _ => {
-                self.binder.time.get().map(|(time, _)| time).or(given.as_ref()).cloned().ok_or_else(|| {
-                    let column = self.binder.typed(&self.nodes[0].place);
-                    Error::new(format!("{} needs a time to go by", name.shown())).with_hint(format!(
-                        "use it in a `window` or with an `order`, or name the time: `{}({column}, TIME)`",
-                        name.text
-                    ))
-                })?
+                let usual = self
+                    .binder
+                    .columns()?
+                    .schema()
+                    .time()
+                    .map(|time| Expr::column(&*time.name, time.ty.clone()));
+                self.binder
+                    .time
+                    .get()
+                    .map(|(time, _)| time)
+                    .or(given.as_ref())
+                    .cloned()
+                    .or(usual)
+                    .ok_or_else(|| {
+                        let column = self.binder.typed(&self.nodes[0].place);
+                        Error::new(format!("{} needs a time to go by", name.shown())).with_hint(format!(
+                            "use it in a `window` or with an `order`, or name the time: `{}({column}, TIME)`",
+                            name.text
+                        ))
+                    })?
             }
         };
         if given.is_some_and(|given| given != time) {

@@ -26,8 +26,7 @@ impl Columns {
     }
 
     pub fn of(outputs: &[Named]) -> Self {
-        let field = |output: &Named| Field { name: output.name.as_str().into(), ty: output.expr.ty.clone() };
-        Self::new(Schema::new(outputs.iter().map(field).collect()))
+        Self::new(Schema::new(outputs.iter().map(Named::field).collect()))
     }
 
     pub fn schema(&self) -> &Schema {

@@ -9,6 +9,7 @@ use super::{Compiler, print};
 use crate::base::error::{Error, Place, Result};
 use crate::lang::bind::Builtin;
 use crate::lang::syntax::{Node, NodeKind, OrderKey};
+use crate::plan::Function;
 use crate::table::Schema;
 
 /// The keys of `group by`, and each grouping set as places among them.
@@ -267,6 +268,9 @@ impl Compiler<'_> {
                 matches!(kind, NodeKind::Over(_) | NodeKind::Sql(Special::Subquery(..) | Special::Ordered(_)))
             }
         };
+        // The test of `having` belongs in its `filter`.
+        let is_clause_test =
+            name.is_none() && print::sign(node).is_some_and(|(_, binds)| binds <= Function::COMPARISON);
         let aggregate = match (aggregate_in(node), &node.kind) {
             (_, NodeKind::Over(_)) => {
                 return with_window_parts(node, |part| self.lifted(part, None, input, groups));
@@ -298,7 +302,10 @@ impl Compiler<'_> {
             }
             (Some(found), _) if std::ptr::eq(found, node) => node,
             (Some(_), _)
-                if groups.takes_arithmetic && !has_bare_column(node) && node.find(&is_special).is_none() =>
+                if groups.takes_arithmetic
+                    && !is_clause_test
+                    && !has_bare_column(node)
+                    && node.find(&is_special).is_none() =>
             {
                 node
             }

@@ -3,6 +3,7 @@
 use super::dialect::filled;
 use crate::base::error::{Error, Result};
 use crate::base::job::Job;
+use crate::functions::regexes::like_as_regex;
 use crate::lang::syntax::{Node, NodeKind};
 use crate::plan::Function;
 
@@ -36,19 +37,8 @@ pub fn like(mut node: Node) -> Result<Node> {
         _ => return Err(Error::new("`escape` takes one character, and a pattern in quotes").at(node.place)),
     };
     let ignores_case = matches!(node.kind, NodeKind::Operator(Function::Like { ignore_case: true }));
-    let mut regex = String::from(if ignores_case { "(?is)^" } else { "(?s)^" });
-    let mut characters = pattern.chars();
-    while let Some(next) = characters.next() {
-        match next {
-            _ if Some(next) == escape => {
-                regex += &regex::escape(&characters.next().unwrap_or(next).to_string())
-            }
-            '%' => regex += ".*",
-            '_' => regex += ".",
-            _ => regex += &regex::escape(&next.to_string()),
-        }
-    }
-    filled("matches(a, b)", &[node.children[0].clone(), Node::text(regex + "$", &node.place)], &node.place)
+    let regex = if ignores_case { "(?i)" } else { "" }.to_owned() + &like_as_regex(pattern, escape);
+    filled("matches(a, b)", &[node.children[0].clone(), Node::text(regex, &node.place)], &node.place)
 }
 
 /// The pattern of MySQL's `regexp`, whose text has each backslash twice.

@@ -100,7 +100,7 @@ pub fn expr(node: &Node) -> String {
     }
 }
 
-fn sign(node: &Node) -> Option<(&'static str, u8)> {
+pub fn sign(node: &Node) -> Option<(&'static str, u8)> {
     if let NodeKind::Operator(function) = &node.kind { function.operator() } else { None }
 }
 

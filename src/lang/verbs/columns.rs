@@ -92,7 +92,7 @@ pub static VERBS: &[Verb] = &[
             "The types are bool, int, decimal, float, text, date, timestamp and duration. A value that does not \
              fit is an error that names its row, unless `or null`. `format` is `dayfirst`, `monthfirst`, \
              `yearfirst`, `excel` for a spreadsheet's days, or a pattern such as '%d/%m/%Y' or '%M:%S'. `unit` says \
-             what a number counts. With neither, a number becomes the date that it plainly is.",
+             what a number counts. With neither, a number's size decides how it is read.",
         )
         .known_as(&["astype", "convert", "to_datetime", "to_numeric", "strptime"]),
     verb(&["zone"], &[need(&TIME), need(&ZONE), may(&AS)], Meaning::Step(zone))

@@ -67,7 +67,7 @@ pub static VERBS: &[Verb] = &[
              separator, the header and the types, and each option overrides one decision. `table 2` takes a file's second \
              table, `range B3:F20` those cells, and `keep footer` keeps totals and notes as rows. A log \
              is known by its content, or by `format`; `pattern` reads any other, with a column for each named group, and \
-             `unmatched` says what to do with the lines that it misses. `filename` adds `file`, the stem of each row's file. \
+             `unmatched` says what to do with the lines that it misses. `filename` adds `file`, each row's file name without its ending. \
              A SQLite database takes `table NAME` or `query 'SQL'`, and is only read. `load exec 'PROGRAM ARGS'` reads \
              what a program prints; it runs with no shell, and again on `reload`. `help samples` lists the built-in files.",
         )

@@ -13,7 +13,7 @@ use crate::plan::{
     Aggregate, AggregateFunction, Decay, Distance, Expr, Extent, Fill, Frame, Function, Named, Offset,
     Others, RangeBound, SortKey, Step, Top, WindowFunction,
 };
-use crate::table::Type;
+use crate::table::{Scalar, Type};
 
 static SUMMARY: Part<Option<Node>> =
     Part::subject("[AGG X]", |parser| if parser.at_size() { Ok(None) } else { parser.summary().map(Some) });
@@ -93,7 +93,7 @@ pub static VERBS: &[Verb] = &[
         .does("Keeps the first N rows of each partition")
         .example(SCORES, "top 3 by league order points desc ties")
         .details("The result is sorted by the keys, then the order. `ties` also keeps the rows that tie with the last. \
-            `others` adds a row for the rest, with the sums of COLUMNS, or else of the first order key.")
+            `others` adds a row for the rest, with the sums of COLUMNS, or else of the first order key if it is a total.")
         .known_as(&["nlargest", "nsmallest", "top_k"]),
 ];
 
@@ -283,12 +283,21 @@ fn others(binder: &Binder, given: &Arguments, by: &[Expr], first_key: &Expr) -> 
         [] => vec![plain(first_key)?],
         nodes => Columns::outputs(columns.listed(nodes)?),
     };
+    let is_blank = given.list(&OTHERS).is_empty() && !binder.scope.adds_up(&totals[0].name);
+    if is_blank {
+        binder
+            .note("the order key is not a total, so it is null for the others; `others COLUMNS` adds up any");
+    }
     for Named { name, expr } in &mut totals {
         if is_key(name) || !Fits::Quantity.accepts(&expr.ty) {
             let error = given.error(&OTHERS, format!("the other rows' {} cannot be added up", shown(name)));
             return Err(error.with_hint("name the columns to add up after `others`"));
         }
-        *expr = Expr::aggregate(Aggregate::new(AggregateFunction::Sum, vec![expr.clone()]), expr.ty.clone());
+        let filter = is_blank.then(|| Expr::literal(Scalar::bool(false)));
+        *expr = Expr::aggregate(
+            Aggregate { filter, ..Aggregate::new(AggregateFunction::Sum, vec![expr.clone()]) },
+            expr.ty.clone(),
+        );
     }
     let label = columns.fields().iter().find(|field| field.ty == Type::Text && !is_key(&field.name));
     Ok(Others { label: label.map(|field| field.name.to_string()), by, totals })
