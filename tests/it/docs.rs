@@ -2,7 +2,7 @@
 //!
 //! A `windrow` block holds commands. A `csv` block after it is their exact output, and an `error`
 //! block is text that their failure must contain. A `text` block straight after it is their notes,
-//! which may be wrapped. A page's blocks share one session.
+//! which may be wrapped. A page's blocks share one session. An `sh` block is run if it gives windrow a sample.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -19,6 +19,10 @@ fn project(path: &str) -> PathBuf {
 
 fn files_in(folder: &str) -> impl Iterator<Item = PathBuf> {
     fs::read_dir(project(folder)).unwrap().map(|entry| entry.unwrap().path())
+}
+
+fn pages() -> impl Iterator<Item = PathBuf> {
+    files_in("docs").chain(files_in("")).filter(|path| path.extension().is_some_and(|end| end == "md"))
 }
 
 /// Each fenced block's language and text. A `text` block with prose above it is no output, and is called `aside`.
@@ -87,16 +91,55 @@ fn faults(page: &str, sessions_are_shared: bool) -> Vec<String> {
 
 #[test]
 fn every_example_runs_and_gives_what_its_page_says() {
-    let pages =
-        files_in("docs").chain(files_in("")).filter(|path| path.extension().is_some_and(|end| end == "md"));
     let mut report = String::new();
-    for path in pages {
+    for path in pages() {
         // The reference's examples are those of `help`, so each must stand alone.
         for fault in faults(&fs::read_to_string(&path).unwrap(), !path.ends_with("commands.md")) {
             report += &format!("== {} ==\n{fault}\n", path.display());
         }
     }
     assert!(report.is_empty(), "{report}");
+}
+
+#[cfg(unix)]
+#[test]
+fn the_shell_examples_run_without_an_error() {
+    let mut count = 0;
+    for page in pages().map(|path| fs::read_to_string(path).unwrap()) {
+        for (language, script) in blocks(&page) {
+            if language == "sh" && script.contains("samples/") && !script.contains("cargo ") {
+                let ran = crate::running::shell(&desk_with_samples(), &format!("set -e\n{script}"));
+                assert!(ran.status == 0 && !ran.err.contains("error"), "{script}\n{ran:?}");
+                count += 1;
+            }
+        }
+    }
+    assert!(count > 0);
+}
+
+/// The names that a link's `#` can have, as GitHub makes them from the headings.
+fn anchors(page: &str) -> impl Iterator<Item = String> {
+    page.lines().filter(|line| line.starts_with('#')).map(|heading| {
+        let words = heading.trim_start_matches(['#', ' ']).to_lowercase().replace(' ', "-");
+        words.replace(|mark: char| !mark.is_alphanumeric() && !"-_".contains(mark), "")
+    })
+}
+
+#[test]
+fn every_link_leads_to_a_file_and_a_heading() {
+    let link = regex::Regex::new(r"\]\(([\w./-]*)(?:#([\w-]+))?\)").unwrap();
+    let mut broken = Vec::new();
+    for path in pages() {
+        for found in link.captures_iter(&fs::read_to_string(&path).unwrap()) {
+            let target = if found[1].is_empty() { path.clone() } else { path.with_file_name(&found[1]) };
+            let has =
+                |name: &str| anchors(&fs::read_to_string(&target).unwrap()).any(|anchor| anchor == name);
+            if !target.exists() || found.get(2).is_some_and(|name| !has(name.as_str())) {
+                broken.push(format!("{}: {}", path.display(), &found[0]));
+            }
+        }
+    }
+    assert_eq!(broken, [""; 0]);
 }
 
 #[test]
