@@ -16,6 +16,7 @@ pub mod spelled;
 mod strftime;
 mod zone;
 
+pub use cursor::Cursor;
 pub use grid::{Grid, GridKind};
 pub use lattice::{Lattice, Length};
 pub use offset::ZoneName;

@@ -13,7 +13,7 @@ use crate::base::error::{Error, Result, fail};
 use crate::base::job::Job;
 use crate::base::time::Zone;
 use crate::base::words;
-use crate::io::formats::markdown;
+use crate::io::formats::{log, markdown};
 use crate::io::infer::{self, Rows, Rules, Tally};
 use crate::io::input::{Input, line_ends};
 use crate::io::report::{Draft, Report};
@@ -283,6 +283,10 @@ impl Text<'_> {
         describe::top(layout, head, *start == 0, &mut resolved, &mut report);
         let written = match &layout.header {
             Some(header) => header.names.clone(),
+            None if let Some(names) = log::csvlog_names(&head[layout.body..], layout.columns) => {
+                report.untidy("the columns of a PostgreSQL log");
+                names
+            }
             None => vec![String::new(); layout.columns],
         };
         let tidied: Vec<String> = written.iter().map(|name| names::tidied(name)).collect();

@@ -27,7 +27,7 @@ impl Named {
             Some(_) if !name.split('.').any(|ending| ending == "txt") => Self::Table,
             Some(_) if !name.contains(".log") => Self::Nothing,
             _ if parts.any(|part| {
-                matches!(part, "log" | "logs" | "logfile" | "syslog" | "maillog" | "messages")
+                matches!(part, "log" | "logs" | "logfile" | "syslog" | "maillog" | "messages" | "journal")
             }) =>
             {
                 Self::Log
@@ -95,14 +95,13 @@ impl Trial {
         let grammar = Grammar::of(format, Vec::new());
         let (mut parser, mut entry, mut trial) = (grammar.parser(), Entry::default(), Self::default());
         for (number, line) in lines.iter().enumerate() {
-            let fits = parser.parse(line, 0, &mut entry) == Fit::Telling
-                && (format.syntax != Syntax::Pairs || pairs::are_all_of(line));
-            if fits {
-                let words = entry.get(grammar.columns.message).split(|byte| !byte.is_ascii_alphabetic());
+            let fit = parser.parse(line, 0, &mut entry);
+            if fit >= Fit::Detail && (format.syntax != Syntax::Pairs || pairs::are_all_of(line)) {
+                let mut words = entry.get(grammar.columns.message).split(|byte| !byte.is_ascii_alphabetic());
                 trial.fits += 1;
                 trial.first_fits |= number == 0;
                 trial.levels += usize::from(!entry.get(LEVEL).is_empty());
-                trial.wordy += usize::from(words.filter(|word| word.len() > 1).count() > 0);
+                trial.wordy += usize::from(words.any(|word| word.len() > 1));
             } else {
                 trial.others += usize::from(stamp::dated(line.strip_prefix(b"[").unwrap_or(line)).is_some());
             }

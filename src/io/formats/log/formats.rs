@@ -42,6 +42,8 @@ pub enum Joins {
     None,
     /// Those that have no time.
     Misfits,
+    /// Those too, and those that give an entry's details.
+    Details,
     Indented,
     /// Those after a line that is marked as a part of one.
     Parts,
@@ -68,9 +70,22 @@ macro_rules! request {
 macro_rules! haproxy {
     ($($rest:expr),*) => {
         concat!(
-            r"^(?:<(?<priority>\d{1,3})>)?(?:", syslog_time!(), r" +(?:(?<host>\S+) )?)?",
-            r"(?:(?:haproxy|(?<program>[^\s\[]+))\[(?<pid>\d+)\]: )?(?<ip>\S+):(?<port>\d+) \[(?<time>[^\]]+)\] ",
+            r"^(?:<(?<priority>\d{1,3})>)?(?:1 \S+ (?<host_2>\S+) (?:haproxy|(?<program_2>\S+)) (?<pid_2>\d+) - - +|",
+            r"(?:", syslog_time!(), r" +(?:(?<host>\S+) )?)?(?:(?:haproxy|(?<program>[^\s\[]+))\[(?<pid>\d+)\]: )?)",
+            r"(?<ip>\S+):(?<port>\d+) \[(?<time>[^\]]+)\] ",
             $($rest),*
+        )
+    };
+}
+/// What follows syslog's host in most lines, as a plain sequence.
+macro_rules! usual_haproxy {
+    () => {
+        concat!(
+            r"haproxy\[(?<pid>\d+)\]: (?<ip>[\d.]+):(?<port>\d+) \[(?<time>[^\]]+)\] (?<frontend>\S+) (?<backend>[^\s/]+)/(?<server>\S+) ",
+            r"(?<request_ms>[\d-]+)/(?<queue_ms>[\d-]+)/(?<connect_ms>[\d-]+)/(?<response_ms>[\d-]+)/(?<total_ms>\d+) (?<status>\d+) ",
+            r"(?<bytes>\d+) - - (?<state>\S+) ",
+            connections!(),
+            r#" "(?<message>(?<method>[A-Z]{3,}) (?<path>[^ ?"\\]*)\??(?<query>[^ "\\]*) HTTP/[\d.]+)"$"#
         )
     };
 }
@@ -82,9 +97,11 @@ macro_rules! connections {
 macro_rules! postgres {
     ($prefix:literal) => {
         concat!(
-            r"^(?<time>\d{4}-\d\d-\d\d \d\d:\d\d:[\d.]+(?: [A-Z]{3,5}| ?[-+]\d\d(?::?\d\d)?)?)",
+            r"^(?:< ?|\[(?<pid_2>\d+)\]:? )?",
+            r"(?<time>\d{4}-\d\d-\d\d \d\d:\d\d:[\d.]+(?: [A-Z]{3,5}| ?[-+]\d\d(?::?\d\d)?)?|\d{10}\.\d{3})",
             $prefix,
-            r"(?<level>LOG|ERROR|WARNING|FATAL|PANIC|NOTICE|INFO|DEBUG\d?|DETAIL|HINT|STATEMENT|CONTEXT|QUERY|LOCATION):  (?<message>.*)"
+            r"(?<level>LOG|ERROR|WARNING|FATAL|PANIC|NOTICE|INFO|DEBUG|DETAIL|HINT|STATEMENT|CONTEXT|QUERY|LOCATION|BACKTRACE)",
+            r"\d?:  (?<message>.*)"
         )
     };
 }
@@ -110,8 +127,10 @@ const LOOSE_SYSLOG: &[&str] =
 const LOOSE_HAPROXY: &[&str] = &[
     haproxy!(r"(?<message>.*)"),
     syslog!(r"(?:(?<host>\S+) )?haproxy\[(?<pid>\d+)\]: (?<message>.*)"),
+    SYSLOG[3],
     SYSLOG[4],
     SYSLOG[5],
+    LOOSE_SYSLOG[1],
 ];
 
 const fn format(
@@ -128,7 +147,7 @@ const fn patterns(telling: &'static [&'static str]) -> Syntax {
 }
 
 /// In the order in which they are tried. The last takes any text.
-pub static FORMATS: [LogFormat; 13] = [
+pub static FORMATS: [LogFormat; 14] = [
     format(&["w3c", "iis"], "a W3C log", Syntax::Headed, Joins::None),
     format(&["zeek", "bro"], "a Zeek log", Syntax::Headed, Joins::None),
     format(
@@ -158,6 +177,11 @@ pub static FORMATS: [LogFormat; 13] = [
         "an HAProxy log",
         Syntax::Patterns {
             telling: &[
+                concat!(
+                    r"^[A-Z][a-z]{2} +\d+ [\d:]{8} (?<host>[a-zA-Z]\S*) ",
+                    usual_haproxy!()
+                ),
+                concat!(r"^\d{4}-\d\d-\d\dT[\d:.Z+-]+ (?<host>[a-zA-Z]\S*) ", usual_haproxy!()),
                 haproxy!(
                     r"(?<frontend>\S+) (?<backend>[^\s/]+)/(?<server>\S+) (?<request_ms>-?\d+)/(?<queue_ms>-?\d+)/",
                     r"(?<connect_ms>-?\d+)/(?<response_ms>-?\d+)/\+?(?<total_ms>-?\d+) (?<status>-?\d+) \+?(?<bytes>\d+) ",
@@ -188,14 +212,18 @@ pub static FORMATS: [LogFormat; 13] = [
         "a PostgreSQL log",
         patterns(&[
             r"^(?<time>\d{4}-\d\d-\d\d [\d:.]+ [A-Z]{3,4}) \[(?<pid>\d+)\] (?<level>[A-Z]{3,9}):  (?<message>.*)$",
+            r"^(?<time>\d{4}-\d\d-\d\d [\d:.]+ [A-Z]{3,4}) \[(?<pid>\d+)\] (?<user>[^\s@]*)@(?<database>\S*) (?<level>[A-Z]{3,9}):  (?<message>.*)$",
             postgres!(r" \[(?<pid>\d+)(?:-(?<line>\d+))?\] (?:(?<user>[^\s@]*)@(?<database>\S*) )?"),
             postgres!(r":(?<client>[^@]*):(?<user>[^:@]*)@(?<database>[^:]*):\[(?<pid>\d+)\]:"),
             postgres!(
                 r" \[(?<pid>\d+)\]:? (?:\[(?<line>\d+)-1\] )?user=(?<user>[^,\s]*),db=(?<database>[^,\s]*),? ?(?<context>.*?) ?"
             ),
-            postgres!(r"[ :]*(?:\[(?<pid>\d+)\][ :]*)?(?<context>.*?) ?"),
+            postgres!(
+                r" \[(?<pid>\d+)\]:? (?:\[(?<line>\d+)-1\] )?db=(?<database>[^,\s]*),user=(?<user>[^,\s]*),? ?(?<context>.*?) ?"
+            ),
+            postgres!(r"[ :>-]*(?:\[(?<pid>\d+)\][ :]*)?(?<context>.*?)[ >-]*"),
         ]),
-        Joins::Misfits,
+        Joins::Details,
     )
     .with("pid# user database"),
     format(
@@ -208,6 +236,16 @@ pub static FORMATS: [LogFormat; 13] = [
         Joins::Misfits,
     )
     .with("thread# file line#"),
+    format(
+        &["redis", "valkey"],
+        "a Redis log",
+        Syntax::Patterns {
+            telling: &[r"^(?<pid>\d+):(?<role>[MSCX]) (?<time>\d\d [A-Z][a-z]{2} [\d :.]+) (?<level>[.*#-]) (?<message>.*)$"],
+            loose: &[r"^(?<pid>\d+):signal-handler \((?<time>\d+)\) (?<message>.*)$"],
+        },
+        Joins::Misfits,
+    )
+    .with("pid# role"),
     format(
         &["cri"],
         "a container's log",

@@ -13,8 +13,12 @@ const LEVELS: [(&str, &[&str]); 18] = [
 ];
 /// These are also what a sentence starts with.
 const PLAIN_WORDS: [&str; 7] = ["note", "fine", "finer", "finest", "alert", "trace", "notice"];
-const LETTERS: [(u8, &str); 6] =
-    [(b'I', "info"), (b'W', "warn"), (b'E', "error"), (b'F', "fatal"), (b'D', "debug"), (b'V', "verbose")];
+/// The initials of glog and Android, and the marks of Redis.
+#[rustfmt::skip]
+const LETTERS: [(u8, &str); 10] = [
+    (b'I', "info"), (b'W', "warn"), (b'E', "error"), (b'F', "fatal"), (b'D', "debug"), (b'V', "verbose"),
+    (b'.', "debug"), (b'-', "verbose"), (b'*', "notice"), (b'#', "warn"),
+];
 /// Syslog's, by their numbers.
 const SEVERITIES: [&str; 8] = ["emerg", "alert", "crit", "error", "warn", "notice", "info", "debug"];
 #[rustfmt::skip]

@@ -4,6 +4,7 @@
 //! entry, so chunks are read in parallel. The columns are those that the first lines call for; if a later
 //! line has more, the log is read again with them all.
 
+mod csvlog;
 mod dates;
 mod detect;
 mod entry;
@@ -21,6 +22,7 @@ mod survey;
 
 use std::borrow::Cow;
 
+pub use self::csvlog::csvlog_names;
 use self::dates::Dates;
 pub use self::detect::{Named, format_of};
 use self::entry::{Columns, Entry, TIME};

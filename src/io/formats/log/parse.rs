@@ -12,6 +12,9 @@ use crate::table::Type;
 
 /// A time is looked for within this many bytes of a line's start.
 const LONGEST_PREFIX: usize = 128;
+/// What PostgreSQL has in the level's place, on the lines that go on with an entry.
+const DETAILS: [&[u8]; 7] =
+    [b"detail", b"hint", b"statement", b"context", b"query", b"location", b"backtrace"];
 
 /// All that says how a log's lines are read.
 pub struct Grammar<'a> {
@@ -32,6 +35,8 @@ pub enum Fit {
     /// It has a time, and is all message after that.
     Timed,
     Loose,
+    /// It has the fields of an entry, and yet is a part of the one before it.
+    Detail,
     Telling,
 }
 
@@ -43,6 +48,8 @@ enum Role {
     Message(usize),
     Number(usize),
     Field(usize),
+    /// What follows the format's own fields.
+    Rest(usize),
     /// It is no column yet.
     Unknown,
 }
@@ -69,6 +76,7 @@ impl Grammar<'_> {
             (Some(LEVEL), _) => Role::Level,
             (Some(place), _) if place == self.columns.message => Role::Message(place),
             (Some(place), _) if self.columns.types[place] == Some(Type::Int) => Role::Number(place),
+            (Some(place), _) if name == "rest" => Role::Rest(place),
             (Some(place), _) => Role::Field(place),
             (None, _) if name == "priority" => Role::Priority,
             (None, _) => Role::Unknown,
@@ -86,7 +94,7 @@ impl Grammar<'_> {
     #[inline]
     pub fn glue(&self, before: &[u8], line: &[u8], fit: Fit) -> Option<&'static [u8]> {
         match self.joins {
-            Joins::Misfits if fit == Fit::None => Some(b"\n"),
+            Joins::Misfits | Joins::Details if matches!(fit, Fit::None | Fit::Detail) => Some(b"\n"),
             Joins::Indented if fit == Fit::None && lines::is_indented(line) => Some(b"\n"),
             Joins::Parts if fit == Fit::Telling => {
                 let (mut earlier, mut own) =
@@ -120,6 +128,12 @@ impl Parser<'_> {
         if fit == Fit::None {
             entry.clear(columns.names.len());
             entry.point(columns.message, 0..line.len());
+        }
+        if self.grammar.joins == Joins::Details && DETAILS.contains(&entry.get(LEVEL)) {
+            let labelled =
+                [&entry.get(LEVEL).to_ascii_uppercase(), &b": "[..], entry.get(columns.message)].concat();
+            entry.write(columns.message, |text| text.extend(labelled));
+            return Fit::Detail;
         }
         let seeks_level = match format {
             Some(format) if fit == Fit::None => *format == LogFormat::lines(),
@@ -157,14 +171,16 @@ impl Parser<'_> {
             let opened = start + usize::from(matches!(line[start], b'[' | b'(' | b'<' | b'"'));
             Some((start, opened, read(&line[opened..])?))
         };
-        let is_after_mark = |at: usize| b" \t|[>".contains(&line[at - 1]) || line[..at].ends_with(b"::");
+        let is_after_mark = |at: usize| {
+            b" \t|[>".contains(&line[at - 1])
+                || line[..at].ends_with(b"::")
+                || line[at - 1..].starts_with(b"=\"")
+        };
         let starts_word = |at: &usize| is_after_mark(*at) && !b" \t".contains(&line[*at]);
         // One in brackets may come after any number of words.
-        let later =
-            (1..if lines::is_indented(line) || words == 0 { 0 } else { line.len().min(LONGEST_PREFIX) })
-                .filter(starts_word)
-                .enumerate()
-                .filter_map(|(count, at)| (count < words || line[at] == b'[').then_some(at));
+        let end = if lines::is_indented(line) || words == 0 { 0 } else { line.len().min(LONGEST_PREFIX) };
+        let starts = (1..end).filter(starts_word).enumerate();
+        let later = starts.filter_map(|(count, at)| (count < words || line[at] == b'[').then_some(at));
         let Some((start, opened, stamp)) = std::iter::once(0).chain(later).find_map(at) else {
             return Fit::None;
         };
@@ -210,7 +226,10 @@ impl Parser<'_> {
                 }
                 Some(TIME) => entry.stamp.is_none() && take_time(value, pair.value.start, entry),
                 Some(place) if !entry.get(place).is_empty() => false,
-                Some(LEVEL) => take_level(value, entry),
+                Some(LEVEL) => {
+                    take_level(value, entry);
+                    true
+                }
                 Some(place) if pair.has_escapes => {
                     entry.write(place, |text| text.extend(pairs::unescaped(value)));
                     true
@@ -248,7 +267,7 @@ impl Parser<'_> {
                 (b"-" | b"(empty)", _) => {}
                 (value, None) => date = value,
                 (value, Some(TIME)) => time = value,
-                (value, Some(LEVEL)) => _ = take_level(value, entry),
+                (value, Some(LEVEL)) => take_level(value, entry),
                 (_, Some(place)) => entry.point(*place, field.clone()),
             }
         }
@@ -281,9 +300,10 @@ fn take(
     let value = &line[span.clone()];
     match role {
         Role::Message(place) => entry.point(place, span),
+        Role::Level => take_level(value, entry),
         _ if matches!(value, b"" | b"-") => {}
         Role::Time => return take_time(value, span.start, entry),
-        Role::Level => return take_level(value, entry),
+        Role::Rest(place) => take_rest(line, span, place, columns, entry),
         Role::Number(place) => {
             entry.point(place, span);
             return value.len() <= 20
@@ -305,6 +325,21 @@ fn take(
     true
 }
 
+/// The text stays whole in its column, and each `key=value` pair in it is also a column, unless that has a value.
+fn take_rest(line: &[u8], span: Range<usize>, place: usize, columns: &Columns, entry: &mut Entry) {
+    let (rest, start) = (&line[span.clone()], span.start);
+    entry.point(place, span);
+    for pair in pairs::of(rest).filter(|pair| !pair.key.is_empty() && &rest[pair.value.clone()] != b"-") {
+        match columns.place(&rest[pair.key.clone()]) {
+            None => columns.ask_for(&rest[pair.key.clone()], entry.offset + (start + pair.key.start) as u64),
+            Some(own) if columns.types[own].is_none() && entry.get(own).is_empty() => {
+                entry.point(own, start + pair.value.start..start + pair.value.end);
+            }
+            Some(_) => {}
+        }
+    }
+}
+
 #[inline]
 fn take_time(value: &[u8], start: usize, entry: &mut Entry) -> bool {
     // What is left over can only be a zone that has no known name.
@@ -313,12 +348,11 @@ fn take_time(value: &[u8], start: usize, entry: &mut Entry) -> bool {
     entry.stamp.is_some()
 }
 
-fn take_level(value: &[u8], entry: &mut Entry) -> bool {
+fn take_level(value: &[u8], entry: &mut Entry) {
     match level::of_field(value) {
         Some(level) => entry.set(LEVEL, level),
         None => entry.write(LEVEL, |text| text.extend(value.to_ascii_lowercase())),
     }
-    true
 }
 
 /// The text after the spaces, and the one mark, that part it from what came before.

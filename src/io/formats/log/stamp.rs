@@ -3,13 +3,8 @@
 //! Unlike a cell, a line does not say where its time ends. A time may also lack its year or its whole
 //! date, which [`super::dates`] then supplies.
 
-use crate::base::time::{NANOS_PER_DAY, ZoneName, calendar, iso};
+use crate::base::time::{Cursor, NANOS_PER_DAY, ZoneName, calendar, iso};
 
-#[rustfmt::skip]
-const MONTHS: [&str; 12] = [
-    "january", "february", "march", "april", "may", "june", "july", "august", "september", "october", "november", "december",
-];
-const WEEKDAYS: [&str; 7] = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
 /// A count of seconds is taken for a time from 2001 to 2099.
 const EPOCH_SECONDS: std::ops::Range<u64> = 1_000_000_000..4_102_444_800;
 
@@ -141,16 +136,12 @@ impl<'a> Scanner<'a> {
         self.0.get(1).is_some_and(u8::is_ascii_digit) && self.eat(marks).is_some()
     }
 
-    /// The place, from 1, of the name that comes next in full or as its first three letters.
-    fn name(&mut self, names: &[&str]) -> Option<u32> {
-        let mut ahead = *self;
-        let word = ahead.take_while(|byte| byte.is_ascii_alphabetic());
-        let is_meant = |name: &&str| {
-            word.eq_ignore_ascii_case(&name.as_bytes()[..3]) || word.eq_ignore_ascii_case(name.as_bytes())
-        };
-        let place = names.iter().position(is_meant)?;
-        *self = ahead;
-        Some(place as u32 + 1)
+    /// A month's name, in any language that dates are read in. Takes nothing if none comes next.
+    fn month(&mut self) -> Option<u32> {
+        let mut ahead = Cursor(self.0);
+        let month = ahead.month()?;
+        self.0 = ahead.0.strip_prefix(b".").filter(|rest| rest.starts_with(b"/")).unwrap_or(ahead.0);
+        Some(month)
     }
 
     /// A year that stands between the day and the time of day.
@@ -162,14 +153,23 @@ impl<'a> Scanner<'a> {
 
     #[inline]
     fn day(&mut self) -> Option<Day> {
-        if !self.0.first()?.is_ascii_digit() && self.name(&WEEKDAYS).is_some() {
-            self.take_while(|byte| b" ,".contains(&byte));
+        if !self.0.first()?.is_ascii_digit() {
+            let mut ahead = Cursor(self.0);
+            ahead.weekday();
+            self.0 = ahead.0;
         }
         if !self.0.first()?.is_ascii_digit() {
-            let month = self.name(&MONTHS)?;
+            let month = self.month()?;
             self.take_while(|byte| b" ./-".contains(&byte));
             let day = self.digits(1, 2)?;
-            return self.year_next().map_or(yearless(month, day), |year| known(year, month, day));
+            return match (self.year_next(), self.0) {
+                (Some(year), _) => known(year, month, day),
+                (None, [b'-', _, _, b' ', ..]) => {
+                    self.eat(b"-");
+                    known(2000 + self.digits(2, 2)?, month, day)
+                }
+                (None, _) => yearless(month, day),
+            };
         }
         let (first, digits) = self.number()?;
         match digits {
@@ -178,8 +178,7 @@ impl<'a> Scanner<'a> {
             4 if self.0.starts_with(b" ") => yearless(first / 100, first % 100),
             4 => {
                 let mark = self.eat(b"-/.:")?;
-                let month =
-                    if self.0.first()?.is_ascii_digit() { self.digits(1, 2) } else { self.name(&MONTHS) }?;
+                let month = if self.0.first()?.is_ascii_digit() { self.digits(1, 2) } else { self.month() }?;
                 self.eat(&[mark])?;
                 known(first, month, self.digits(1, 2)?)
             }
@@ -191,7 +190,7 @@ impl<'a> Scanner<'a> {
     /// The rest of a date that starts with a small number.
     fn day_after(&mut self, first: u32) -> Option<Day> {
         let mark = self.eat(b"-/. ")?;
-        if let Some(month) = self.name(&MONTHS) {
+        if let Some(month) = self.month() {
             return match self.year_next() {
                 Some(year) => known(year, month, first),
                 None if mark != b' ' && self.eat(&[mark]).is_some() => {
