@@ -4,6 +4,7 @@ Reads /proc, so it needs Linux. lnav is Debian's.
 """
 
 import argparse
+import itertools
 import os
 import pty
 import random
@@ -109,6 +110,8 @@ def screen_delays(windrow: str, folder: Path, rows: int) -> bool:
     is_met = True
     for steps in ["cumsum bytes by status; select time, path, cumsum_bytes", JOB]:
         path, written = folder / "live.log", 0
+        # A note moves the rows, and so draws the last burst's line again. That must not pass for this one's.
+        marks = itertools.cycle("JKQWXZ")
         path.write_bytes(b"".join(minutes(-1, 0)))
         with on_screen(windrow, "--follow", path, "--keep", "10m", "-c", steps) as (pid, screen):
             watch(screen, 60, b"following")
@@ -118,7 +121,7 @@ def screen_delays(windrow: str, folder: Path, rows: int) -> bool:
                     path.unlink()
                     path.write_bytes(b"".join(minutes(written, last := min(size, written + 20))))
                     written = last
-                    delay(screen, path, written, "QW"[written // 20 % 2] if written < size else "J")
+                    delay(screen, path, written, next(marks))
                     watch(screen, 0.1)
                 watch(screen, 0.5)
                 delays = []

@@ -14,6 +14,7 @@ use crate::base::error::{Error, Result, fail};
 use crate::base::job::Job;
 use crate::base::memory;
 use crate::base::words;
+use crate::engine::exec::stream::follow::on_kept_rows;
 use crate::engine::exec::{self, Context, Evaluator, Sources, Tracer};
 use crate::plan::{
     Aggregate, Analysis, Draws, Expr, Lineage, Made, Named, Node, Op, SortKey, Step, TimeWindow,
@@ -33,11 +34,13 @@ pub struct Inspector {
     pub(super) tracers: Vec<Tracer>,
     /// Between the step's output and the current table.
     rows: Route,
-    current: Column,
+    pub(super) current: Column,
     /// The current table's columns whose values fed this one.
     feeding: Vec<usize>,
     /// For a time window, the keys and then the bounds of each row of its output.
     pub(super) window_keys: Vec<Column>,
+    /// The table is followed and its oldest rows have gone, so `node` is the step on those that are kept.
+    pub(super) lacks_rows: bool,
     pub(super) context: Context,
 }
 
@@ -91,6 +94,12 @@ impl Inspector {
         if matches!(*stage.op, Op::Unbound(_)) {
             exec::verify(stage, &context)?;
         }
+        let retraced = on_kept_rows(stage, &context)?;
+        let route = match &retraced {
+            Some(retraced) => Route::between(&retraced.table, &stage.table, &context)?,
+            None => Route::default(),
+        };
+        let stage = retraced.as_ref().unwrap_or(stage);
         let (Some(step), Some((analysis, made))) =
             (stage.step(), made_by(stage, &origin.name).filter(|_| origin.draws != Draws::Row))
         else {
@@ -125,7 +134,7 @@ impl Inspector {
             );
             input = input.with_column(&matching.column, symbols.clone());
         }
-        let rows = Route::default().along(&lineage[origin.stage..], &context)?;
+        let rows = route.along(&lineage[origin.stage..], &context)?;
         let window_keys = if let Step::TimeWindow(window) = step {
             window_keys(window, output, &context)?
         } else {
@@ -143,6 +152,7 @@ impl Inspector {
             current,
             feeding,
             window_keys,
+            lacks_rows: retraced.is_some(),
             context,
         })
     }
@@ -185,8 +195,17 @@ impl Inspector {
     /// Where a row of the current table was in the step's output, if its cell is as the step left it.
     pub fn output_row(&self, row: u32) -> Result<u32> {
         let (made, command) = (self.rows.back(row), || words::excerpt(&self.stage().text));
-        if made == NO_ROW {
-            fail!("this row does not come from `{}`", command());
+        match (made, self.lacks_rows) {
+            (NO_ROW, true) => {
+                let error = Error::new(format!(
+                    "the rows that `{}` read for this cell are no longer kept",
+                    command()
+                ));
+                return Err(error.with_hint("its value is right; `reload` reads all the rows again"));
+            }
+            (NO_ROW, false) => fail!("this row does not come from `{}`", command()),
+            (_, true) => return Ok(made),
+            (_, false) => {}
         }
         let then = self.stage().table.column(&self.origin.name)?.take(&[made])?;
         let (then, now) = then.comparable(self.current.take(&[row])?)?;

@@ -93,9 +93,17 @@ impl Inspector {
             .iter()
             .flat_map(Expr::aggregates)
             .find_map(|aggregate| rule::of_timed(aggregate.function));
-        Ok(Narrative {
-            arithmetic,
-            rule: timed.into_iter().fold(rule, |rule, more| format!("{rule}, {more}")),
+        let rule = timed.into_iter().fold(rule, |rule, more| format!("{rule}, {more}"));
+        if !self.lacks_rows {
+            return Ok(Narrative { arithmetic, rule });
+        }
+        let whole = spelling::value(&self.current.take(&[row])?.scalar(0));
+        Ok(if whole == spelling::value(&value) {
+            Narrative { arithmetic, rule: format!("{rule}, among those that are kept") }
+        } else {
+            let arithmetic =
+                format!("{whole} counts rows that are no longer kept; the others give {arithmetic}");
+            Narrative { arithmetic, rule }
         })
     }
 }

@@ -11,7 +11,7 @@ use crate::base::error::Result;
 use crate::base::memory;
 use crate::engine::exec::{self, Context, Matches};
 use crate::plan::{Join, JoinKind, Lineage, Node, Op};
-use crate::table::{NO_ROW, RowMap};
+use crate::table::{NO_ROW, RowMap, Table};
 
 #[derive(Default)]
 pub struct Route {
@@ -50,6 +50,11 @@ pub fn own_rows(node: &Arc<Node>, context: &Context) -> Result<Option<Arc<Matche
 }
 
 impl Route {
+    /// From one table to another that has some of its rows.
+    pub fn between(earlier: &Table, later: &Table, context: &Context) -> Result<Self> {
+        Ok(Self { hops: vec![Hop::Ids(RowMap::new(earlier, later, &context.job)?)], ..Self::default() })
+    }
+
     /// Goes on from the first node of `lineage` to its last.
     pub fn along(mut self, lineage: &Lineage, context: &Context) -> Result<Self> {
         let Some((first, last)) = lineage.first().zip(lineage.last()) else { return Ok(self) };

@@ -132,6 +132,8 @@ impl Batch<'_> {
                 self.piped_data &= current.purpose != Purpose::Step;
                 match current.purpose {
                     Purpose::Step => self.last_table = Some(outcome),
+                    // The full screen is about to show it, with more rows than have been read so far.
+                    Purpose::Answer if on_screen && self.workspace.current_live().is_some() => {}
                     Purpose::Answer => self.out.print(&outcome, self.format, job)?,
                     Purpose::SetUp => {}
                 }
@@ -166,11 +168,11 @@ impl Batch<'_> {
             }
             Outcome::Unmet { ref message, .. } => {
                 // The verdict matters more than whether anyone reads the offenders.
-                let printed = self.out.print(&outcome, self.format, job);
-                printed
-                    .err()
-                    .filter(|error| error.kind != ErrorKind::ClosedPipe)
-                    .inspect(|error| self.report(error));
+                if let Err(error) = self.out.print(&outcome, self.format, job)
+                    && error.kind != ErrorKind::ClosedPipe
+                {
+                    self.report(&error);
+                }
                 self.report(&Error::new(message));
                 return Err(Stop::Unmet);
             }

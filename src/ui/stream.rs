@@ -10,7 +10,7 @@ use crate::base::job::Job;
 use crate::base::words;
 use crate::io::Format;
 use crate::lang::Statement;
-use crate::table::{Schema, Table};
+use crate::table::{Column, Schema, Table};
 use crate::workspace::{Outcome, Progress};
 
 struct Writer {
@@ -94,7 +94,7 @@ impl Batch<'_> {
             _ = self.write_rows(offender, writer, job);
         }
         _ = self.out.writer.flush();
-        let cell = |(name, column): (Arc<str>, crate::table::Column)| {
+        let cell = |(name, column): (Arc<str>, Column)| {
             Ok(format!("{name} = {}", words::excerpt(&column.read(0..1)?.scalar(0).to_string())))
         };
         let cells = offender.named_columns().take(8).map(cell).collect::<Result<Vec<_>>>()?;
@@ -134,10 +134,8 @@ impl Batch<'_> {
                 (spelled(rows)?, 0)
             }
         };
-        let start = skipped
-            .checked_sub(1)
-            .and_then(|last| memchr::memchr_iter(b'\n', &bytes).nth(last))
-            .map_or(0, |at| at + 1);
+        let line_starts = memchr::memchr_iter(b'\n', &bytes).map(|end| end + 1);
+        let start = line_starts.take(skipped).last().unwrap_or(0);
         Ok(self.out.writer.write_all(&bytes[start..])?)
     }
 }

@@ -8,7 +8,7 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::text::Line;
 use ratatui::widgets::Widget;
-use windrow::ui::explorer::{self, Effect, Explorer};
+use windrow::ui::explorer::{self, Effect, Explorer, Task};
 use windrow::ui::render::{self, Paint};
 use windrow::workspace::{Environment, Workspace};
 
@@ -101,6 +101,7 @@ fn history_tells_apart_rows_that_two_tables_numbered_alike() {
     let commands =
         "values (x) (1), (2) as kept; values (x) (7), (8), (9) as other; head 3 into kept; table kept";
     Screen::after(commands).press("[]").shows("3 rows added · 2 rows removed");
+    Screen::after("load sample sales; agg count() by region").press("[]").shows("16 rows became ");
 }
 
 /// The full screen as it opens on a large file, before the load has run.
@@ -305,18 +306,80 @@ fn the_manual_lists_the_keys() {
     assert!(include_str!("../../docs/keys.md").contains(&manual), "docs/keys.md should hold:\n{manual}");
 }
 
-/// `INSTA_UPDATE=always cargo test readme_picture` draws it again.
 #[test]
-fn the_readme_picture_is_what_the_screen_shows() {
-    let mut screen =
-        Screen::after("load sample sales; rolling avg amount 3 by region order date").sized(80, 23);
-    let screens = ["jjjjjj", "j", "j", "j", "j", "+", "+", "o"].map(|keys| screen.press(keys).lines());
-    let (svg, path) =
-        (picture::animated(&screens, 80), concat!(env!("CARGO_MANIFEST_DIR"), "/docs/frame.svg"));
-    if std::env::var("INSTA_UPDATE").is_ok_and(|update| update == "always") {
-        std::fs::write(path, &svg).unwrap();
+fn the_keys_of_a_plot_are_listed_over_it() {
+    let mut screen = Screen::after(MOVING);
+    let plot = screen.press("p+").text();
+    screen.press("?").shows("zoom in, out");
+    assert_eq!(screen.press("?").text(), plot);
+    assert_eq!(screen.press("?q").text(), plot);
+}
+
+/// The key that the table of keys calls `name`.
+fn named_key(name: &str) -> Event {
+    let code = match name {
+        "Enter" => KeyCode::Enter,
+        "Esc" => KeyCode::Esc,
+        "Tab" => KeyCode::Tab,
+        "Shift-Tab" => KeyCode::BackTab,
+        "Space" => KeyCode::Char(' '),
+        "↓" => KeyCode::Down,
+        "→" => KeyCode::Right,
+        "PgDn" => KeyCode::PageDown,
+        "PgUp" => KeyCode::PageUp,
+        "Home" => KeyCode::Home,
+        "End" => KeyCode::End,
+        "F1" => KeyCode::F(1),
+        _ => {
+            let control = name.strip_prefix("Ctrl-").map(|letter| char::from(letter.as_bytes()[0] - 64));
+            return key(control.unwrap_or_else(|| name.parse().unwrap()));
+        }
+    };
+    Event::Key(code.into())
+}
+
+/// Some events, the screen's size after them, and whether the task that is running then ends.
+pub type Move = (Vec<Event>, (u16, u16), bool);
+
+/// Any key that has an action, one that edits a line, the mouse, or one of `commands`.
+pub fn any_move(commands: &[&str]) -> impl Strategy<Value = Move> + use<> {
+    let keys =
+        explorer::key_names().map(named_key).chain("\n\n\n\x1b\x1bqj\x7f東\x01\x05\x0b\x17".chars().map(key));
+    let kinds = vec![
+        MouseEventKind::ScrollUp,
+        MouseEventKind::ScrollDown,
+        MouseEventKind::ScrollRight,
+        MouseEventKind::Down(MouseButton::Left),
+    ];
+    let mouse = |(kind, column, row)| {
+        vec![Event::Mouse(MouseEvent { kind, column, row, modifiers: KeyModifiers::NONE })]
+    };
+    let events = prop_oneof![
+        16 => prop::sample::select(Vec::from_iter(keys.map(|key| vec![key]))),
+        1 => (prop::sample::select(kinds), 0..100u16, 0..30u16).prop_map(mouse),
+        2 => prop::sample::select(Vec::from_iter(commands.iter().map(|command| Vec::from_iter(command.chars().map(key))))),
+    ];
+    (events, prop_oneof![(0..6u16, 0..6u16), (0..100u16, 0..30u16)], any::<bool>())
+}
+
+impl Screen {
+    /// Makes a move, which must draw no control character and meet no fault of our own.
+    #[track_caller]
+    pub fn make(&mut self, (events, size, finishes): &Move, running: &mut Option<Task>) {
+        self.size = *size;
+        events.iter().for_each(|event| self.explorer.handle(event));
+        *running = self.explorer.next_task().or(running.take());
+        if let Some(task) = running.take_if(|_| *finishes) {
+            let answer = task.run(&mut self.workspace);
+            assert!(!answer.as_ref().is_err_and(|error| error.message.contains("internal error")));
+            self.explorer.finish(answer);
+        }
+        let text = self.text();
+        assert!(
+            !text.replace('\n', "").contains(char::is_control) && !text.contains("internal error"),
+            "{text}"
+        );
     }
-    assert!(std::fs::read_to_string(path).unwrap() == svg, "docs/frame.svg is out of date");
 }
 
 proptest! {
@@ -327,26 +390,13 @@ proptest! {
         start in prop::sample::select(vec![
             "", MOVING, WINDOWED, "load sample sales; head 0; cumsum amount", "load sample readings; window time 10m every 5m by sensor",
             "values (\"東\x1b[2J\", n) ('\u{301}\x07', 1), ('👩‍🔬\n', null), (null, 1e300); lag n",
+            "load sample sales; select region, sum(amount) from sales where amount > 100 group by 1 order by 2",
         ]),
-        moves in prop::collection::vec((
-            prop_oneof![
-                8 => prop::sample::select("jjkhll\n\n\x1b\x1b\t\x7f↑←gG0$#/nNoect+-<>{}:sSf!uU[]FdpPvyxXEiabwz()q?東 \x02\x03\x04\x06\x15\x17".chars().map(String::from).collect::<Vec<_>>()),
-                1 => prop::sample::select([":head 1\n", ":history\n", ":plot heat by region, date\n", ":plot scatter amount\n", ":help lag\n", ":load sample clicks\n", ":reverse", ":2\n"].map(String::from).to_vec()),
-            ],
-            prop_oneof![(0..6u16, 0..6u16), (0..100u16, 0..30u16)],
-            any::<bool>(),
-        ), 0..50),
+        moves in prop::collection::vec(any_move(&[
+            ":head 1\n", ":history\n", ":plot heat by region, date\n", ":plot scatter amount\n", ":help lag\n", ":load sample clicks\n", ":reverse", ":2\n",
+        ]), 0..50),
     ) {
-        let mut screen = Screen::after(start);
-        let mut running = None;
-        for (keys, size, finishes) in moves {
-            screen.size = size;
-            keys.chars().for_each(|character| screen.explorer.handle(&key(character)));
-            running = screen.explorer.next_task().or(running);
-            if let Some(task) = running.take_if(|_| finishes) {
-                screen.explorer.finish(task.run(&mut screen.workspace));
-            }
-            prop_assert!(!screen.text().replace('\n', "").contains(char::is_control));
-        }
+        let (mut screen, mut running) = (Screen::after(start), None);
+        moves.iter().for_each(|step| screen.make(step, &mut running));
     }
 }

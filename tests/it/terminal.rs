@@ -4,7 +4,7 @@
 use std::io::{Read, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::sync::mpsc::{self, Receiver};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use portable_pty::{Child, CommandBuilder, MasterPty, PtySize, native_pty_system};
 use tempfile::TempDir;
@@ -55,10 +55,11 @@ impl Session {
 
     #[track_caller]
     fn until(&mut self, what: &str, holds: impl Fn(&vt100::Screen) -> bool) -> &mut Self {
+        let began = Instant::now();
         while !holds(self.screen.screen()) {
             match self.output.recv_timeout(PATIENCE) {
-                Ok(bytes) => self.screen.process(&bytes),
-                Err(_) => panic!("waited for {what} on\n{}", self.screen.screen().contents()),
+                Ok(bytes) if began.elapsed() < 2 * PATIENCE => self.screen.process(&bytes),
+                _ => panic!("waited for {what} on\n{}", self.screen.screen().contents()),
             }
         }
         self
@@ -375,4 +376,21 @@ fn ctrl_c_in_a_batch_run_writes_the_open_window() {
     let mut session =
         Session::start(&format!("{lines}; $W --follow a.log --format csv -c 'window 1m agg count()'"));
     session.sees("10:01:00,1").press("\x03").sees("10:06:00,1").sees("status 0");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn every_key_on_a_live_screen_is_safe_under_a_memory_cap() {
+    // More than a quarter of the limit, from a pipe that then stays open for as long as the terminal does.
+    let lines = format!("(seq -f '{LOG_LINE} %0900.0f' 60000; while [ -t 2 ]; do sleep 0.1; done)");
+    let steps = "let n = length(message); cumsum n";
+    let mut session =
+        Session::start(&format!("{}; {lines} | $W --follow - -c '{steps}'", crate::memory::CAP));
+    session.sees("oldest dropped");
+    for key in windrow::ui::explorer::key_names().filter(|key| key.len() == 1 && *key != "q").chain(["\r"]) {
+        // Ctrl-U empties any line that the key has opened, and Backspace closes that.
+        session.press(key).press("\x15\x7f");
+    }
+    session.press("\x1b[27u\x1b[27u\x1b[27u:values (n) (41); let n = n * 1001\r").sees("41041");
+    session.signal(nix::sys::signal::Signal::SIGTERM).is_restored();
 }

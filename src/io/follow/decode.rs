@@ -1,53 +1,20 @@
-//! From a stream's bytes to batches of rows that all have one schema.
+//! From a stream's records to batches of rows that all have one schema.
 //!
 //! A column takes its type from its first values, and widens as later ones need. Rows that were written
 //! cannot be read again, so a value that no wider type holds is null, and is counted.
 
-use std::path::PathBuf;
-
-use super::framing::{self, Found, Framing};
+use super::cutter::{Cutter, Flush, Piece, own_time};
+use super::framing::Framing;
 use super::troubles::{Kind, Troubles};
 use crate::base::error::{ErrorKind, Result};
 use crate::base::job::Job;
-use crate::base::time::{NANOS_PER_SECOND, Precision, Zone};
-use crate::base::words;
+use crate::base::time::{Precision, Zone};
 use crate::io::formats::csv;
-use crate::io::formats::log::{HEAD_BYTES, lines};
+use crate::io::formats::log::lines;
 use crate::io::input::{Anchor, Input};
-use crate::io::report::Draft;
-use crate::io::scan::{Needs, Scan};
-use crate::io::{Compression, Conversion, Format, LoadOptions, LogFormat, Syntax, chunks, convert, read};
+use crate::io::scan::Needs;
+use crate::io::{Compression, Conversion, LoadOptions, LogFormat, Syntax, convert, read};
 use crate::table::{Array, Scalar, Schema, Table, Type, Widening};
-
-pub const LONGEST_LINE: usize = 16 << 20;
-/// A log's last entry waits this long for more lines of its own, and a stream's first lines for those after them.
-const PATIENCE: i128 = NANOS_PER_SECOND / 20;
-
-/// How much of what waits is to be read.
-#[derive(Clone, Copy, PartialEq, PartialOrd)]
-pub enum Flush {
-    Ready,
-    /// Every line that has its end.
-    Lines,
-    All,
-}
-
-/// One stream's bytes that are not rows yet.
-pub struct Cutter {
-    path: PathBuf,
-    pending: Vec<u8>,
-    /// When the last bytes came, and when the first of those that wait did.
-    grew: i128,
-    since: i128,
-    /// The rest of a line that is too long is being passed over.
-    is_skipping: bool,
-    long_lines: usize,
-    reading: Option<(Framing, LoadOptions)>,
-    earlier: Option<framing::Table>,
-    /// The log's format in the file before this one, and what dates its next lines.
-    format: Option<Syntax>,
-    anchor: Option<Anchor>,
-}
 
 pub struct Decoder {
     options: LoadOptions,
@@ -59,94 +26,6 @@ pub struct Decoder {
     pub needs: Needs,
 }
 
-impl Cutter {
-    pub fn new(path: PathBuf) -> Self {
-        let (pending, reading, earlier, format, anchor) = Default::default();
-        Self {
-            path,
-            pending,
-            grew: 0,
-            since: 0,
-            is_skipping: false,
-            long_lines: 0,
-            reading,
-            earlier,
-            format,
-            anchor,
-        }
-    }
-
-    pub fn name(&self) -> String {
-        self.path.file_name().unwrap_or_default().to_string_lossy().into()
-    }
-
-    /// Goes on from the stream that had its name.
-    pub fn inherit(&mut self, other: &Self) {
-        (self.earlier, self.format, self.anchor) = (other.earlier.clone(), other.format, other.anchor);
-        match &other.reading {
-            Some((Framing::Table(table), _)) => self.earlier = Some(table.clone()),
-            Some((Framing::Log { .. }, options)) => self.format = options.format,
-            Some((Framing::Json, _)) | None => {}
-        }
-    }
-
-    /// Only all of a log that is there already can say in which year it starts.
-    pub fn learn_start(&mut self, input: Input, options: &LoadOptions, zone: &Zone, job: &Job) {
-        let first = LoadOptions { limit: Some(HEAD_BYTES / 256), ..options.clone() };
-        if read::identified(&input, &self.path, options).is_ok_and(|(format, _)| format == Format::Log)
-            && let Ok((draft, ..)) =
-                read::read(input, &self.path, &first, zone, Scan::default(), &job.muted())
-        {
-            self.anchor = own_time(&draft, |times| (0..times.len()).find(|row| times.is_valid(*row)))
-                .map(Anchor::After);
-        }
-    }
-
-    pub fn push(&mut self, mut bytes: &[u8], now: i128) {
-        if bytes.is_empty() {
-            return;
-        }
-        self.grew = now;
-        self.since = if self.is_waiting() { self.since } else { now };
-        if self.is_skipping {
-            let Some(end) = memchr::memchr(b'\n', bytes) else { return };
-            (bytes, self.is_skipping) = (&bytes[end..], false);
-        }
-        // A file that is emptied under its writer has a run of zeros.
-        match memchr::memchr(0, bytes) {
-            Some(_) => self.pending.extend(bytes.iter().filter(|byte| **byte != 0)),
-            None => self.pending.extend_from_slice(bytes),
-        }
-        if self.pending.len() > LONGEST_LINE {
-            let start = memchr::memrchr2(b'\n', b'\r', &self.pending).map_or(0, |at| at + 1);
-            if self.pending.len() - start > LONGEST_LINE {
-                self.pending.truncate(start + LONGEST_LINE);
-                self.is_skipping = true;
-                self.long_lines += 1;
-            }
-        }
-    }
-
-    /// Whether some whole line is held back for a moment.
-    pub fn is_waiting(&self) -> bool {
-        matches!(self.reading, Some((Framing::Log { .. }, _)) | None)
-            && memchr::memchr(b'\n', &self.pending[..self.pending.len().min(HEAD_BYTES)]).is_some()
-    }
-
-    /// The start of a last line that has no end.
-    pub fn torn(&self) -> Option<String> {
-        let start = String::from_utf8_lossy(&self.pending[..self.pending.len().min(400)]);
-        Some(words::excerpt(start.trim())).filter(|text| !text.is_empty())
-    }
-}
-
-/// The clock's reading in the row of a log's `time` that `pick` chooses.
-fn own_time(draft: &Draft, pick: impl Fn(&Array) -> Option<usize>) -> Option<i128> {
-    let times = draft.arrays.first().filter(|times| matches!(times.ty(), Type::Timestamp(..)))?;
-    let row = pick(times)?;
-    Some(times.slice(row..row + 1).to_i128()[0] * times.ty().tick_nanos()?)
-}
-
 impl Decoder {
     pub fn new(options: LoadOptions, zone: Zone) -> Self {
         let (widening, troubles) = Default::default();
@@ -156,26 +35,13 @@ impl Decoder {
     /// The rows of the records that are ready.
     pub fn take(&mut self, cutter: &mut Cutter, flush: Flush, now: i128, job: &Job) -> Result<Vec<Table>> {
         self.troubles.add(Kind::LongLines, std::mem::take(&mut cutter.long_lines), None, job);
-        if cutter.pending.is_empty() || cutter.is_skipping && flush == Flush::Ready && !cutter.is_waiting() {
+        let piece = cutter
+            .cut(&self.options, flush, now)
+            .map_err(|error| error.within(format!("cannot follow {}", cutter.name())))?;
+        let (Some(Piece { records, is_first }), Some((framing, _))) = (piece, &mut cutter.reading) else {
             return Ok(Vec::new());
-        }
-        if flush == Flush::All && !cutter.pending.ends_with(b"\n") {
-            cutter.pending.push(b'\n');
-        }
-        let is_quiet = flush > Flush::Ready || !(0..PATIENCE).contains(&(now - cutter.grew));
-        let name = cutter.name();
-        let is_new = self
-            .frame(cutter, flush, is_quiet || now - cutter.since >= 2 * PATIENCE)
-            .map_err(|error| error.within(format!("cannot follow {name}")))?;
-        let Some((framing, _)) = &mut cutter.reading else { return Ok(Vec::new()) };
-        let end =
-            if flush == Flush::All { cutter.pending.len() } else { framing.whole(&cutter.pending, is_quiet) };
-        if end == 0 && !is_new {
-            return Ok(Vec::new());
-        }
-        let rest = cutter.pending.split_off(end);
-        let (records, mut bad_bytes) = (std::mem::replace(&mut cutter.pending, rest), 0);
-        cutter.since = now;
+        };
+        let mut bad_bytes = 0;
         let is_repaired = !matches!(framing, Framing::Log { .. }) && self.options.encoding.is_none();
         let records =
             if is_repaired { lines::repaired(&records, &mut bad_bytes) } else { (&records[..]).into() };
@@ -184,51 +50,11 @@ impl Decoder {
             framing.framed(&records, |line| self.troubles.add(Kind::LeftOut, 1, Some(line), job));
         let mut batches = Vec::new();
         if !records.trim_ascii().is_empty()
-            || is_new && matches!(framing, Framing::Table(_)) && flush == Flush::All
+            || is_first && matches!(framing, Framing::Table(_)) && flush == Flush::All
         {
             self.read_all(cutter, (&header, &records), now, &mut batches, job)?;
         }
         Ok(batches)
-    }
-
-    /// Finds out how the stream is laid out, if that is not known. Says whether it now has.
-    fn frame(&mut self, cutter: &mut Cutter, flush: Flush, has_waited: bool) -> Result<bool> {
-        // Lines of no known format may only be what a program prints before its log begins.
-        let lines = Some(Syntax::Log(LogFormat::lines()));
-        let is_unsure = self.options.format.is_none()
-            && cutter.reading.as_ref().is_some_and(|(_, options)| options.format == lines);
-        let Some(end) = chunks::last_line_end(&cutter.pending) else { return Ok(false) };
-        if cutter.reading.is_some() && !is_unsure || !has_waited && end < HEAD_BYTES {
-            return Ok(false);
-        }
-        let mark = if cutter.pending.starts_with("\u{feff}".as_bytes()) { 3 } else { 0 };
-        let options = LoadOptions { skip: self.options.skip.filter(|_| !is_unsure), ..self.options.clone() };
-        let head = match &options.encoding {
-            Some(encoding) => Input::memory(cutter.pending[mark..end].to_vec())
-                .prepared(Some(encoding))?
-                .text_head(HEAD_BYTES * 2)?,
-            None => cutter.pending[mark..end].to_vec(),
-        };
-        let found = Framing::of(&head, &cutter.path, &options, cutter.earlier.as_ref(), flush == Flush::All)?;
-        let Some(Found { framing, mut options, start }) = found else { return Ok(false) };
-        if is_unsure && matches!(framing, Framing::Table(_)) {
-            return Ok(false);
-        }
-        let framing = match cutter.format.filter(|_| options.format == lines) {
-            Some(format) => {
-                options.format = Some(format);
-                Framing::Log { entries: crate::io::formats::log::Entries::new(&options)?, header: Vec::new() }
-            }
-            None => framing,
-        };
-        // The head may have been decoded, so its lines are counted and not its bytes.
-        let skipped = memchr::memchr_iter(b'\n', &head[..start]).count().checked_sub(1);
-        let start = skipped
-            .and_then(|lines| memchr::memchr_iter(b'\n', &cutter.pending).nth(lines))
-            .map_or(mark, |at| at + 1);
-        cutter.pending.drain(..start);
-        cutter.reading = Some((framing, options));
-        Ok(true)
     }
 
     /// Reads records, by halves if that fails, so that only the lines at fault are left out.

@@ -8,7 +8,8 @@ use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use super::decode::{Cutter, Decoder, Flush};
+use super::cutter::{Cutter, Flush};
+use super::decode::Decoder;
 use super::{Batch, PIECE_BYTES, Poll};
 use crate::base::error::{Error, Result, fail};
 use crate::base::job::Job;
@@ -21,6 +22,8 @@ use crate::io::{Compression, LoadOptions, files, rotation};
 const RESCAN: i128 = NANOS_PER_SECOND / 10;
 /// A file that has lost its name is read until it has been quiet for this long, since its writer may be slow to notice.
 const LINGER: i128 = 30 * NANOS_PER_SECOND;
+/// After a second of that, it is looked at only this often.
+const LINGERING_POLL: i128 = NANOS_PER_SECOND / 4;
 const MOST_FILES: usize = 900;
 /// This many of the bytes last read are looked at again, to tell a file that was emptied and has grown back.
 const REMEMBERED: usize = 256;
@@ -47,6 +50,7 @@ struct Followed {
     backlog: Option<u64>,
     /// When it last grew, if it has lost its name.
     nameless: Option<i128>,
+    polled: i128,
     cutter: Cutter,
 }
 
@@ -113,10 +117,8 @@ impl Files {
         let found =
             Vec::from_iter(paths.iter().filter_map(|path| Some((path, identity(&path.metadata().ok()?)))));
         for followed in &mut self.files {
-            match found.contains(&(&followed.path, followed.identity)) {
-                true => followed.nameless = None,
-                false => _ = followed.nameless.get_or_insert(now),
-            }
+            let has_name = found.contains(&(&followed.path, followed.identity));
+            followed.nameless = if has_name { None } else { followed.nameless.or(Some(now)) };
         }
         let mut names = paths.clone();
         names.extend(self.files.iter().map(|followed| followed.path.clone()));
@@ -158,6 +160,14 @@ impl Files {
         for index in 0..self.files.len() {
             let (earlier, later) = self.files.split_at_mut(index + 1);
             let followed = &mut earlier[index];
+            let is_lingering = followed.nameless.is_some_and(|since| now - since > NANOS_PER_SECOND);
+            if is_lingering
+                && followed.backlog.is_none()
+                && (0..LINGERING_POLL).contains(&(now - followed.polled))
+            {
+                continue;
+            }
+            followed.polled = now;
             let is_replaced = || {
                 later.iter().any(|next| {
                     next.path == followed.path && next.file.metadata().is_ok_and(|about| about.len() > 0)
@@ -235,6 +245,7 @@ impl Followed {
             modified: about.modified().ok(),
             backlog: None,
             nameless: None,
+            polled: 0,
             cutter: Cutter::new(path.into()),
         })
     }
@@ -255,7 +266,9 @@ impl Followed {
     fn start_again(&mut self) {
         let mut cutter = Cutter::new(self.path.clone());
         cutter.inherit(&self.cutter);
-        (self.position, self.backlog, self.cutter) = (0, None, cutter);
+        self.cutter = cutter;
+        self.position = 0;
+        self.backlog = None;
         self.last_bytes.clear();
     }
 

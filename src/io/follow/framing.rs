@@ -67,9 +67,10 @@ impl Framing {
         earlier: Option<&Table>,
         is_no_more: bool,
     ) -> Result<Option<Found>> {
-        let head = &head[..chunks::last_line_end(&head[..head.len().min(log::HEAD_BYTES)])
-            .filter(|_| head.len() > log::HEAD_BYTES)
-            .unwrap_or(head.len())];
+        let head = match head.get(..log::HEAD_BYTES).and_then(chunks::last_line_end) {
+            Some(end) => &head[..end],
+            None => head,
+        };
         let input = Input::memory(head.to_vec());
         let start = log::start(&input, options)? as usize;
         let count = lines::spans(&head[start..]).count();
@@ -131,7 +132,7 @@ impl Framing {
     pub fn whole(&self, text: &[u8], is_quiet: bool) -> usize {
         let lines = chunks::last_line_end(text).unwrap_or(0);
         match self {
-            Self::Log { entries, .. } if !is_quiet && text.len() < super::decode::LONGEST_LINE => {
+            Self::Log { entries, .. } if !is_quiet && text.len() < super::cutter::LONGEST_LINE => {
                 entries.whole(text)
             }
             Self::Table(Table { separator: Some(separator), .. }) => {
@@ -240,8 +241,8 @@ impl Table {
             || spans.iter().all(|line| words(&head[line.clone()]).count() == 1)
                 && spans.iter().any(|line| look(&head[line.clone()]) > Look::Text)
         {
-            let numbered = || (0..top.columns).map(crate::io::names::numbered).collect();
-            let names = top.names.unwrap_or_else(numbered);
+            let names = top.names.or_else(|| log::csvlog_names(&head[top.body..], top.columns));
+            let names = names.unwrap_or_else(|| (0..top.columns).map(crate::io::names::numbered).collect());
             return Ok(Some((Self::new(&names, Some(top.separator), &head[..top.body]), top.body)));
         }
         // As `vmstat` prints: a line of names, and under it as many values, most of them numbers.

@@ -3,6 +3,7 @@
 //! The bytes are cut into whole records, and each piece goes through the reader of its format as a small
 //! file would. Nothing here waits: the caller asks again when it likes, and says what time it is.
 
+mod cutter;
 mod decode;
 mod files;
 mod framing;
@@ -11,7 +12,8 @@ mod troubles;
 
 use std::path::PathBuf;
 
-use self::decode::{Cutter, Decoder, Flush};
+use self::cutter::{Cutter, Flush};
+use self::decode::Decoder;
 use self::files::Files;
 use self::pipe::Pipe;
 use super::{Compression, Format, LoadOptions, Source, samples};

@@ -29,7 +29,7 @@ impl Kind {
             Self::LongLines => format!(
                 "{} longer than {}, and cut there",
                 words::count_with(count, "line", "is", "are"),
-                words::bytes(super::decode::LONGEST_LINE as u128)
+                words::bytes(super::cutter::LONGEST_LINE as u128)
             ),
             Self::Misfits => {
                 format!("{} kept only as `message`", words::count_with(count, "line", "is", "are"))

@@ -16,7 +16,7 @@ use crate::base::error::{Error, Result};
 use crate::io::Source;
 use crate::lang::{self, Statement};
 use crate::ui::batch::{Batch, Sink, Stop};
-use crate::ui::render::Terminal;
+use crate::ui::render::{Paint, Terminal};
 use crate::ui::{explorer, repl};
 use crate::workspace::{self, Environment, Line, Workspace};
 
@@ -55,11 +55,8 @@ pub fn run(
         Err(message) => {
             let (sink, status) = if message.use_stderr() { (err, USAGE) } else { (out, 0) };
             let text = message.render();
-            let text = if sink.terminal.paint == crate::ui::render::Paint::Plain {
-                text.to_string()
-            } else {
-                text.ansi().to_string()
-            };
+            let text =
+                if sink.terminal.paint == Paint::Plain { text.to_string() } else { text.ansi().to_string() };
             let _ = sink.writer.write_all(text.as_bytes()).and_then(|()| sink.writer.flush());
             return status;
         }
@@ -106,12 +103,8 @@ fn is_dash(path: &Path) -> bool {
 
 fn session(arguments: &Arguments, matches: &ArgMatches, input: Input, batch: &mut Batch) -> Result<(), Stop> {
     if let Some(text) = documentation(arguments).map_err(Error::from)? {
-        return Ok(batch
-            .out
-            .writer
-            .write_all(&text)
-            .and_then(|()| batch.out.writer.flush())
-            .map_err(Error::from)?);
+        batch.out.writer.write_all(&text).map_err(Error::from)?;
+        return Ok(batch.out.writer.flush().map_err(Error::from)?);
     }
     let has_commands = !arguments.commands.is_empty() || !arguments.scripts.is_empty();
     let spare_pipe =
@@ -170,6 +163,16 @@ fn session(arguments: &Arguments, matches: &ArgMatches, input: Input, batch: &mu
     }
     let opens_view = arguments.view || follow.is_some();
     let opens_prompt = on_screen && !has_commands && !pipe_is_script && follow.is_none();
+    run_and_open(script, opens_view, opens_prompt, batch)
+}
+
+/// Runs the script, and then opens the full screen or the prompt, or else prints the table that it left.
+fn run_and_open(
+    mut script: Vec<Line>,
+    opens_view: bool,
+    opens_prompt: bool,
+    batch: &mut Batch,
+) -> Result<(), Stop> {
     let is_seen = opens_prompt || opens_view;
     // Large files show their first rows while the rest is loaded.
     let glimpse = batch.workspace.glimpse(if is_seen { &script } else { &[] });

@@ -1,5 +1,6 @@
-//! What each action does. One that changes the table issues an ordinary statement.
+//! What each action does.
 
+use super::changing::filter;
 use super::content::{Content, Kind};
 use super::keys::Action;
 use super::page::{Page, Subject};
@@ -7,16 +8,14 @@ use super::prompt::{Asking, Prompt};
 use super::sheet::Order;
 use super::state::{Effect, Explorer, Trial};
 use super::tasks::Answer;
-use super::{knobs, narrowing};
 use crate::base::error::{Error, Result, fail};
 use crate::base::words;
 use crate::engine::exec;
 use crate::insight::{self, Start};
-use crate::lang::{self, Look, Plot};
+use crate::lang::{self, Look};
 use crate::plan::{Expr, Named};
 use crate::table::{Scalar, Type};
 use crate::ui::render::cells::WIDEST;
-use crate::ui::render::listing::Listing;
 
 /// Cells that one key adds to a column or takes from it.
 const WIDTH_STEP: isize = 4;
@@ -60,7 +59,7 @@ impl Explorer {
         if self.page.is_some()
             && (may_leave || !turning || self.page.as_ref().and_then(Page::timeline).is_none())
         {
-            self.page = None;
+            self.close_page();
         } else if self.sheets.len() > 1 {
             self.page = self.sheet_mut().opened_from.take();
             self.close_to(self.sheets.len() - 1);
@@ -72,6 +71,13 @@ impl Explorer {
             self.effects.push(Effect::Leave);
         } else {
             self.pattern = None;
+        }
+    }
+
+    /// The list of keys gives way to the page that it was opened from.
+    fn close_page(&mut self) {
+        if let Some(Page { subject: Subject::Keys(under), .. }) = self.page.take() {
+            self.page = under.map(|page| *page);
         }
     }
 
@@ -90,9 +96,9 @@ impl Explorer {
             }
             (Action::Turn(knob, up), Some(_)) => self.turn(knob, up)?,
             (Action::Open, Some(_)) if self.trial.is_some() => self.keep_trial()?,
-            (Action::Open | Action::Timeline | Action::WholeCell, _) => self.page = None,
-            (Action::Help, _) if matches!(self.page, Some(Page { subject: Subject::Keys, .. })) => {
-                self.page = None
+            (Action::Open | Action::Timeline | Action::WholeCell, _) => self.close_page(),
+            (Action::Help, _) if matches!(self.page, Some(Page { subject: Subject::Keys(_), .. })) => {
+                self.close_page()
             }
             (Action::Help | Action::Command, _) => self.act_on_sheet(action)?,
             (Action::Copy, _) => {
@@ -133,7 +139,7 @@ impl Explorer {
                     self.sheet_mut().set_width(width.clamp(3, WIDEST));
                 }
             }
-            Action::Help => self.page = Some(Page::new(Subject::Keys)),
+            Action::Help => self.page = Some(Page::new(Subject::Keys(self.page.take().map(Box::new)))),
             Action::GoToRow => self.prompt = Some(Prompt::new(Asking::Row)),
             Action::Search => self.prompt = Some(Prompt::new(Asking::Search)),
             Action::Command => {
@@ -166,26 +172,10 @@ impl Explorer {
             Action::Undo if let Some(content) = sheet.earlier.pop() => self.show_on_top(content),
             Action::Undo => self.issue_here("undo")?,
             Action::Redo => self.issue_here("redo")?,
-            Action::Frequencies | Action::Describe => self.summarize(action == Action::Frequencies)?,
-            Action::Plot | Action::Histogram => {
-                let column = self.column()?;
-                let name = lang::quote_name(&column.name);
-                match (&column.expr.ty, action) {
-                    (Type::Text | Type::Bool, _) => {
-                        self.plot(Plot::Bars { y: None, label: Some(column) }, format!("plot bar by {name}"))
-                    }
-                    (ty, Action::Plot) if !ty.is_time() => {
-                        let by = self.partition_key();
-                        let key: String =
-                            by.iter().map(|key| format!(" by {}", lang::quote_name(&key.name))).collect();
-                        self.plot(
-                            Plot::Lines { y: vec![column], over: None, by },
-                            format!("plot {name}{key}"),
-                        );
-                    }
-                    _ => self.plot(Plot::Histogram { x: column, bins: None }, format!("plot hist {name}")),
-                }
-            }
+            Action::Frequencies => self.count_values()?,
+            Action::Describe => self.describe()?,
+            Action::Plot => self.plot_column(false)?,
+            Action::Histogram => self.plot_column(true)?,
             Action::Bars => match (self.column()?.expr.ty, self.sheet().column()) {
                 (ty, Some(column)) if ty.is_number() || matches!(ty, Type::Duration(_)) => {
                     self.sheet_mut().toggle_bars(column)
@@ -196,18 +186,16 @@ impl Explorer {
                 fail!("w writes the plot that is open: press p first, or type `:save PATH` for the table")
             }
             Action::WholeCell => self.show_cell()?,
-            Action::Copy => self.copy(
-                Some(self.value()?)
-                    .filter(|value| !value.is_null())
-                    .map(|value| value.to_string())
-                    .unwrap_or_default(),
-            ),
+            Action::Copy => {
+                let value = self.value()?;
+                self.copy(if value.is_null() { String::new() } else { value.to_string() });
+            }
             _ => {}
         }
         Ok(())
     }
 
-    fn column(&self) -> Result<Named> {
+    pub(super) fn column(&self) -> Result<Named> {
         let Some(index) = self.sheet().column() else { fail!("there is no table yet") };
         let field = &self.sheet().content.table().schema().fields()[index];
         Ok(Named { name: field.name.to_string(), expr: Expr::column(&*field.name, field.ty.clone()) })
@@ -215,15 +203,6 @@ impl Explorer {
 
     fn value(&self) -> Result<Scalar> {
         self.sheet().value()?.ok_or_else(|| Error::new("there are no rows"))
-    }
-
-    /// The key of the window that made the cursor's column, so that a plot has a line a partition.
-    fn partition_key(&self) -> Option<Named> {
-        let content = &self.sheet().content;
-        let origin = content.origins.get(self.sheet().column()?)?;
-        let name = insight::partition_key(&content.lineage[origin.stage], &origin.name)?;
-        let ty = content.table().schema().type_of(name)?;
-        Some(Named { name: name.into(), expr: Expr::column(name, ty.clone()) })
     }
 
     fn copy(&mut self, text: String) {
@@ -256,7 +235,7 @@ impl Explorer {
     }
 
     fn compare(&mut self) {
-        self.repeat(Look::Compare(None));
+        self.repeat(Some(Look::Compare(None)));
         let content = self.sheet().content.clone();
         self.ask("compare", move |workspace, job| {
             let comparison = insight::look(&Look::Compare(None), &content.lineage, &workspace.context(job))?;
@@ -264,21 +243,25 @@ impl Explorer {
         });
     }
 
-    fn summarize(&mut self, frequencies: bool) -> Result<()> {
-        let (column, table) = (self.column()?, self.sheet().content.table().clone());
-        let title =
-            if frequencies { format!("freq {}", lang::quote_name(&column.name)) } else { "describe".into() };
-        self.repeat(if frequencies { Look::Freq(vec![column.clone()]) } else { Look::Describe });
+    fn count_values(&mut self) -> Result<()> {
+        let (keys, table) = (vec![self.column()?], self.sheet().content.table().clone());
+        let title = format!("freq {}", lang::quote_name(&keys[0].name));
+        self.repeat(Some(Look::Freq(keys.clone())));
         self.ask(&title.clone(), move |workspace, job| {
-            let context = workspace.context(job);
-            let (kind, report) = match frequencies {
-                true => (
-                    Kind::Frequencies(column.name.as_str().into()),
-                    exec::look::freq(&table, std::slice::from_ref(&column), &context)?,
-                ),
-                false => (Kind::Other, exec::look::describe(&table, &context)?),
-            };
-            Ok(Answer::Sheet(Content::new(kind, title.clone(), Listing::plain(report), Vec::new())))
+            Content::frequencies(&title, &table, &keys, &workspace.context(job)).map(Answer::Sheet)
+        });
+        Ok(())
+    }
+
+    fn describe(&mut self) -> Result<()> {
+        self.column()?;
+        let table = self.sheet().content.table().clone();
+        self.repeat(Some(Look::Describe));
+        self.ask("describe", move |workspace, job| {
+            Ok(Answer::Sheet(Content::report(
+                "describe",
+                exec::look::describe(&table, &workspace.context(job))?,
+            )))
         });
         Ok(())
     }
@@ -302,98 +285,5 @@ impl Explorer {
             Ok(Answer::Found(line, place))
         });
         Ok(())
-    }
-
-    /// Closes whatever lies over the current version.
-    pub(super) fn uncover(&mut self) {
-        self.page = None;
-        self.close_to(1);
-        if self.trial.is_some() {
-            self.drop_trial();
-        }
-    }
-
-    /// Fails while turned knobs wait to be kept or dropped.
-    fn undecided(&self) -> Result<()> {
-        match self.trial {
-            Some(Trial::Knobs(..)) => fail!("first keep the turned window with Enter, or drop it with Esc"),
-            _ => Ok(()),
-        }
-    }
-
-    /// Fails unless the table's own sheet is on top.
-    fn on_table(&self) -> Result<()> {
-        match self.sheets.len() {
-            1 => Ok(()),
-            _ => fail!("that key acts on the table itself: go back to it with q"),
-        }
-    }
-
-    /// Issues a statement that was made from what is on the screen.
-    fn issue_here(&mut self, text: &str) -> Result<()> {
-        if let Some(statement) =
-            lang::parse(text)?.pop().filter(|last| self.sheets.len() > 1 && narrowing::narrows(last))
-        {
-            self.narrow(statement);
-            return Ok(());
-        }
-        self.on_table()?;
-        self.undecided()?;
-        if self.listed_step().is_some() && self.trial.is_some() {
-            fail!("that key acts on the table itself: close the list of steps with q");
-        } else if self.trial.is_some() {
-            fail!("this is an earlier version: restore it with Enter, or leave it with Esc");
-        }
-        self.say(words::excerpt(text));
-        self.issue(text)
-    }
-
-    /// Fails unless the current version is at rest, and so can be the start of a trial.
-    pub(super) fn at_rest(&self) -> Result<()> {
-        match self.is_changing() {
-            true => fail!("a command is still running: wait for it, or stop it with Esc"),
-            false => self.on_table(),
-        }
-    }
-
-    fn scrub(&mut self, later: bool) -> Result<()> {
-        self.at_rest()?;
-        self.undecided()?;
-        self.chosen_step = None;
-        let Some(newest) = self.present.moments.len().checked_sub(1) else { fail!("there is no table yet") };
-        let from = if let Some(Trial::Version(place)) = self.trial { place } else { newest };
-        self.trial = Some(Trial::Version(from.saturating_add_signed(signed(later, 1)).min(newest)));
-        Ok(())
-    }
-
-    /// Makes what is being tried the table's next version. It stays in sight until that is done.
-    fn keep_trial(&mut self) -> Result<()> {
-        match self.trial.take() {
-            Some(Trial::Knobs(place, text)) if text != self.present.content.lineage[place].text => {
-                self.issue(&knobs::edit_of(place, &text))?
-            }
-            Some(Trial::Version(place))
-                if self.present.moments.get(place).is_some_and(|moment| moment.is_stage) =>
-            {
-                self.trial = Some(Trial::Version(place));
-                fail!("this is a stage of the query, not a version; `steps` gives the verbs that make it");
-            }
-            Some(Trial::Version(place)) if place + 1 < self.present.moments.len() => {
-                self.issue_here(&format!("restore statement {}", self.present.moments[place].number))?;
-            }
-            _ => self.drop_trial(),
-        }
-        Ok(())
-    }
-}
-
-/// The statement that keeps the rows with this value, or all the others.
-fn filter(column: &str, value: &Scalar, keep: bool) -> String {
-    let (name, literal) = (lang::quote_name(column), lang::quote_value(value));
-    match (value.is_null(), keep) {
-        (true, true) => format!("filter {name} is null"),
-        (true, false) => format!("filter {name} is not null"),
-        (false, true) => format!("filter {name} = {literal}"),
-        (false, false) => format!("filter {name} != {literal} or {name} is null"),
     }
 }

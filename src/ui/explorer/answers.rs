@@ -5,14 +5,14 @@ use std::sync::Arc;
 use super::content::{Content, Kind, Present};
 use super::page::{Page, Subject};
 use super::plot_view::PlotView;
+use super::sheet::Sheet;
 use super::state::{Asked, Effect, Explorer, Message, Trial};
 use super::tasks::{Answer, Purpose, Running};
 use super::versions::only_in;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::insight::{Insight, Start};
-use crate::lang::{self, Command, Look, Plot};
+use crate::lang::{self, Command, Look};
 use crate::ui::render::changes::Diff;
-use crate::ui::render::figure;
 use crate::ui::render::listing::Listing;
 use crate::workspace::Outcome;
 
@@ -74,7 +74,8 @@ impl Explorer {
                 self.messages.push(Message::Error(error));
             }
             (_, Ok(Answer::Ran(_, _, error, present))) if self.waiting.is_some() => {
-                (self.present, self.tried) = (*present, None);
+                self.present = *present;
+                self.tried = None;
                 self.show(self.present.content.clone(), None);
                 self.end_loading(error);
             }
@@ -84,15 +85,15 @@ impl Explorer {
                 }
                 self.advance(*present);
                 self.resume();
-                self.repeat_typed(&title);
+                self.repeat(self.is_live().then(|| self.look_in(&title)).flatten().map(|(look, _)| look));
                 let shown =
                     outcomes.into_iter().try_for_each(|outcome| self.present_outcome(&title, outcome));
                 self.messages.extend(shown.err().into_iter().chain(error).map(Message::Error));
             }
             (_, Ok(Answer::Sheet(content))) => self.open(content),
             (_, Ok(Answer::Narrowed(content))) => {
-                let (sheet, earlier) = (self.sheet().content.clone(), &mut self.sheet_mut().earlier);
-                earlier.push(sheet);
+                let sheet = self.sheet_mut();
+                sheet.earlier.push(sheet.content.clone());
                 self.show_on_top(content);
             }
             (_, Ok(Answer::Insight(insight))) => self.present_insight(insight),
@@ -144,15 +145,16 @@ impl Explorer {
         }
         let name = |present: &Present| present.version.clone().map(|(name, _)| name);
         if name(&present) != name(&self.present) {
-            self.sheets[0] = super::sheet::Sheet::new(present.content.clone());
+            self.sheets[0] = Sheet::new(present.content.clone());
             self.epoch += 1;
         }
-        (self.present, self.tried) = (present, None);
+        self.present = present;
+        self.tried = None;
         self.show_version(self.present.content.clone());
     }
 
     fn present_outcome(&mut self, title: &str, outcome: Outcome) -> Result<()> {
-        let plain = |table| Content::new(Kind::Other, title, Listing::plain(table), Vec::new());
+        let plain = |table| Content::report(title, table);
         match outcome {
             Outcome::Table(_) | Outcome::View | Outcome::Following | Outcome::Show { limit: None, .. } => {}
             Outcome::Show { table, limit: Some(limit) } => {
@@ -168,13 +170,18 @@ impl Explorer {
                 self.open(Content::new(Kind::Other, title, Listing::picking(offenders, tested), Vec::new()));
                 return Err(Error::new(message));
             }
-            Outcome::Insight(insight) => match self.plot_in(title).filter(|_| insight.is_plot()) {
-                Some((plot, command)) => {
-                    let view =
-                        PlotView::new(*insight, self.present.content.clone(), plot, command, self.seen.width);
+            Outcome::Insight(insight) => match self.look_in(title) {
+                Some((Look::Plot(plot), command)) if insight.is_plot() => {
+                    let view = PlotView::new(
+                        *insight,
+                        self.present.content.clone(),
+                        *plot,
+                        command,
+                        self.seen.width,
+                    );
                     self.page = Some(Page::new(Subject::Plot(Box::new(view))));
                 }
-                None => self.present_insight(insight),
+                _ => self.present_insight(insight),
             },
             Outcome::Text(text) => self.page = Some(Page::new(Subject::Text { title: title.into(), text })),
             Outcome::Steps(_) => self.list_steps()?,
@@ -192,25 +199,20 @@ impl Explorer {
         Ok(())
     }
 
-    /// The plot that a typed line ends in, and its command.
-    fn plot_in(&self, line: &str) -> Option<(Plot, String)> {
+    /// The look that a typed line ends in, and its command.
+    fn look_in(&self, line: &str) -> Option<(Look, String)> {
         let (statement, scope) = (lang::parse(line).ok()?.pop()?, &self.present.scope);
-        let Ok(Command::Look(Look::Plot(plot))) = lang::bind(&statement, scope, &scope.job()) else {
-            return None;
-        };
-        Some((*plot, statement.text().to_owned()))
+        let Ok(Command::Look(look)) = lang::bind(&statement, scope, &scope.job()) else { return None };
+        Some((look, statement.text().to_owned()))
     }
 
     fn present_insight(&mut self, insight: Box<Insight>) {
-        let Some((listing, row)) = figure::listing(&insight) else {
-            self.page = Some(Page::new(Subject::Picture(insight)));
-            return;
-        };
-        let (title, lineage) = match &*insight {
-            Insight::Explanation(explanation) => (explanation.cell.clone(), explanation.lineage.clone()),
-            _ => ("compare".into(), Vec::new()),
-        };
-        self.open(Content::new(Kind::Insight(insight), title, listing, lineage));
-        self.sheet_mut().go_to(row);
+        match Content::of_insight(&insight) {
+            Some((content, row)) => {
+                self.open(content);
+                self.sheet_mut().go_to(row);
+            }
+            None => self.page = Some(Page::new(Subject::Picture(insight))),
+        }
     }
 }

@@ -97,7 +97,7 @@ impl Explorer {
             sheet
                 .order
                 .as_ref()
-                .map(|_| if self.watch.is_by_time { "by time" } else { "by partition" }.to_owned()),
+                .map(|_| if self.following.is_by_time { "by time" } else { "by partition" }.to_owned()),
             (hidden > 0).then(|| format!("{} hidden", count(hidden))),
             when.is_none().then(|| format!("{}/{all}", count(sheet.rows().min(sheet.line + 1)))),
         ];

@@ -5,10 +5,11 @@ use std::sync::Arc;
 use super::knobs;
 use super::versions::Changes;
 use crate::base::error::Result;
+use crate::engine::exec::{self, Context};
 use crate::insight::{Insight, Origin, origins};
-use crate::plan::{Draws, Node, Op, Step, Top};
+use crate::plan::{Draws, Named, Node, Op, Step, Top};
 use crate::table::{Array, Field, Table};
-use crate::ui::render::{self, listing::Listing};
+use crate::ui::render::{self, figure, listing::Listing};
 use crate::workspace::{Live, Moment, Workspace};
 
 #[derive(Clone)]
@@ -79,9 +80,35 @@ impl Content {
     }
 
     pub fn of_lineage(lineage: Vec<Arc<Node>>) -> Arc<Self> {
-        let table =
-            lineage.last().map_or_else(|| Table::new(Vec::<(&str, Array)>::new()), |last| last.table.clone());
-        Self::new(Kind::Table, "", Listing::plain(table), lineage)
+        Self::new(Kind::Table, "", Listing::plain(Self::last_table(&lineage)), lineage)
+    }
+
+    pub fn last_table(lineage: &[Arc<Node>]) -> Table {
+        lineage.last().map_or_else(|| Table::new(Vec::<(&str, Array)>::new()), |last| last.table.clone())
+    }
+
+    /// The values of `keys` in a table, counted.
+    pub fn frequencies(title: &str, table: &Table, keys: &[Named], context: &Context) -> Result<Arc<Self>> {
+        let kind = match keys {
+            [key] if let Some(name) = key.expr.as_column() => Kind::Frequencies(name.into()),
+            _ => Kind::Other,
+        };
+        Ok(Self::new(kind, title, Listing::plain(exec::look::freq(table, keys, context)?), Vec::new()))
+    }
+
+    /// Rows that no step made.
+    pub fn report(title: &str, table: Table) -> Arc<Self> {
+        Self::new(Kind::Other, title, Listing::plain(table), Vec::new())
+    }
+
+    /// The rows that an insight has under its prose, and the one to look at first.
+    pub fn of_insight(insight: &Insight) -> Option<(Arc<Self>, usize)> {
+        let (listing, row) = figure::listing(insight)?;
+        let (title, lineage) = match insight {
+            Insight::Explanation(explanation) => (explanation.cell.clone(), explanation.lineage.clone()),
+            _ => ("compare".into(), Vec::new()),
+        };
+        Some((Self::new(Kind::Insight(Box::new(insight.clone())), title, listing, lineage), row))
     }
 
     pub fn table(&self) -> &Table {
@@ -122,10 +149,9 @@ impl Present {
     pub fn of(workspace: &Workspace) -> Result<Self> {
         let version = workspace.current().map(|current| (current.name, current.number));
         let lineage = if version.is_some() { workspace.plan()?.lineage() } else { Vec::new() };
-        let live = workspace.live().filter(|(_, name)| version.as_ref().is_some_and(|(own, _)| own == name));
         workspace.release_following();
         Ok(Self {
-            live: live.map(|(live, _)| live.clone()),
+            live: workspace.current_live().cloned(),
             version,
             content: Content::of_lineage(lineage),
             written: workspace.written_steps(),

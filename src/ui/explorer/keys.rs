@@ -66,6 +66,9 @@ pub struct Binding {
     pub help: &'static str,
 }
 
+/// A title, and the lines under it.
+pub type Group = (&'static str, &'static [Binding]);
+
 const fn bind(keys: &'static [(&'static str, Action)], help: &'static str) -> Binding {
     Binding { keys, help }
 }
@@ -73,7 +76,7 @@ const fn bind(keys: &'static [(&'static str, Action)], help: &'static str) -> Bi
 use Action::*;
 
 #[rustfmt::skip]
-pub const GROUPS: [(&str, &[Binding]); 6] = [
+pub const GROUPS: [Group; 6] = [
     ("Windows", &[
         bind(&[("Enter", Open)], "open the source rows"),
         bind(&[("o", PartitionOrder)], "rows in partition order"),
@@ -126,6 +129,20 @@ pub const GROUPS: [(&str, &[Binding]); 6] = [
     ]),
 ];
 
+/// What some of those keys do while a plot is open.
+#[rustfmt::skip]
+pub const ON_A_PLOT: Group = ("On a plot", &[
+    bind(&[("h ←", Column(false)), ("l →", Column(true))], "move along"),
+    bind(&[("j ↓", Row(true)), ("k ↑", Row(false))], "another line, bar or cell"),
+    bind(&[("0 ^", EndColumn(false)), ("$", EndColumn(true))], "to either end"),
+    bind(&[("n", Match(true)), ("N", Match(false))], "next, previous peak"),
+    bind(&[("+ =", Turn(Knob::Size, true)), ("- _", Turn(Knob::Size, false))], "zoom in, out"),
+    bind(&[(">", Turn(Knob::Offset, true)), ("<", Turn(Knob::Offset, false))], "pan right, left"),
+    bind(&[("u", Undo)], "show the whole again"),
+    bind(&[("Enter", Open)], "open the rows behind it"),
+    bind(&[("w", Write)], "write it to a file"),
+]);
+
 /// A key as the table spells it.
 pub fn name(key: KeyEvent) -> String {
     match key.code {
@@ -152,11 +169,16 @@ pub fn name(key: KeyEvent) -> String {
 }
 
 fn all() -> impl Iterator<Item = &'static (&'static str, Action)> {
-    GROUPS.iter().flat_map(|(_, bindings)| *bindings).flat_map(|binding| binding.keys)
+    GROUPS.iter().chain([&ON_A_PLOT]).flat_map(|(_, bindings)| *bindings).flat_map(|binding| binding.keys)
 }
 
 pub fn action(key: &str) -> Option<Action> {
     all().find(|(keys, _)| keys.split(' ').any(|name| name == key)).map(|(_, action)| *action)
+}
+
+/// The name of every key that has an action.
+pub fn key_names() -> impl Iterator<Item = &'static str> {
+    all().flat_map(|(keys, _)| keys.split(' '))
 }
 
 /// The usual key of each action, with spaces between.
@@ -173,13 +195,13 @@ pub fn manual() -> String {
     let row = |binding: &Binding| {
         format!("| {} | {} |\n", binding.keys.iter().map(keys).collect::<Vec<_>>().join(", "), binding.help)
     };
-    let table = |(title, bindings): (&str, &[Binding])| {
+    let table = |(title, bindings): Group| {
         format!(
             "## {title}\n\n| keys | what they do |\n|---|---|\n{}",
             bindings.iter().map(row).collect::<String>()
         )
     };
-    GROUPS.map(table).join("\n")
+    GROUPS.into_iter().chain([ON_A_PLOT]).map(table).collect::<Vec<_>>().join("\n")
 }
 
 #[cfg(test)]

@@ -1,6 +1,6 @@
 //! Sorts and filters of a sheet that lies over the table, such as a cell's source rows. They change no table.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use super::content::Content;
 use super::state::Explorer;
@@ -79,16 +79,7 @@ fn narrowed(
     let listing = Listing { table: table.clone(), keep: content.listing.keep.clone(), marks };
     let mut lineage = content.lineage.clone();
     if let Some(input) = lineage.last().cloned() {
-        let (op, text) = (Arc::new(op), statement.text().to_owned());
-        lineage.push(Arc::new(Node {
-            op,
-            inputs: vec![input],
-            text,
-            table,
-            pruned: false,
-            agrees: OnceLock::from(true),
-            live: None,
-        }));
+        lineage.push(Arc::new(Node::new(Arc::new(op), vec![input], statement.text(), table)));
     }
     Ok(Content::new(
         content.kind.clone(),

@@ -3,14 +3,18 @@
 use ratatui::style::Modifier;
 use ratatui::text::{Line, Span};
 
-use super::keys::{self, Binding, GROUPS};
+use super::keys::{self, Binding, GROUPS, Group, ON_A_PLOT};
 use super::plot_view::PlotView;
-use crate::insight::Insight;
+use crate::insight::{Insight, Timeline};
 use crate::ui::render::{figure, text, theme};
 
 pub enum Subject {
-    Keys,
-    Text { title: String, text: String },
+    /// With the page that they were opened from.
+    Keys(Option<Box<Page>>),
+    Text {
+        title: String,
+        text: String,
+    },
     Picture(Box<Insight>),
     Plot(Box<PlotView>),
 }
@@ -31,7 +35,7 @@ impl Page {
         Self { subject, top, laid_out: None }
     }
 
-    pub fn timeline(&self) -> Option<&crate::insight::Timeline> {
+    pub fn timeline(&self) -> Option<&Timeline> {
         let Subject::Picture(insight) = &self.subject else { return None };
         if let Insight::Timeline(timeline) = &**insight { Some(timeline) } else { None }
     }
@@ -57,7 +61,10 @@ impl Page {
 impl Subject {
     fn lines(&self, size: (usize, usize)) -> Vec<Line<'static>> {
         match self {
-            Self::Keys => key_lines(size.0),
+            Self::Keys(under) if under.as_ref().is_some_and(|page| matches!(page.subject, Self::Plot(_))) => {
+                key_lines(&[ON_A_PLOT, GROUPS[GROUPS.len() - 1]], size.0)
+            }
+            Self::Keys(_) => key_lines(&GROUPS, size.0),
             Self::Text { title, text } => {
                 let title = Line::styled(text::clip(title, size.0), theme::FOCUS);
                 [title].into_iter().chain(text::wrap(text, size.0).into_iter().map(Line::raw)).collect()
@@ -69,12 +76,12 @@ impl Subject {
 }
 
 /// The groups of keys, in two columns where they fit, and with every key where there is room.
-fn key_lines(room: usize) -> Vec<Line<'static>> {
+fn key_lines(groups: &[Group], room: usize) -> Vec<Line<'static>> {
     let keys = |binding: &Binding| match room >= 110 {
         true => binding.keys.iter().map(|(keys, _)| *keys).collect::<Vec<_>>().join(", "),
         false => keys::usual(binding.keys.iter().map(|(_, action)| *action)),
     };
-    let column = |groups: &[(&'static str, &[Binding])]| {
+    let column = |groups: &[Group]| {
         let bindings = groups.iter().flat_map(|(_, bindings)| *bindings);
         let indent = bindings.map(|binding| text::width(&keys(binding)) + 2).max().unwrap_or(0);
         let mut lines = Vec::new();
@@ -90,12 +97,12 @@ fn key_lines(room: usize) -> Vec<Line<'static>> {
         }
         lines
     };
-    let (first, second) = GROUPS.split_at(GROUPS.len() / 2);
+    let (first, second) = groups.split_at(groups.len() / 2);
     let (mut left, right) = (column(first), column(second));
     let widest = |lines: &[Line]| lines.iter().map(Line::width).max().unwrap_or(0);
     let indent = widest(&left) + (room / 18).min(8);
     if indent + widest(&right) > room {
-        return column(&GROUPS);
+        return column(groups);
     }
     left.resize(left.len().max(right.len()), Line::default());
     for (line, beside) in left.iter_mut().zip(right) {

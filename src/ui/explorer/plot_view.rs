@@ -63,7 +63,6 @@ fn least<T>(items: impl Iterator<Item = T>, key: impl Fn(&T) -> f64) -> Option<T
 impl PlotView {
     pub fn new(insight: Insight, content: Arc<Content>, plot: Plot, command: String, width: usize) -> Self {
         let whole = level_axis(&insight).map(|axis| [axis.low, axis.high]);
-        let columns = width.saturating_sub(10).max(2);
         let mut view = Self {
             insight: Arc::new(insight),
             cursor: None,
@@ -73,10 +72,16 @@ impl PlotView {
             whole,
             wanted: None,
             drawn: None,
-            columns,
+            columns: 0,
         };
+        view.fit(width);
         view.cursor = view.peaks().first().copied();
         view
+    }
+
+    /// The upright axis takes some of the screen's width.
+    pub(super) fn fit(&mut self, width: usize) {
+        self.columns = width.saturating_sub(10).max(2);
     }
 
     pub fn can_zoom(&self) -> bool {

@@ -7,15 +7,46 @@ use super::state::Explorer;
 use super::tasks::Answer;
 use crate::base::error::{Result, fail};
 use crate::insight::{self, Insight};
-use crate::lang::{Knob, Plot};
+use crate::lang::{self, Knob, Plot};
+use crate::plan::{Expr, Named};
+use crate::table::Type;
 
 impl Explorer {
+    /// Plots the column under the cursor, in the way that suits its type.
+    pub(super) fn plot_column(&mut self, as_histogram: bool) -> Result<()> {
+        let column = self.column()?;
+        let name = lang::quote_name(&column.name);
+        if matches!(column.expr.ty, Type::Text | Type::Bool) {
+            self.plot(Plot::Bars { y: None, label: Some(column) }, format!("plot bar by {name}"));
+        } else if as_histogram || column.expr.ty.is_time() {
+            self.plot(Plot::Histogram { x: column, bins: None }, format!("plot hist {name}"));
+        } else {
+            let by = self.partition_key();
+            let key: String = by.iter().map(|key| format!(" by {}", lang::quote_name(&key.name))).collect();
+            self.plot(Plot::Lines { y: vec![column], over: None, by }, format!("plot {name}{key}"));
+        }
+        Ok(())
+    }
+
+    /// The key of the window that made the cursor's column, so that a plot has a line a partition.
+    fn partition_key(&self) -> Option<Named> {
+        let content = &self.sheet().content;
+        let origin = content.origins.get(self.sheet().column()?)?;
+        let name = insight::partition_key(&content.lineage[origin.stage], &origin.name)?;
+        let ty = content.table().schema().type_of(name)?;
+        Some(Named { name: name.into(), expr: Expr::column(name, ty.clone()) })
+    }
+
     /// Draws a plot of what the top sheet shows, which need not be the current table.
-    pub(super) fn plot(&mut self, plot: Plot, command: String) {
+    fn plot(&mut self, plot: Plot, command: String) {
         let (content, width) = (self.sheet().content.clone(), self.seen.width);
+        let is_on_table = self.is_on_table();
         self.ask("plot", move |workspace, job| {
             let insight =
                 insight::plot(&plot, None, content.table(), &content.lineage, &workspace.context(job))?;
+            if is_on_table {
+                workspace.remember_plot(&command);
+            }
             Ok(Answer::Plot(Box::new(PlotView::new(
                 insight,
                 content.clone(),
@@ -26,15 +57,19 @@ impl Explorer {
         });
     }
 
+    fn is_on_table(&self) -> bool {
+        self.sheets.len() == 1 && self.trial.is_none()
+    }
+
     pub(super) fn plot_view(&self) -> Option<&PlotView> {
         if let Some(Page { subject: Subject::Plot(view), .. }) = &self.page { Some(view) } else { None }
     }
 
     /// Gives whether a plot had a use for the action.
     pub(super) fn act_on_plot(&mut self, action: Action) -> Result<bool> {
-        let (is_on_table, width) = (self.sheets.len() == 1 && self.trial.is_none(), self.seen.width);
+        let (is_on_table, width) = (self.is_on_table(), self.seen.width);
         let Some(Page { subject: Subject::Plot(view), .. }) = &mut self.page else { return Ok(false) };
-        view.columns = width.saturating_sub(10).max(2);
+        view.fit(width);
         let side = |forwards: bool| if forwards { 1.0 } else { -1.0 };
         match action {
             Action::Column(right) => match view.step(true, right, false) {

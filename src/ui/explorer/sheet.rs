@@ -18,7 +18,7 @@ use crate::ui::render::grid::Grid;
 use crate::ui::render::text;
 
 /// Each inspector may hold several numbers for every row.
-const PROBES_KEPT: usize = 4;
+const INSPECTORS_KEPT: usize = 4;
 /// Text at the right edge is shown in part if it gets this much.
 const WORTH_SHOWING: usize = 6;
 
@@ -246,7 +246,7 @@ impl Sheet {
     }
 
     pub fn keep_inspector(&mut self, column: usize, inspector: Result<Arc<Inspector>>) {
-        self.inspectors.truncate(PROBES_KEPT - 1);
+        self.inspectors.truncate(INSPECTORS_KEPT - 1);
         self.inspectors.insert(0, (column, inspector));
     }
 

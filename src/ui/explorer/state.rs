@@ -7,6 +7,7 @@ use crossterm::event::{Event, KeyEventKind, MouseButton, MouseEvent, MouseEventK
 
 use super::content::{Content, Present};
 use super::keys::{self, Action};
+use super::live::Following;
 use super::page::{Page, Subject};
 use super::prompt::Prompt;
 use super::search::Pattern;
@@ -92,7 +93,7 @@ pub struct Explorer {
     pub(super) waiting: Option<Vec<Event>>,
     /// Why the table that it opened on could not be loaded after all.
     pub(super) failure: Option<Error>,
-    pub(super) watch: super::live::Watch,
+    pub(super) following: Following,
 }
 
 impl Explorer {
@@ -121,7 +122,7 @@ impl Explorer {
             seen: Seen::default(),
             waiting: None,
             failure: None,
-            watch: Default::default(),
+            following: Following::default(),
         })
     }
 
@@ -157,8 +158,10 @@ impl Explorer {
 
     /// Answers an event at once. Whatever takes time is left for [`Explorer::next_task`].
     pub fn handle(&mut self, event: &Event) {
-        if self.must_wait(event) {
-            return self.waiting.iter_mut().for_each(|waiting| waiting.push(event.clone()));
+        if self.must_wait(event)
+            && let Some(waiting) = &mut self.waiting
+        {
+            return waiting.push(event.clone());
         }
         let line = self.bare_line();
         let result = match event {
@@ -203,10 +206,12 @@ impl Explorer {
                     .rfind(|(_, left, _)| *left <= mouse.column.into())
                     .map(|seen| seen.0);
                 let sheet = self.sheet_mut();
-                line.into_iter().for_each(|line| sheet.go_to(sheet.top + line));
-                column.into_iter().for_each(|column| {
-                    sheet.go_to_place(sheet.shown.partition_point(|index| *index < column))
-                });
+                if let Some(line) = line {
+                    sheet.go_to(sheet.top + line);
+                }
+                if let Some(column) = column {
+                    sheet.go_to_place(sheet.shown.partition_point(|index| *index < column));
+                }
             }
             _ => {}
         }
@@ -274,7 +279,8 @@ impl Explorer {
 
     /// Goes back to the current version.
     pub(super) fn drop_trial(&mut self) {
-        (self.trial, self.tried) = (None, None);
+        self.trial = None;
+        self.tried = None;
         self.show(self.present.content.clone(), None);
     }
 

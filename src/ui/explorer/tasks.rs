@@ -36,7 +36,7 @@ pub enum Answer {
     Order(Order),
     /// A line and a place among the shown columns.
     Found(usize, usize),
-    Fresh(Box<super::live::Fresh>),
+    Fresh(Box<super::refresh::Fresh>),
 }
 
 type Work = Box<dyn Fn(&mut Workspace, &Job) -> Result<Answer> + Send>;
@@ -149,14 +149,17 @@ impl Explorer {
 
     /// Draws the timeline of what the top sheet shows.
     pub(super) fn ask_timeline(&mut self, start: Start) {
-        let start = if self.is_live() && !self.watch.is_pinned { Start::Last } else { start };
-        // The title, the heading, a note and the keys take a line each.
-        let (content, lines) =
-            (self.sheet().content.clone(), self.seen.height.saturating_sub(4 + usize::from(self.is_live())));
+        let start = if self.is_live() && !self.following.is_pinned { Start::Last } else { start };
+        let (content, lines) = (self.sheet().content.clone(), self.timeline_height());
         self.ask("timeline", move |workspace, job| {
             let timeline = Timeline::new(&content.lineage, start, lines, &workspace.context(job))?;
             Ok(Answer::Insight(Box::new(Insight::Timeline(timeline))))
         });
+    }
+
+    /// The title, the heading, a note, the keys and any status take a line each.
+    pub(super) fn timeline_height(&self) -> usize {
+        self.seen.height.saturating_sub(4 + usize::from(self.is_live()))
     }
 
     fn purposes(&self) -> impl Iterator<Item = &Purpose> {
@@ -180,7 +183,7 @@ impl Explorer {
     fn wanted(&self) -> Option<Purpose> {
         let untried =
             self.trial.as_ref().filter(|trial| self.tried.as_ref().is_none_or(|(tried, _)| tried != *trial));
-        let unprobed = || {
+        let uninspected = || {
             self.sheet()
                 .inspected()
                 .filter(|column| self.page.is_none() && self.sheet().inspector(*column).is_none())
@@ -189,13 +192,13 @@ impl Explorer {
             self.page.is_none() && self.sheet().story.as_ref().is_none_or(|(told, _)| told != cell)
         };
         let untold = || self.sheet().untold().filter(is_new);
-        if untried.is_none() && (self.wants_refresh() || self.is_rushing()) {
+        if untried.is_none() && (self.wants_refresh() || self.skips_frames()) {
             return self.wants_refresh().then_some(Purpose::Refresh);
         }
         (untried.cloned().map(Purpose::Trial))
             .or_else(|| self.plot_view()?.undrawn().map(Purpose::Zoom))
             .or_else(|| Some(Purpose::Range { epoch: self.epoch, column: self.sheet().unmeasured()? }))
-            .or_else(|| Some(Purpose::Inspector { epoch: self.epoch, column: unprobed()? }))
+            .or_else(|| Some(Purpose::Inspector { epoch: self.epoch, column: uninspected()? }))
             .or_else(|| Some(Purpose::Story { epoch: self.epoch, cell: untold()? }))
     }
 

@@ -4,7 +4,9 @@ use super::content::{Content, Kind};
 use super::state::Explorer;
 use super::tasks::Answer;
 use crate::base::error::{Result, fail};
+use crate::base::words;
 use crate::insight::{Explanation, Insight};
+use crate::lang::Look;
 
 impl Content {
     pub fn explanation(&self) -> Option<&Explanation> {
@@ -37,12 +39,12 @@ impl Explorer {
         let known = known.filter(|inspector| inspector.output_row(row).is_ok());
         // Source rows go by their number in the step's input.
         let label = content.listing.marks.label_rows(&[row])?.remove(0).label;
-        let cell = format!("row {label} of {}", crate::base::words::excerpt(&name));
-        self.repeat(crate::lang::Look::Explain {
+        let cell = format!("row {label} of {}", words::excerpt(&name));
+        self.repeat(Some(Look::Explain {
             row: row as usize + 1,
             column: Some(name.to_string()),
             then: Vec::new(),
-        });
+        }));
         self.ask("explain", move |workspace, job| {
             let mut explanation = match &known {
                 Some(inspector) => Explanation::new(inspector, &name, row)?,

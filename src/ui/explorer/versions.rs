@@ -30,22 +30,29 @@ impl Changes {
         let is_first = earlier.is_none();
         let earlier = earlier.unwrap_or_else(|| table.clone());
         let rows = RowMap::except(&earlier, &table, &moment.unrelated_ids, job)?;
-        let counted = |runs: Vec<Range<u32>>, verb: &str| {
-            let count = runs.iter().map(Range::len).sum();
-            (count > 0).then(|| format!("{} {verb}", words::count(count, "row")))
-        };
+        let [added, removed]: [usize; 2] =
+            [rows.added(), rows.removed()].map(|runs| runs.iter().map(Range::len).sum());
+        let new = only_in(&table, &earlier);
+        // As after an aggregate. To mark every row and column as new would say nothing.
+        if added > 0 && (added, removed) == (table.rows(), earlier.rows()) && !new.is_empty() {
+            let summary =
+                format!("{} became {}", words::count(removed, "row"), words::grouped(added as u128));
+            let changes = Arc::new(Self { moment, summary, earlier, rows });
+            return Ok(Content::new(Kind::Version(changes), "", Listing::picking(table, new), Vec::new()));
+        }
+        let counted =
+            |count: usize, verb: &str| (count > 0).then(|| format!("{} {verb}", words::count(count, "row")));
         let named = |names: Vec<&str>, verb: &str| {
             (!names.is_empty()).then(|| format!("{verb} {}", words::excerpt(&names.join(", "))))
         };
         let parts = [
             is_first.then(|| "the first version".to_owned()),
-            counted(rows.added(), "added"),
-            counted(rows.removed(), "removed"),
+            counted(added, "added"),
+            counted(removed, "removed"),
             named(table.schema().names_not_in(earlier.schema()), "added"),
             named(earlier.schema().names_not_in(table.schema()), "dropped"),
         ];
         let summary = parts.into_iter().flatten().collect::<Vec<_>>().join(" · ");
-        let new = only_in(&table, &earlier);
         let changes = Arc::new(Self { moment, summary, earlier, rows });
         let listing = Listing { table, keep: new, marks: changes.clone() };
         Ok(Content::new(Kind::Version(changes), "", listing, Vec::new()))

@@ -37,7 +37,7 @@ pub fn run(name: Option<&str>, environment: &Environment, console: &mut dyn Cons
     let mut next = match name.map(|name| (name, lesson::place_of(name))) {
         Some((_, Some(place))) => Some(place),
         Some((path, None)) => {
-            let (lesson, beside) = open_sound(path, environment)?;
+            let (lesson, beside) = open_checked(path, environment)?;
             return Player::new(beside, console).play(&lesson.title, &lesson).map(drop);
         }
         None => {
@@ -69,7 +69,7 @@ pub fn review(review: &Review, environment: &Environment) -> Result<Outcome> {
             open(name, environment).map(|(lesson, beside)| teacher::check(name, &lesson, &beside))
         }
         Review::Mark(name, scripts) => {
-            let (lesson, beside) = open_sound(name, environment)?;
+            let (lesson, beside) = open_checked(name, environment)?;
             teacher::mark(&lesson, &beside, scripts, &environment.folder).map(Outcome::Report)
         }
     }
@@ -86,7 +86,7 @@ fn open(name: &str, environment: &Environment) -> Result<(Lesson, Environment)> 
 }
 
 /// As [`open`], but a fault anywhere in the lesson is an error.
-fn open_sound(name: &str, environment: &Environment) -> Result<(Lesson, Environment)> {
+fn open_checked(name: &str, environment: &Environment) -> Result<(Lesson, Environment)> {
     let (lesson, beside) = open(name, environment)?;
     match teacher::faults(&lesson, &beside).into_iter().next() {
         Some((line, error)) => Err(error.within(format!("{name}: line {line}"))),

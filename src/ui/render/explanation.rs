@@ -104,7 +104,7 @@ pub fn heading(title: &str, detail: &str, room: usize) -> Line<'static> {
     )
 }
 
-fn account_lines(lead: &str, narrative: &Narrative, room: usize) -> Vec<Line<'static>> {
+fn narrative_lines(lead: &str, narrative: &Narrative, room: usize) -> Vec<Line<'static>> {
     let arithmetic = text::paragraph(
         Span::styled(lead.to_owned(), theme::FOCUS),
         &narrative.arithmetic,
@@ -121,7 +121,7 @@ fn account_lines(lead: &str, narrative: &Narrative, room: usize) -> Vec<Line<'st
 pub fn explanation_lines(explanation: &Explanation, room: usize) -> Vec<Line<'static>> {
     [
         vec![heading(&explanation.cell, &explanation.command, room)],
-        account_lines("", &explanation.narrative, room),
+        narrative_lines("", &explanation.narrative, room),
     ]
     .concat()
 }
@@ -192,11 +192,9 @@ pub fn comparison_lines(comparison: &Comparison, room: usize) -> Vec<Line<'stati
     if let Some(row) = comparison.first_difference().filter(|_| !narratives.is_empty()) {
         let (row, rows) = (words::grouped(row as u128 + 1), words::grouped(table.rows() as u128));
         lines.push(Line::styled(format!("the first is row {row} of {rows}:"), theme::FAINT));
-        lines.extend(
-            narratives.iter().flat_map(|(own, narrative)| {
-                account_lines(&text::padded(&name(own), indent), narrative, room)
-            }),
-        );
+        lines.extend(narratives.iter().flat_map(|(own, narrative)| {
+            narrative_lines(&text::padded(&name(own), indent), narrative, room)
+        }));
     }
     lines
 }

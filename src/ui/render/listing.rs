@@ -28,7 +28,9 @@ pub trait Marks: Send + Sync {
         Ok(rows.iter().copied().map(GridRow::numbered).collect())
     }
 
-    fn mark_cells(&self, grid: &mut Grid, rows: &[u32]) -> Result<()>;
+    fn mark_cells(&self, _: &mut Grid, _rows: &[u32]) -> Result<()> {
+        Ok(())
+    }
 }
 
 /// Picks out the headings of these columns.

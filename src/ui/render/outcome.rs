@@ -7,7 +7,7 @@ use ratatui::text::Span;
 
 use super::changes::Diff;
 use super::listing::{Listing, Shown};
-use super::summary::made;
+use super::summary::step_summary;
 use super::{Terminal, figure, text, theme};
 use crate::base::error::Result;
 use crate::base::job::Job;
@@ -65,7 +65,7 @@ impl Printer<'_> {
         }
         match outcome {
             Outcome::Table(current) => {
-                let (listing, change) = made(current);
+                let (listing, change) = step_summary(current);
                 self.table(
                     &listing,
                     self.full,

@@ -9,10 +9,10 @@ use crate::table::{Column, Table};
 use crate::workspace::Current;
 
 /// A changed table with its new columns picked out, and the change in a few words.
-pub fn made(current: &Current) -> (Listing, Option<String>) {
+pub fn step_summary(current: &Current) -> (Listing, Option<String>) {
     let Current { table, op, previous, chosen, .. } = current;
     let Some(previous) = previous else { return (Listing::plain(table.clone()), None) };
-    let Some(op) = op else { return moved(table, previous) };
+    let Some(op) = op else { return travel_summary(table, previous) };
     let analysis = Analysis::of(op, previous.schema(), table.schema());
     let (mut made, mut read) = (Vec::new(), analysis.row_keys.clone().unwrap_or_default());
     // What `select` and `pivot` make is the whole table, so nothing in it stands out.
@@ -48,7 +48,7 @@ pub fn made(current: &Current) -> (Listing, Option<String>) {
 }
 
 /// After `undo` and its like: the columns that differ from those of the version that was there.
-fn moved(table: &Table, previous: &Table) -> (Listing, Option<String>) {
+fn travel_summary(table: &Table, previous: &Table) -> (Listing, Option<String>) {
     if table.rows() != previous.rows() || !table.row_ids().same(previous.row_ids()) {
         let rows = (table.rows() != previous.rows()).then(|| words::count(previous.rows(), "row"));
         return (Listing::plain(table.clone()), rows.map(|rows| format!("from {rows}")));

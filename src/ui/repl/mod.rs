@@ -62,8 +62,7 @@ pub fn run(
 fn prompt(workspace: &Workspace) -> String {
     match workspace.current() {
         Some(current) => {
-            let is_live =
-                workspace.live().is_some_and(|(live, name)| name == current.name && !live.status().has_ended);
+            let is_live = workspace.current_live().is_some_and(|live| !live.status().has_ended);
             format!(
                 "{}[{}]{}",
                 text::clip(&current.name, 30),

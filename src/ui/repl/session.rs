@@ -1,4 +1,4 @@
-//! One sitting at the prompt: reads lines, runs them on a workspace and prints what they give.
+//! One session at the prompt: reads lines, runs them on a workspace and prints what they give.
 //!
 //! A failure is printed and ends its line, never the session. Ctrl-C cancels the running statement.
 
@@ -146,9 +146,9 @@ impl Session {
             }
             // The steps that come after `follow` on its line are to be seen live too.
             if let [before @ .., last] = &statements[..]
-                && last.is_step()
+                && (last.is_step() || last.is_sql())
                 && before.iter().any(|own| own.verb() == "follow")
-                && workspace.live().is_some()
+                && workspace.current_live().is_some()
             {
                 return self.present(Outcome::Following, None, workspace, &self.job(workspace));
             }

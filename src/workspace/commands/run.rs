@@ -30,7 +30,7 @@ pub fn execute(workspace: &mut Workspace, statement: &Statement, job: &Job) -> R
     {
         parameters::remember(Arc::make_mut(&mut workspace.catalog_mut().versions[made]), statement, &values);
     }
-    Ok(outcome)
+    workspace.keep_up(outcome, job)
 }
 
 pub fn dispatch(

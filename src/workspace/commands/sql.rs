@@ -17,7 +17,7 @@ use crate::workspace::notes::Made;
 use crate::workspace::{Outcome, Purpose, Workspace};
 
 /// The table that holds a query's answer.
-const RESULT: &str = "result";
+pub const RESULT: &str = "result";
 
 struct Staging<'a> {
     workspace: &'a mut Workspace,

@@ -9,8 +9,8 @@ use crate::io::{Batch, Poll, Tail};
 use crate::table::Table;
 
 /// How long to wait before looking at a source again: when it has had nothing, and when it has had a little.
-const REST: Duration = Duration::from_millis(25);
-const BREATH: Duration = Duration::from_millis(2);
+const PAUSE: Duration = Duration::from_millis(25);
+const BRIEF_PAUSE: Duration = Duration::from_millis(2);
 /// A batch this long is worth no wait for more.
 const MANY_ROWS: usize = 1000;
 const MOST_REPLAYED: usize = 1 << 16;
@@ -73,11 +73,13 @@ impl Feed {
         let rows: usize = batches.iter().map(|batch| batch.rows.rows()).sum();
         let pause = match is_busy {
             true if rows >= MANY_ROWS || has_backlog => Duration::ZERO,
-            true if rows > 0 => BREATH,
-            _ => REST,
+            true if rows > 0 => BRIEF_PAUSE,
+            _ => PAUSE,
         };
-        let quiet = if is_busy { 0 } else { now - self.active.unwrap_or(now) };
-        self.active = self.active.filter(|_| !is_busy).or(Some(now));
+        if is_busy {
+            self.active = Some(now);
+        }
+        let quiet = now - *self.active.get_or_insert(now);
         // A file's backlog is never late, whatever another file has had.
         let mut batches = beats(batches, now);
         if !has_backlog && end.is_none() && batches.last().is_none_or(|(_, beat)| beat.is_backlog) {

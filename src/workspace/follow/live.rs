@@ -10,11 +10,11 @@ use super::feed::{Arrivals, Feed};
 use crate::base::error::{Error, Result};
 use crate::base::job::{Job, guarded, locked};
 use crate::base::time::NANOS_PER_SECOND;
-use crate::engine::exec::stream::follow::{Beat, Flow, Plan, View};
+use crate::engine::exec::stream::follow::{Beat, Flow, Health, Plan, View};
 use crate::table::Table;
 use crate::workspace::{Clock, Environment};
 
-const GLANCE: Duration = Duration::from_millis(2);
+const POLL: Duration = Duration::from_millis(2);
 /// `follow` waits this long for a source that has nothing yet.
 const FIRST_ROWS: Duration = Duration::from_millis(150);
 /// The rate is that of this many seconds.
@@ -106,6 +106,16 @@ impl Live {
         std::mem::take(&mut state.notes).into_iter().chain(failure).collect()
     }
 
+    /// Makes those the job's notes.
+    pub(super) fn tell(&self, job: &Job) {
+        self.take_notes().into_iter().for_each(|note| job.note(note));
+    }
+
+    /// Whether it is going through what the source had at the start.
+    pub(super) fn is_catching_up(&self) -> bool {
+        self.status().has_backlog && !self.shared.is_held.load(SeqCst)
+    }
+
     /// Lets it read on past the first rows.
     pub(super) fn release(&self) {
         self.shared.is_held.store(false, SeqCst);
@@ -118,11 +128,15 @@ impl Live {
         }
     }
 
-    /// The tables as they are, and the status that goes with them.
-    pub(super) fn view(&self, job: &Job) -> Result<(View, Status)> {
+    /// The tables of the first `steps` as they are, and the status that goes with them.
+    pub(super) fn view(&self, steps: usize, job: &Job) -> Result<(View, Status)> {
         let mut flow = locked(&self.shared.flow);
         let status = self.status();
-        Ok((flow.view(job)?, status))
+        Ok((flow.view(steps, job)?, status))
+    }
+
+    pub(super) fn health(&self, steps: usize) -> Health {
+        locked(&self.shared.flow).health(steps)
     }
 
     pub(super) fn set_steps(&self, plans: Vec<Plan>, same: usize, next_id: i64) -> Result<()> {
@@ -155,7 +169,7 @@ impl Live {
             }
             drop(state);
             job.check()?;
-            std::thread::sleep(GLANCE);
+            std::thread::sleep(POLL);
         }
     }
 }
@@ -179,7 +193,7 @@ impl Shared {
     fn follow(&self, feed: &mut Feed, clock: &Clock, job: &Job) -> Result<()> {
         while !self.is_stopped.load(SeqCst) {
             if self.is_held.load(SeqCst) && locked(&self.state).has_columns {
-                std::thread::sleep(GLANCE);
+                std::thread::sleep(POLL);
                 continue;
             }
             let Arrivals { batches, has_backlog, end, pause } = feed.poll(clock(), job)?;
@@ -207,7 +221,8 @@ impl Shared {
             }
         }
         let state = &mut *locked(&self.state);
-        (state.has_looked, state.status.has_backlog) = (true, has_backlog);
+        state.has_looked = true;
+        state.status.has_backlog = has_backlog;
         state.notes.extend(job.take_notes());
         state.notes.drain(..state.notes.len().saturating_sub(MOST_NOTES));
         Ok(())

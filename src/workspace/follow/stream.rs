@@ -4,13 +4,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::feed::{Arrivals, Feed};
-use super::{Start, limits};
-use crate::base::error::{Error, Result, fail};
+use super::graph::{Graph, SOURCE};
+use super::refusals::{is_refused, refusal};
+use super::start::{Start, limits};
+use crate::base::error::{Result, fail};
 use crate::base::job::Job;
 use crate::base::time::NANOS_PER_SECOND;
-use crate::base::words;
 use crate::engine::exec::stream::follow::{Beat, Flow, HOLDS, Lateness, Limits, Plan, Settled};
-use crate::lang::{self, Command, Followed, Look, Role, Statement};
+use crate::lang::{self, Command, Look, Statement};
 use crate::plan::{Named, Op, Step};
 use crate::table::{Schema, Table};
 use crate::workspace::catalog::{Origin, Version};
@@ -21,25 +22,11 @@ use crate::workspace::{Workspace, commands::run};
 const PATIENCE: i128 = 2 * NANOS_PER_SECOND;
 const PATIENT_ROWS: usize = 1000;
 
-const ON_SCREEN: &str = "without `--follow` it runs on the rows so far, and on a terminal it stays live";
-/// The words that need the last row, and what to use in their place.
-#[rustfmt::skip]
-const NEED_THE_END: [(&[&str], &str); 8] = [
-    (&["last"], "`rolling` looks back from each row, and `window 5m hop 1m agg …` writes the last five minutes each minute"),
-    (&["sort", "reverse"], "rows are written as they come, and windows as they close; sort the output afterwards"),
-    (&["agg", "pivot", "freq", "describe"], "`window 1m agg …` writes each minute's, and `cumsum` a running total"),
-    (&["top", "tail", "ntile", "percent_rank", "cume_dist"], "`window 1m agg max(…)` or `cummax` gives the greatest so far"),
-    (&["lead", "following", "center", "next", "linear"], "look back in its place, with `lag`, a frame that ends at the row, or `fill prev`"),
-    (&["runs", "match", "merge", "concurrent", "gaps"], "`session` groups bursts, and `window … fill` shows silences"),
-    (&["save"], "send the output to a file with `>`"),
-    (&["insert", "append"], ON_SCREEN),
-];
-
 pub struct Stream {
     /// A copy on which the statements are tried, to learn their steps.
     workspace: Workspace,
     name: String,
-    base: Version,
+    source: Arc<Version>,
     /// The steps that the table had, and the statements that come after `follow`.
     steps: Vec<Arc<Version>>,
     statements: Vec<Statement>,
@@ -63,50 +50,6 @@ pub struct Progress {
     pub pause: Duration,
 }
 
-fn refusal(text: &str) -> Error {
-    let marked = lang::highlight(text)
-        .into_iter()
-        .filter(|(_, role)| matches!(role, Role::Verb | Role::Function | Role::Keyword));
-    let instead = |word: &str| {
-        NEED_THE_END.iter().find(|(words, _)| words.iter().any(|own| own.eq_ignore_ascii_case(word)))
-    };
-    let hint =
-        marked.filter_map(|(place, _)| instead(&text[place])).next().map_or(ON_SCREEN, |(_, hint)| hint);
-    let hint = if hint == ON_SCREEN && text.starts_with("head") {
-        "windows with keys are written in the order of time; pipe them to `head`"
-    } else {
-        hint
-    };
-    Error::new(format!(
-        "`{}` needs the end of the rows, and a source that is followed has none",
-        words::excerpt(text)
-    ))
-    .with_hint(hint)
-}
-
-/// Whether its words alone show that a statement cannot be followed.
-fn is_refused(statement: &Statement) -> bool {
-    let (verb, text) = (statement.verb(), statement.text());
-    let looks_ahead = |(place, role): (std::ops::Range<usize>, Role)| {
-        let word = text[place].to_lowercase();
-        match role {
-            Role::Function => ["lead", "ntile", "percent_rank", "cume_dist"].contains(&&*word),
-            Role::Keyword => ["center", "next", "linear"].contains(&&*word),
-            _ => false,
-        }
-    };
-    match statement.is_step() {
-        true => {
-            NEED_THE_END.iter().any(|(words, _)| words.contains(&verb))
-                || lang::highlight(text).into_iter().any(looks_ahead)
-        }
-        false => {
-            !statement.is_sql()
-                && !["check", "def", "set", "edit", "show", "into", "undo", "run"].contains(&verb)
-        }
-    }
-}
-
 impl Workspace {
     /// Starts what `follow` names, to be passed through `statements`. Nothing is read if one of those cannot be.
     pub fn stream(&self, follow: &Statement, statements: &[Statement], job: &Job) -> Result<Stream> {
@@ -117,14 +60,30 @@ impl Workspace {
         let Command::Follow(asked) = lang::bind(&*follow.resolved(&workspace)?, &workspace, job)? else {
             fail!("this is not `follow`")
         };
-        if asked.what == Followed::Stop {
-            return Err(follow.locate(Error::new("nothing is being followed")));
-        }
-        let Start { name, feed, base, steps } =
+        let Start { name, feed, graph } =
             workspace.start(&asked, follow.text(), job).map_err(|error| follow.locate(error))?;
-        let (statements, limits) = (statements.to_vec(), limits(&asked, None));
-        let (flow, early, waited_from, told) = Default::default();
-        Ok(Stream { workspace, name, base, steps, statements, feed, limits, flow, early, waited_from, told })
+        Ok(Stream {
+            workspace,
+            name,
+            source: graph.source().clone(),
+            steps: chained_steps(&graph)?,
+            statements: statements.to_vec(),
+            feed,
+            limits: limits(&asked, None),
+            flow: None,
+            early: Vec::new(),
+            waited_from: None,
+            told: Lateness::default(),
+        })
+    }
+}
+
+/// All the steps, if each reads only the one before it. One that reads the source twice needs all of it.
+fn chained_steps(graph: &Graph) -> Result<Vec<Arc<Version>>> {
+    let chain = graph.chain();
+    match (SOURCE + 1..graph.versions.len()).find(|place| !chain.contains(place)) {
+        Some(place) => Err(refusal(&graph.versions[place].version.text)),
+        None => Ok(chain.into_iter().map(|place| graph.versions[place].version.clone()).collect()),
     }
 }
 
@@ -159,13 +118,14 @@ impl Stream {
         now: i128,
         job: &Job,
     ) -> Result<Progress> {
+        // Time that passes before there is a flow is of no use to it.
         let is_bound = self.flow.is_some();
         self.early.extend(batches.into_iter().filter(|(rows, _)| is_bound || rows.is_some()));
+        if !is_bound {
+            self.flow = self.bind(is_last, now, job)?;
+        }
         let mut progress = Progress::default();
-        let Some(flow) = (if is_bound { self.flow.take() } else { self.bind(is_last, now, job)? }) else {
-            return Ok(progress);
-        };
-        let flow = self.flow.insert(flow);
+        let Some(flow) = &mut self.flow else { return Ok(progress) };
         let schema =
             self.early.iter().rev().find_map(|(rows, _)| rows.as_ref()).map(|rows| rows.schema().clone());
         for (rows, beat) in self.early.drain(..) {
@@ -204,7 +164,8 @@ impl Stream {
     /// Runs the statements on a row, and gives the steps that they come to, with the checks in their places.
     fn plans(&self, first: &Table, job: &Job) -> Result<Vec<Plan>> {
         let (mut draft, side) = (self.workspace.draft(), job.muted());
-        draft.advance(&self.name, Version { table: first.clone(), ..self.base.clone() }, "follow")?;
+        draft.advance(&self.name, Version { table: first.clone(), ..(*self.source).clone() }, "follow")?;
+        let root = draft.version(draft.head()?.version).clone();
         for step in &self.steps {
             let (input, other) = (draft.head()?.version, step.other());
             let op = (draft.plan_for(step).bind)(draft.table()?.schema())?;
@@ -219,9 +180,11 @@ impl Stream {
             draft.advance(&self.name, version, &step.text)?;
         }
         let steps = |draft: &Workspace| {
-            draft.steps_after(&self.base, draft.head()?.version).ok_or_else(|| {
-                Error::new(format!("the result does not come from `{}`, which is followed", self.name))
-            })
+            let mut graph = Graph::new(self.source.clone());
+            if !graph.add(draft, &draft.current_name()?, &root) {
+                fail!("the result does not come from `{}`, which is followed", self.name);
+            }
+            chained_steps(&graph)
         };
         let mut checks = Vec::new();
         for statement in &self.statements {

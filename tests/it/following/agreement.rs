@@ -43,6 +43,12 @@ const STREAMED: &[(&str, bool)] = &[
     ("filter k != 'b'; let u = v + 1; window 20s agg sum(u) as s; cumsum s; filter s > 2", true),
     ("window 10s by k agg count() as n; lag n by k order window_start", false),
     ("window 10s agg sum(v) as s; window window_start 1m agg max(s)", true),
+    ("select time, sum(v) over (partition by k order by time) as s from t where v > 1", true),
+    ("select k, date_trunc('minute', time) as m, count(*) as n, avg(v) from t group by 1, 2", false),
+    (
+        "select time_bucket(interval '10 seconds', time) as m, k, max(v) from t group by all having count(*) > 1 order by m, k desc",
+        true,
+    ),
 ];
 
 /// Those that only the screen can.
@@ -56,6 +62,10 @@ const RERUN: &[&str] = &[
     "last 30s",
     "window 10s by k agg count() as n; top 2 order n by k",
     "let share = v / sum(v) over (partition by k)",
+    "select k, count(*), count(*) / (select count(*) from t) as share from t group by k order by k",
+    "filter v > 1; select a.time, b.v from t a join t b on a.k = b.k and a.time < b.time order by 1, 2",
+    "select k from (values ('a'), ('z')) as wanted (k) where k in (select k from t)",
+    "select v from t where k = 'a' union select v + 1 from t order by 1",
 ];
 
 /// Seconds after the row before, a key and a value.

@@ -28,6 +28,15 @@ fn a_window_is_written_once_when_the_watermark_passes_its_end() {
 }
 
 #[test]
+fn a_group_of_sql_is_written_once_its_time_has_passed() {
+    let desk = Desk::new();
+    let query = "select second(m), n from (select time_bucket(interval '10 seconds', time) m, count(*) n from a group by 1)";
+    let mut run = Run::start(&desk, &format!("follow a.log; {query}")).unwrap();
+    run.add("a.log", past(&[1, 9, 14])).gives("").add("a.log", past(&[15])).gives("0,2");
+    assert_eq!(run.stop()[1..], ["10,2"]);
+}
+
+#[test]
 fn what_the_file_already_holds_is_never_late() {
     let desk = Desk::new();
     desk.write("a.log", &past(&[1, 55, 2, 30, 3]));
@@ -78,13 +87,17 @@ fn what_needs_the_end_is_refused_before_anything_is_read() {
         ("lead n", "`lag`"),
         ("agg count()", "window 1m"),
         ("save x.csv", "`>`"),
+        ("let share = n / sum(abs(n)) over (partition by lower(k))", "order by time"),
+        ("select n, count(*) filter (where n > 0) over () from absent", "order by time"),
     ] {
         let ran = desk.windrow(&["--follow", "absent.csv", "-c", step]);
         assert!(ran.status == 1 && ran.out.is_empty() && ran.err.contains(instead), "{step}: {ran:?}");
     }
     desk.write("t.csv", "day,n\n2024-03-01,1\n");
-    let ran = desk.windrow(&["--follow", "t.csv", "-c", "let share = n / sum(n) over ()"]);
-    assert!(ran.status == 1 && ran.out.is_empty() && ran.err.contains("needs the end"), "{ran:?}");
+    for step in ["cumsum n order day desc", "select n from t where n in (select n + 1 from t)"] {
+        let ran = desk.windrow(&["t.csv", "-c", &format!("follow replay speed max; {step}")]);
+        assert!(ran.status == 1 && ran.out.is_empty() && ran.err.contains("needs the end"), "{ran:?}");
+    }
     for flags in [
         &["--late", "5s", "t.csv"][..],
         &["--follow", "--keep", "soon", "t.csv"],

@@ -128,3 +128,16 @@ fn rows_with_no_time_get_their_arrival() {
     run.add("out", format!("{top} 2  0  4000\n")).gives("2024-07-01 12:00:00.400,2,0,4000");
     assert_eq!(run.stop(), ["time,r,b,free"]);
 }
+
+#[test]
+fn the_columns_of_a_postgresql_csvlog_have_names() {
+    let desk = Desk::new();
+    let row = |severity: &str, message: &str| {
+        let session = "2024-03-01 10:00:01.000 UTC,\"kim\",\"shop\",7,\"[local]\",65e1.7,1,\"idle\",2024-03-01 10:00:00 UTC";
+        format!("{session},3/1,0,{severity},00000,\"{message}\",,,,,,,,,\"psql\",\"client backend\",,0\n")
+    };
+    desk.write("pg.csv", &row("LOG", "ready"));
+    let mut run = Run::start(&desk, "follow pg.csv; select severity, length(message)").unwrap();
+    run.gives("LOG,5").add("pg.csv", row("ERROR", "two\nlines")).gives("ERROR,9");
+    assert_eq!(desk.windrow(&["pg.csv", "-c", "window 1m agg count(); select count"]).out, "count\n2\n");
+}

@@ -3,6 +3,7 @@
 mod agreement;
 mod batch;
 mod files;
+mod prompt;
 mod screen;
 
 use std::io::Write;
@@ -22,7 +23,7 @@ pub fn append(desk: &Desk, name: &str, bytes: impl AsRef<[u8]>) {
 #[track_caller]
 pub fn await_rows(desk: &Desk, workspace: &Workspace, rows: usize) {
     workspace.release_following();
-    let (live, began) = (workspace.live().unwrap().0, Instant::now());
+    let (live, began) = (workspace.live().unwrap(), Instant::now());
     while live.status().rows < rows {
         assert!(began.elapsed() < Duration::from_secs(60), "{:?}", live.status());
         desk.advance(SECOND / 20);

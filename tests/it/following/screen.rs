@@ -1,14 +1,16 @@
 //! The full screen on a table that is being followed.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use insta::assert_snapshot;
-use windrow::Workspace;
-use windrow::workspace::Environment;
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use windrow::Outcome;
 
 use super::{append, await_rows};
-use crate::desk::{Desk, answer, refusal};
-use crate::exploring::Screen;
+use crate::desk::{Desk, answer};
+use crate::exploring::{Screen, any_move};
 
 struct Live {
     desk: Desk,
@@ -67,7 +69,7 @@ fn steady(text: &str) -> String {
 fn open_windows_are_dim_and_come_last() {
     let mut live = Live::start("window 1m by path agg count(), max(ms)");
     assert_snapshot!("open_windows", steady(&live.add(&[(70, "/b", 5), (80, "/a", 50)]).text()));
-    let screen = live.add(&[(130, "/b", 7), (30, "/a", 99)]).shows("1 late");
+    let screen = live.add(&[(130, "/b", 7), (30, "/a", 99)]).shows("1 late but counted");
     assert_snapshot!("late_row", steady(&screen.text()));
     let is_dim = |line: &ratatui::text::Line| {
         line.spans
@@ -120,21 +122,42 @@ fn control_characters_never_reach_the_screen() {
 }
 
 #[test]
-fn totals_stay_right_when_the_oldest_rows_go() {
-    for (follow, memory) in [("follow t.csv keep 1h", 1 << 30), ("follow t.csv", 8 << 20)] {
-        let desk = Desk::new();
-        let mut workspace = Workspace::new(Environment { memory, ..desk.environment() });
-        desk.write("t.csv", "time,n\n2024-03-01 00:00:00,1\n");
-        workspace
-            .run_text(&format!("{follow}; cumsum n; window 1h agg count() as rows, max(cumsum_n) as so_far"))
-            .unwrap();
-        for hour in 1..=12 {
-            append(&desk, "t.csv", format!("2024-03-01 {hour:02}:00:00,1\n").repeat(20_000));
-            await_rows(&desk, &workspace, 1 + hour * 20_000);
+fn a_query_is_live() {
+    let mut live = Live::start("filter ms > 15");
+    live.screen
+        .press(":select path, sum(ms) * 100 / (select sum(ms) from app) as share from app group by 1\n");
+    live.add(&[(70, "/c", 150), (71, "/d", 1)])
+        .shows("result")
+        .shows("● following")
+        .shows("75")
+        .press(":table app\n");
+    live.add(&[(72, "/e", 16)]).shows("4/4");
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 16, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn any_keys_leave_the_answer_of_the_steps_for_all_the_rows(
+        start in prop::sample::select(vec!["cumsum ms by path", "window 1m by path agg count(), p95(ms)", "window 30s", "select path, max(ms) from app group by 1"]),
+        moves in prop::collection::vec(any_move(&[":sort ms\n", ":freq path\n", ":plot ms\n", ":agg count() by path\n", ":table app\n", ":select * from app where ms > (select avg(ms) from app)\n"]), 30..60),
+    ) {
+        let (mut live, mut running) = (Live::start(start), None);
+        for (index, step) in moves.iter().enumerate() {
+            if index % 8 == 0 && live.screen.workspace.live().is_some() {
+                let second = 70 + 4 * index as u32 - 45 * u32::from(index % 24 == 16);
+                append(&live.desk, "app.log", lines(&[(second, ["/a", "/b", "/\x07"][index % 3], index as u32)]));
+                live.rows += 1;
+                await_rows(&live.desk, &live.screen.workspace, live.rows);
+            }
+            live.screen.make(step, &mut running);
         }
-        let view = workspace.live_view(&workspace.job()).unwrap().1;
-        assert!(view.dropped > 100_000 && view.remarks()[0].contains("oldest dropped"), "{}", view.dropped);
-        assert!(refusal(&mut workspace, "explain 1 rows").contains("no longer kept"));
-        assert_eq!(answer(&mut workspace, "agg sum(rows) as a, max(so_far) as b"), "a,b\n240001,240001\n");
+        let workspace = &mut live.screen.workspace;
+        let Ok(Outcome::Steps(steps)) = workspace.run_text("steps") else { panic!("no steps") };
+        let sorted = |text: String| BTreeSet::from_iter(text.lines().map(String::from));
+        let (script, is_live) = (steps.script(), workspace.current_live().is_some());
+        if is_live {
+            prop_assert_eq!(sorted(answer(workspace, "show")), sorted(answer(&mut live.desk.workspace(), &script)), "{}", script);
+        }
     }
 }

@@ -1,7 +1,9 @@
 //! A step whose row windows all look backward. Each window is computed with what it [carries](super::carry),
 //! and the step then runs as a row-wise one on those values.
 
-use super::carry::{self, Backward};
+use super::backward::{Backward, backward};
+use super::carry::{self, Batch};
+use super::rows::appended;
 use super::watermark::{self, Beat, places};
 use crate::base::error::{Result, fail};
 use crate::base::time::NANOS_PER_SECOND;
@@ -76,13 +78,13 @@ impl Frames {
         beat: Beat,
         context: &Context,
     ) -> Result<Option<Table>> {
-        let fresh = self.tied.as_ref().map_or(0, Table::rows);
-        let rows = self.tied.as_ref().map_or(Ok(batch.clone()), |tied| tied.followed_by(batch))?;
+        let waited = self.tied.as_ref().map_or(0, Table::rows);
+        let rows = appended(self.tied.as_ref(), batch)?;
         let ready = ready_rows(step, &rows, beat, context)?;
         if ready == 0 && batch.rows() == 0 {
             return Ok(None);
         }
-        let (result, carried) = self.compute(step, (&rows, fresh, ready), context)?;
+        let (result, carried) = self.compute(step, Batch { rows: &rows, waited, settled: ready }, context)?;
         self.disordered += carried.iter().map(|it| it.disordered).max().unwrap_or(0);
         self.unordered += carried.iter().map(|it| it.unordered).max().unwrap_or(0);
         self.carries = carried.into_iter().map(|it| it.carry).collect();
@@ -92,47 +94,37 @@ impl Frames {
 
     /// The result for the rows that wait, if the rows ended with `more`.
     pub fn peek(&self, step: &Step, more: &Table, context: &Context) -> Result<Table> {
-        let rows = self.tied.as_ref().map_or(Ok(more.clone()), |tied| tied.followed_by(more))?;
-        Ok(self.compute(step, (&rows, rows.rows(), rows.rows()), context)?.0)
+        let rows = appended(self.tied.as_ref(), more)?;
+        Ok(self.compute(step, Batch { rows: &rows, waited: rows.rows(), settled: rows.rows() }, context)?.0)
     }
 
-    fn compute(
-        &self,
-        step: &Step,
-        (rows, fresh, ready): (&Table, usize, usize),
-        context: &Context,
-    ) -> Result<(Table, Vec<carry::Carried>)> {
-        let ((step, windows), mut carried, mut with_values) = (split(step), Vec::new(), rows.clone());
+    fn compute(&self, step: &Step, batch: Batch, context: &Context) -> Result<(Table, Vec<carry::Carried>)> {
+        let (step, windows) = split(step);
+        let (mut carried, mut with_values) = (Vec::new(), batch.rows.clone());
         for (index, window) in windows.iter().enumerate() {
-            let Some((call, backward)) = backward(window) else {
+            let Some((call, backward)) = looking_back(window) else {
                 fail!("internal error: a window looks ahead")
             };
-            let own = carry::compute(
-                window,
-                (call, &backward),
-                self.carries.get(index),
-                (rows, fresh, ready),
-                context,
-            )?;
+            let own = carry::compute(window, (call, &backward), self.carries.get(index), batch, context)?;
             with_values = with_values.with_column(&format!("\0window {}", index + 1), own.values.clone());
             carried.push(own);
         }
-        let result = run(&step, &with_values.slice(0..ready), context)?;
+        let result = run(&step, &with_values.slice(0..batch.settled), context)?;
         let columns = result.named_columns().filter(|(name, _)| !name.starts_with("\0window"));
         Ok((result.with_columns(columns.collect()), carried))
     }
 }
 
-fn backward(window: &Expr) -> Option<(&WindowCall, Backward)> {
+fn looking_back(window: &Expr) -> Option<(&WindowCall, Backward)> {
     let call = *window.windows().first()?;
-    Some((call, carry::backward(call)?))
+    Some((call, backward(call)?))
 }
 
 /// How many of the first rows no later one can tie with.
 fn ready_rows(step: &Step, rows: &Table, beat: Beat, context: &Context) -> Result<usize> {
     let mut ready = rows.rows();
     for window in split(step).1 {
-        let Some((call, Backward { has_peers: true, .. })) = backward(&window) else { continue };
+        let Some((call, Backward { has_peers: true, .. })) = looking_back(&window) else { continue };
         let key = &call.order[0].expr;
         let times = places(&Evaluator::new(rows, context).array(key)?);
         let Some(latest) = times.iter().copied().max().flatten() else { continue };

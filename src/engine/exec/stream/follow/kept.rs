@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use crate::base::error::Result;
-use crate::table::{Column, Recipe, Schema, Table};
+use crate::table::{Column, Recipe, Schema, Table, Values};
 
 /// Shorter batches are put together, as a counter carries, until they have this many rows.
 const SLAB_ROWS: usize = 8192;
@@ -30,8 +30,8 @@ fn weight(table: &Table, input: Option<&Table>) -> usize {
         |column: &&Column| input.is_none_or(|input| !input.columns_and_ids().any(|other| other.same(column)));
     let bytes = |column: &Column| match column.held_recipe() {
         Recipe::Values(array) => {
-            array.bytes()
-                + if let crate::table::Values::Text(_, texts) = array.values() { 8 * texts.len() } else { 0 }
+            let offsets = if let Values::Text(_, texts) = array.values() { 8 * texts.len() } else { 0 };
+            array.bytes() + offsets
         }
         Recipe::Sequence(_) | Recipe::Stored(_) | Recipe::Deferred(_) | Recipe::Unread => 0,
         Recipe::Taken(..) | Recipe::TakenBy(..) | Recipe::Pieces(_) => column.len(),
@@ -98,7 +98,9 @@ impl Kept {
             self.rows -= count;
             self.dropped += count;
             if count < rows {
-                slab.table = if count > 0 { slab.table.slice(count..rows) } else { slab.table.clone() };
+                if count > 0 {
+                    slab.table = slab.table.slice(count..rows);
+                }
                 break;
             }
             self.bytes -= slab.bytes;

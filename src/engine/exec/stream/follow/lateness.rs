@@ -15,10 +15,10 @@ impl Flow {
         for stage in &self.stages {
             if let Operator::Windows(windows) = &stage.operator {
                 lateness.late = lateness.late.max(windows.watermark.late_rows);
-                lateness.missed += if stage.is_spoiled { 0 } else { windows.missed };
+                lateness.missed += if stage.must_restart { 0 } else { windows.missed };
                 lateness.untimed += windows.untimed;
             } else if let Operator::Frames(frames) = &stage.operator
-                && !stage.is_spoiled
+                && !stage.must_restart
                 && !(self.keeps() && self.source.dropped == 0)
             {
                 lateness.disordered = lateness.disordered.max(frames.disordered + frames.unordered);
@@ -41,6 +41,18 @@ pub struct Lateness {
 }
 
 impl Lateness {
+    /// A few words each, for the status line.
+    pub fn remarks(self) -> Vec<String> {
+        let number = |count: usize| words::grouped(count as u128);
+        let late = match (self.late.max(self.missed), self.missed) {
+            (0, _) => None,
+            (late, 0) => Some(format!("{} late but counted", number(late))),
+            (late, missed) => Some(format!("{} late, {} left out", number(late), number(missed))),
+        };
+        let disordered = (self.disordered > 0).then(|| format!("{} out of order", number(self.disordered)));
+        late.into_iter().chain(disordered).collect()
+    }
+
     pub fn notes(self) -> Vec<String> {
         let rows = |count: usize, one: &str, many: &str| words::count_with(count, "row", one, many);
         let fate = match self.missed {
@@ -58,8 +70,8 @@ impl Lateness {
             (
                 self.disordered,
                 format!(
-                    "{} of order, and a row window could only look back from there",
-                    rows(self.disordered, "came out", "came out")
+                    "{} came out of order, and a row window could only look back from there",
+                    words::count(self.disordered, "row")
                 ),
             ),
             (self.untimed, format!("{} no time, and so no window", rows(self.untimed, "has", "have"))),

@@ -7,6 +7,8 @@
 //! A batch run writes the settled rows, and at the end the open ones. The screen shows both, and so always
 //! has the answer of the same steps on all the rows so far.
 
+mod backward;
+mod binned;
 mod carry;
 mod frames;
 mod held;
@@ -14,23 +16,28 @@ mod kept;
 mod lateness;
 mod needed;
 mod operator;
+mod retrace;
+mod rows;
 mod stage;
+mod totals;
 mod trim;
 mod unread;
 mod view;
 mod watermark;
 mod windows;
 
+use std::collections::VecDeque;
+
 use self::kept::Kept;
 pub use self::lateness::Lateness;
 use self::operator::Operator;
+pub use self::retrace::on_kept_rows;
 use self::stage::Stage;
 pub use self::stage::{HOLDS, Plan};
-pub use self::view::{Shown, View};
+pub use self::view::{Growth, Health, Shown, View};
 use self::watermark::Watermark;
 pub use self::watermark::{Beat, places, value_at};
-use crate::base::error::{Error, Result};
-use crate::base::words;
+use crate::base::error::Result;
 use crate::engine::exec::{Cache, Context};
 use crate::plan::{Expr, Op, Step};
 use crate::table::{Array, Column, Table};
@@ -121,18 +128,17 @@ impl Flow {
     fn feed(&mut self, first: usize, batch: Table, beat: Beat) -> Result<Settled> {
         let (mut inputs, mut offender, context) = (vec![batch], None, self.aside());
         for index in first..self.stages.len() {
-            let (stage, keeps) = (&self.stages[index], self.keeps());
-            if stage.is_spoiled || stage.failure.is_some() || matches!(stage.operator, Operator::Rerun) {
+            if !self.stages[index].takes_batches() {
                 break;
             }
             match self.feed_stage(index, &inputs, beat, &context) {
                 Ok(rows) => inputs.push(checked(rows, &self.stages[index].plan, &mut offender)?),
-                Err(error) if keeps && !error.is_out_of_memory() => self.stages[index].failure = Some(error),
-                Err(error) => {
-                    return Err(error.within(format!("`{}`", words::excerpt(&self.stages[index].plan.text))));
+                Err(error) if self.keeps() && !error.is_out_of_memory() => {
+                    self.stages[index].failure = Some(error)
                 }
+                Err(error) => return Err(self.stages[index].blame(error)),
             }
-            if inputs.len() <= index - first + 1 || self.stages[index].is_spoiled {
+            if !self.stages[index].takes_batches() {
                 break;
             }
         }
@@ -203,20 +209,20 @@ impl Flow {
         let (mut rows, mut offender, context) = (self.source.blank(), None, self.aside());
         for index in 0..self.stages.len() {
             let input = rows.reserving_ids(self.next_id);
-            let within = format!("`{}`", words::excerpt(&self.stages[index].plan.text));
-            let open = self.stages[index].peek(&input, &context).map_err(|error| error.within(within))?;
-            rows = checked(
-                self.finished(index, Some(open), &input, &context)?,
-                &self.stages[index].plan,
-                &mut offender,
-            )?;
+            let stage = &mut self.stages[index];
+            let open = stage.peek(&input, &context).map_err(|error| stage.blame(error))?;
+            let open = self.finished(index, Some(open), &input, &context)?;
+            rows = checked(open, &self.stages[index].plan, &mut offender)?;
         }
         Ok(Settled { rows, offender })
     }
 
     /// Whether no later row can add to the output, as after a `head` that is full.
     pub fn is_done(&self) -> bool {
-        let is_full = |stage: &Stage| matches!((&stage.operator, stage.op.step()), (Operator::Head(given), Some(Step::Head(rows))) if given == rows);
+        let is_full = |stage: &Stage| match (&stage.operator, stage.op.step()) {
+            (Operator::Head(given), Some(Step::Head(rows))) => given == rows,
+            _ => false,
+        };
         self.stages.iter().any(is_full)
     }
 
@@ -224,14 +230,21 @@ impl Flow {
     /// start from the rows that are kept. Later ids are `next_id` or above.
     pub fn set_steps(&mut self, plans: Vec<Plan>, same: usize, next_id: i64) -> Result<()> {
         self.next_id = self.next_id.max(next_id);
-        let first = self.stages.iter().take(same).take_while(|stage| !stage.is_spoiled).count();
+        let first = self.stages.iter().take(same).take_while(|stage| !stage.must_restart).count();
         self.stages.truncate(first);
         let context = self.aside();
         let mut input = match self.stages.last() {
             Some(Stage { shown: Some(shown), operator: Operator::Rerun, .. }) => shown.slice(0..0),
             _ => self.input_of(first).blank(),
         };
-        for plan in plans.into_iter().skip(first) {
+        let mut plans = VecDeque::from_iter(plans.into_iter().skip(first));
+        while let Some(mut plan) = plans.pop_front() {
+            if !self.keeps()
+                && let Some([window, select]) = plan.unbinned(input.schema())
+            {
+                plan = window;
+                plans.push_front(select);
+            }
             let is_whole = |stage: &Stage| stage.operator.needs_end() || stage.is_grouped();
             let reruns = self.keeps() && self.stages.iter().any(is_whole);
             // Only the data knows the columns of a step that is run again, so it is bound when it first is.
@@ -239,7 +252,10 @@ impl Flow {
                 Err(_) if self.keeps() => Stage::unbound(plan),
                 stage => stage?,
             };
-            stage.began_late = self.source.dropped > 0 && !self.stages.iter().any(Stage::makes_rows);
+            if !self.keeps() && self.sorts_as_settled(&stage.op) {
+                stage.operator = Operator::RowWise;
+            }
+            stage.began_late = self.is_cut_before(self.stages.len());
             if !matches!(stage.operator, Operator::Rerun) {
                 input = stage.fitted(None, &input, &context)?;
                 stage.kept.push(&input, None)?;
@@ -252,9 +268,9 @@ impl Flow {
         self.feed(first, self.input_of(first).blank(), self.beat).map(drop)
     }
 
-    /// Starts the stages that are spoiled again, from their input's rows.
-    fn mend(&mut self) -> Result<()> {
-        if self.stages.iter().any(|stage| stage.is_spoiled) {
+    /// Starts again the stages that must, from their input's rows.
+    fn restart_stages(&mut self) -> Result<()> {
+        if self.stages.iter().any(|stage| stage.must_restart) {
             let plans = self.stages.iter().map(|stage| stage.plan.clone()).collect();
             self.set_steps(plans, self.stages.len(), 0)?;
         }
@@ -281,7 +297,7 @@ impl Flow {
 }
 
 /// If `rows` are a check's: those before its first offender, which becomes `offender` unless that is set.
-fn checked(rows: Table, plan: &Plan, offender: &mut Option<(Table, String)>) -> Result<Table, Error> {
+fn checked(rows: Table, plan: &Plan, offender: &mut Option<(Table, String)>) -> Result<Table> {
     let Ok(holds) = rows.column(HOLDS) else { return Ok(rows) };
     let first = (!&holds.array()?.truths()).set_indices().next();
     let rows = rows.with_columns(rows.named_columns().filter(|(name, _)| &**name != HOLDS).collect());

@@ -6,11 +6,12 @@ use std::sync::Arc;
 use hashbrown::HashMap;
 
 use super::held::{self, Held};
-use super::windows::{column_places, fill_of, group_ids, longest, picked, step};
+use super::rows::{column_places, group_ids, longest, paired_groups, picked};
+use super::windows::{fill_of, step};
 use crate::base::error::Result;
 use crate::engine::exec::{Context, run};
 use crate::plan::{FillWindows, Named, TimeWindow, WindowOutput, WindowShape};
-use crate::table::Table;
+use crate::table::{Column, Table};
 
 impl Held {
     /// The rows that windows which end after `closed` need. None of those starts before `start`.
@@ -49,7 +50,9 @@ impl Held {
         // A group's last row keeps it among those to fill, and its last window is what the next carries on from.
         let reach =
             if looks_back || fill_of(window) == Some(&FillWindows::Previous) { longest(size) } else { 0 };
-        let groups = group_ids(&self.keys(&window.by, rows, context)?, context)?;
+        let keys = self.keys(&window.by, rows, context)?;
+        let keys = keys.columns().iter().map(Column::array).collect::<Result<Vec<_>>>()?;
+        let groups = group_ids(&keys, rows.rows(), context)?;
         let mut lasts = HashMap::<u32, i128>::new();
         for (group, time) in groups.iter().zip(&times) {
             if let Some(time) = time.filter(|time| *time < start) {
@@ -89,20 +92,20 @@ impl Held {
         let key =
             |(index, key): (usize, &Named)| Ok((index.to_string().into(), found.column(&key.name)?.clone()));
         let keys = found.with_columns(window.by.iter().enumerate().map(key).collect::<Result<_>>()?);
-        let groups = group_ids(&keys.followed_by(&self.keys(&window.by, rows, context)?)?, context)?;
+        let (groups, own) = paired_groups(&keys, &self.keys(&window.by, rows, context)?, context)?;
         let (starts, ends) =
             (column_places(&found, &window.start_name)?, column_places(&found, &window.end_name)?);
         let mut lasts = HashMap::<u32, Vec<Range<i128>>>::new();
         for (index, output) in outputs.iter().enumerate() {
             let values = found.column(&output.name)?.array()?;
             for row in (0..found.rows()).filter(|row| values.is_valid(*row) && ends[*row] <= Some(closed)) {
-                let own =
+                let spans =
                     lasts.entry(groups[row]).or_insert_with(|| vec![i128::MIN..i128::MIN; outputs.len()]);
-                own[index] = starts[row].unwrap_or(0)..ends[row].unwrap_or(0);
+                spans[index] = starts[row].unwrap_or(0)..ends[row].unwrap_or(0);
             }
         }
         let lasts: HashMap<u32, Arc<[Range<i128>]>> =
             lasts.into_iter().map(|(group, spans)| (group, spans.into())).collect();
-        Ok(groups[found.rows()..].iter().map(|group| lasts.get(group).cloned().unwrap_or_default()).collect())
+        Ok(own.iter().map(|group| lasts.get(group).cloned().unwrap_or_default()).collect())
     }
 }

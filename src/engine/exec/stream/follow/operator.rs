@@ -1,14 +1,15 @@
 //! How one step keeps up with rows that come a batch at a time.
 
-use super::carry;
+use super::backward::backward;
 use super::frames::{self, Frames};
 use super::held::{self, Held};
+use super::rows::appended;
 use super::windows::Windows;
 use crate::base::error::Result;
 use crate::engine::exec::stream::{Ending, Shrink};
 use crate::engine::exec::{Context, run};
-use crate::plan::{Expr, FillWindows, JoinKind, Op, Step, WindowOutput, WindowShape};
-use crate::table::Table;
+use crate::plan::{Analysis, Expr, FillWindows, JoinKind, Op, Step, WindowOutput, WindowShape};
+use crate::table::{Schema, Table};
 
 pub enum Operator {
     /// It runs on each batch by itself.
@@ -42,10 +43,12 @@ impl Operator {
             Step::Derive(_) | Step::Select(_) | Step::Filter(_) => {
                 let calls =
                     Vec::from_iter(frames::expressions(step).into_iter().flatten().flat_map(Expr::windows));
-                match calls.iter().all(|call| carry::backward(call).is_some()) {
-                    true if calls.is_empty() => Self::RowWise,
-                    true => Self::Frames(Frames::default()),
-                    false => Self::Rerun,
+                if calls.is_empty() {
+                    Self::RowWise
+                } else if calls.iter().all(|call| backward(call).is_some()) {
+                    Self::Frames(Frames::default())
+                } else {
+                    Self::Rerun
                 }
             }
             Step::Unpivot(_) | Step::Unnest(_) => Self::RowWise,
@@ -88,14 +91,14 @@ impl Operator {
                 if let Self::Head(given) = self {
                     *given += new.rows();
                 } else if let (Self::Distinct(given), 1..) = (self, new.rows()) {
-                    *given = Some(after(given, &new)?.detached()?);
+                    *given = Some(appended(given.as_ref(), &new)?.detached()?);
                 }
                 return Ok(Some(new));
             }
             Self::Totals(held) => held.add(step, batch, context)?,
             Self::Candidates(rows) => {
                 if let Shrink::Choose(choice) = Shrink::of(&Ending::Step(step.clone())) {
-                    *rows = Some(run(&choice, &after(rows, batch)?, context)?.detached()?);
+                    *rows = Some(run(&choice, &appended(rows.as_ref(), batch)?, context)?.detached()?);
                 }
             }
             Self::RowWise | Self::Frames(_) | Self::Windows(_) | Self::Rerun => {}
@@ -110,22 +113,18 @@ impl Operator {
             (Self::Windows(windows), Step::TimeWindow(window)) => windows.peek(window, more, context),
             (Self::Head(given), Step::Head(rows)) => run(&Step::Head(rows - *given), more, context),
             (Self::Distinct(given), _) => {
-                let all = run(step, &after(given, more)?, context)?;
+                let all = run(step, &appended(given.as_ref(), more)?, context)?;
                 Ok(all.slice(given.as_ref().map_or(0, Table::rows).min(all.rows())..all.rows()))
             }
             (Self::Totals(held), _) => held::results(step, &held.rows(step, more, context)?, context),
-            (Self::Candidates(rows), _) => run(step, &after(rows, more)?, context),
+            (Self::Candidates(rows), _) => run(step, &appended(rows.as_ref(), more)?, context),
             (Self::RowWise | Self::Windows(_) | Self::Head(_) | Self::Rerun, _) => run(step, more, context),
         }
     }
 }
 
-fn after(earlier: &Option<Table>, later: &Table) -> Result<Table> {
-    earlier.as_ref().map_or(Ok(later.clone()), |earlier| earlier.followed_by(later))
-}
-
 /// Whether an aggregating step has a row window among its keys or its outputs.
 fn has_windows(op: &Op) -> bool {
-    let none = crate::table::Schema::default();
-    crate::plan::Analysis::of(op, &none, &none).expressions.iter().any(|expr| !expr.windows().is_empty())
+    let none = Schema::default();
+    Analysis::of(op, &none, &none).expressions.iter().any(|expr| !expr.windows().is_empty())
 }

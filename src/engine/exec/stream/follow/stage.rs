@@ -6,6 +6,7 @@ use super::kept::Kept;
 use super::operator::Operator;
 use super::watermark::Beat;
 use crate::base::error::{Error, Result};
+use crate::base::words;
 use crate::engine::exec::{Context, apply};
 use crate::plan::{Op, Step};
 use crate::table::{Array, Schema, Table, Widening};
@@ -33,10 +34,10 @@ pub struct Stage {
     output: Widening,
     /// The rows that it has settled.
     pub kept: Kept,
-    /// Its last whole table, which stays in sight if it fails.
+    /// If it sums its input up, its last whole table, which stays in sight if it fails.
     pub shown: Option<Table>,
     /// Rows have come that change what it has settled, so it must start again.
-    pub is_spoiled: bool,
+    pub must_restart: bool,
     /// Some rows were gone before it began.
     pub began_late: bool,
     pub failure: Option<Error>,
@@ -47,26 +48,33 @@ impl Stage {
     pub fn new(plan: Plan, input: &Schema, allowance: i128, reruns: bool) -> Result<Self> {
         let op = Arc::new((plan.bind)(input)?);
         let operator = if reruns { Operator::Rerun } else { Operator::of(&op, allowance) };
-        let (output, kept, input) = (Widening::default(), Kept::default(), input.clone());
-        Ok(Self {
-            plan,
-            op,
-            input,
-            operator,
-            output,
-            kept,
-            shown: None,
-            is_spoiled: false,
-            began_late: false,
-            failure: None,
-        })
+        Ok(Self { op, input: input.clone(), operator, ..Self::unbound(plan) })
     }
 
     /// One that is bound when its input's columns are known.
     pub fn unbound(plan: Plan) -> Self {
-        let (output, kept, input, shown, failure) = Default::default();
-        let (op, operator) = (Arc::new(Op::Unbound("it has had no rows".into())), Operator::Rerun);
-        Self { plan, op, input, operator, output, kept, shown, is_spoiled: false, began_late: false, failure }
+        Self {
+            plan,
+            op: Arc::new(Op::Unbound("it has had no rows".into())),
+            input: Schema::default(),
+            operator: Operator::Rerun,
+            output: Widening::default(),
+            kept: Kept::default(),
+            shown: None,
+            must_restart: false,
+            began_late: false,
+            failure: None,
+        }
+    }
+
+    /// Whether it does its work as each batch comes.
+    pub fn takes_batches(&self) -> bool {
+        !self.must_restart && self.failure.is_none() && !matches!(self.operator, Operator::Rerun)
+    }
+
+    /// An error, as one of this step.
+    pub fn blame(&self, error: Error) -> Error {
+        error.within(format!("`{}`", words::excerpt(&self.plan.text)))
     }
 
     pub fn rebind(&mut self, input: &Schema) -> Result<()> {
@@ -93,6 +101,11 @@ impl Stage {
         matches!(self.operator, Operator::Windows(_) | Operator::Totals(_))
     }
 
+    /// Whether its table stands for all the rows that it has had, and need not lose any when its input does.
+    pub fn sums_up(&self) -> bool {
+        self.makes_rows() || self.operator.needs_end()
+    }
+
     /// Takes a batch, and gives the rows that are settled by it. `timed` is the batch where the time of a
     /// window first is, and those times. If it `may_restart`, it does so in place of leaving a row out.
     pub fn push(
@@ -108,13 +121,13 @@ impl Stage {
             (Operator::Windows(windows), Some(Step::TimeWindow(window)), Some(timed)) => {
                 let missed = windows.missed;
                 let admitted = windows.admit(window, batch, timed, beat, context)?;
-                self.is_spoiled = may_restart && windows.missed > missed;
+                self.must_restart = may_restart && windows.missed > missed;
                 windows.push(window, &admitted, context)
             }
             (Operator::Frames(frames), Some(step), _) => {
                 let disordered = frames.disordered;
                 let result = frames.push(step, batch, beat, context)?;
-                self.is_spoiled = may_restart
+                self.must_restart = may_restart
                     && batch.rows() > 0
                     && (frames.disordered > disordered || frames.unordered > 0);
                 Ok(result)

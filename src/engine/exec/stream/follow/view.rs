@@ -16,18 +16,7 @@ use crate::table::{Scalar, Table};
 pub struct View {
     pub source: Table,
     pub steps: Vec<Shown>,
-    /// The source's rows that have gone.
-    pub dropped: usize,
-    pub lateness: Lateness,
-    /// The ids of the last window's rows that are still open, and whether it has keys.
-    pub open: Range<i64>,
-    pub is_grouped: bool,
-    /// New rows belong at the end, as they would not after a `sort`.
-    pub grows: bool,
-    /// The first step that has seen only the rows that are kept, though more were read.
-    pub partial: Option<String>,
-    /// Why a step has stopped. It and those after it show what they last did.
-    pub failure: Option<Error>,
+    pub health: Health,
 }
 
 #[derive(Clone)]
@@ -36,26 +25,46 @@ pub struct Shown {
     pub table: Table,
     /// The operation gives this table for its input's, so that a cell's rows can be traced.
     pub agrees: bool,
+    /// The table's oldest rows have gone.
+    pub is_cut: bool,
     pub watermark: Option<Scalar>,
+    pub growth: Growth,
 }
 
-impl View {
+/// Where a table's new rows appear.
+#[derive(Clone, Default)]
+pub struct Growth {
+    /// They belong at the end, as they would not after a `sort`.
+    pub is_at_end: bool,
+    /// The last time window has keys, so that end is in the order of the ids and not of the rows.
+    pub is_grouped: bool,
+    /// The ids of that window's rows that are still open.
+    pub open: Range<i64>,
+}
+
+/// All that can make a table other than the answer for every row so far.
+#[derive(Clone, Default)]
+pub struct Health {
+    /// The source's rows that have gone.
+    pub dropped: usize,
+    pub lateness: Lateness,
+    /// The first step that has seen only the rows that are kept, though more were read.
+    pub partial: Option<String>,
+    /// Why a step has stopped. It and those after it show what they last did.
+    pub failure: Option<Error>,
+}
+
+impl Health {
     /// A few words each on the rows that were late, and on those that have gone.
     pub fn remarks(&self) -> Vec<String> {
-        let Lateness { late, missed, disordered, .. } = self.lateness;
-        let counts = [
-            (late, "late"),
-            (missed, "left out"),
-            (disordered, "out of order"),
-            (self.dropped, "oldest dropped"),
-        ];
-        let remark = |(count, what): (usize, &str)| {
-            (count > 0).then(|| format!("{} {what}", words::grouped(count as u128)))
-        };
-        counts.into_iter().filter_map(remark).collect()
+        let mut remarks = self.lateness.remarks();
+        if self.dropped > 0 {
+            remarks.push(format!("{} oldest dropped", words::grouped(self.dropped as u128)));
+        }
+        remarks
     }
 
-    /// What makes some step's table other than its answer for all the rows.
+    /// A sentence on each step that has failed or lacks rows.
     pub fn troubles(&self) -> Vec<String> {
         let partial = |step: &String| {
             format!(
@@ -69,84 +78,88 @@ impl View {
     }
 }
 
+impl Growth {
+    fn pass(&mut self, op: &Op) {
+        if matches!(op.step(), Some(Step::TimeWindow(_))) {
+            self.is_at_end = true;
+        } else if matches!(
+            op.step(),
+            Some(Step::Sort(_) | Step::Reverse | Step::Top(_) | Step::Aggregate { .. } | Step::Pivot(_))
+        ) {
+            self.is_at_end = false;
+        }
+    }
+}
+
 impl Flow {
-    /// `job` can cancel it.
-    pub fn view(&mut self, job: &Job) -> Result<View> {
-        self.mend()?;
-        let context = Context { job: job.muted(), ..self.aside() };
-        let (source, dropped) = (self.source.table(), self.source.dropped);
-        let (mut whole, mut open) = (source.reserving_ids(self.next_id), self.source.blank());
-        let (lateness, steps) = (self.lateness(), Vec::new());
-        let mut view = View {
-            source: whole.clone(),
-            steps,
-            dropped,
-            lateness,
-            open: 0..0,
-            is_grouped: false,
-            grows: true,
-            partial: None,
-            failure: None,
+    /// Whether the input of the stage at `index` lacks rows that it has had.
+    pub(super) fn is_cut_before(&self, index: usize) -> bool {
+        let mut earlier = self.stages[..index].iter();
+        let last = earlier.rfind(|stage| stage.sums_up() && !matches!(stage.operator, Operator::Rerun));
+        last.map_or(&self.source, |stage| &stage.kept).dropped > 0
+    }
+
+    /// That of the first `steps`, but for any failure.
+    pub fn health(&self, steps: usize) -> Health {
+        let lacks_rows = |index: &usize| {
+            let stage = &self.stages[*index];
+            let reruns = matches!(stage.operator, Operator::Rerun);
+            (stage.began_late || reruns && self.is_cut_before(*index))
+                && !matches!(Operator::of(&stage.op, 0), Operator::RowWise)
         };
-        // Whether the stage's input lacks rows that it has had.
-        let mut is_cut = dropped > 0;
-        for index in 0..self.stages.len() {
-            let result = match (&view.failure, &self.stages[index].failure) {
-                (None, None) => self.show(index, (&whole, &open), &mut view, &context),
-                (Some(error), _) | (_, Some(error)) => Err(error.clone()),
+        let partial = (0..steps.min(self.stages.len())).find(lacks_rows);
+        Health {
+            dropped: self.source.dropped,
+            lateness: self.lateness(),
+            partial: partial.map(|index| self.stages[index].plan.text.clone()),
+            failure: None,
+        }
+    }
+
+    /// The tables of the first `steps`. `job` can cancel it.
+    pub fn view(&mut self, steps: usize, job: &Job) -> Result<View> {
+        self.restart_stages()?;
+        let context = Context { job: job.muted(), ..self.aside() };
+        let source = self.source.table().reserving_ids(self.next_id);
+        let (mut whole, mut open) = (source.clone(), self.source.blank());
+        let mut growth = Growth { is_at_end: true, ..Growth::default() };
+        let (mut shown, mut failure) = (Vec::new(), None::<Error>);
+        for index in 0..steps.min(self.stages.len()) {
+            let result = match failure.as_ref().or(self.stages[index].failure.as_ref()) {
+                Some(error) => Err(error.clone()),
+                None => self.show(index, (&whole, &open), &mut growth, &context),
             };
             let stage = &mut self.stages[index];
-            let is_local = matches!(stage.operator, Operator::RowWise | Operator::Rerun);
             match result {
                 Ok(tables) => (whole, open) = tables,
                 Err(error) if error.kind != ErrorKind::Failed => return Err(error),
                 Err(error) => {
-                    view.failure.get_or_insert_with(|| {
-                        error.within(format!("`{}`", words::excerpt(&stage.plan.text)))
-                    });
-                    whole = stage
-                        .shown
-                        .clone()
-                        .filter(|_| stage.operator.needs_end() || stage.makes_rows())
-                        .unwrap_or_else(|| stage.kept.table());
+                    failure.get_or_insert_with(|| stage.blame(error));
+                    whole = stage.shown.clone().unwrap_or_else(|| stage.kept.table());
                 }
             }
-            let sees_less = if matches!(stage.operator, Operator::Rerun) {
-                is_cut
-            } else {
-                stage.began_late && !is_local
-            };
-            if sees_less && !matches!(Operator::of(&stage.op, 0), Operator::RowWise) {
-                view.partial.get_or_insert_with(|| stage.plan.text.clone());
-            }
-            let agrees = view.failure.is_none() && (is_local || !is_cut && stage.kept.dropped == 0);
-            is_cut = if stage.makes_rows() || stage.operator.needs_end() {
-                stage.kept.dropped > 0
-            } else {
-                is_cut
-            };
-            stage.shown = Some(if stage.operator.needs_end() || stage.makes_rows() {
-                whole.clone()
-            } else {
-                whole.slice(0..0)
+            stage.shown = stage.sums_up().then(|| whole.clone());
+            let (stage, is_cut) = (&self.stages[index], self.is_cut_before(index + 1));
+            let has_no_state = matches!(stage.operator, Operator::RowWise | Operator::Rerun);
+            growth.pass(&stage.op);
+            shown.push(Shown {
+                op: stage.op.clone(),
+                table: whole.clone(),
+                agrees: failure.is_none() && (has_no_state || !is_cut && !self.is_cut_before(index)),
+                is_cut,
+                watermark: self.watermark_of(index),
+                growth: growth.clone(),
             });
-            let mark = if let Operator::Windows(state) = &stage.operator {
-                state.watermark.mark
-            } else {
-                self.watermark.mark
-            };
-            let mut watermark = None;
-            if let Some(Step::TimeWindow(window)) = stage.op.step() {
-                watermark = mark.map(|mark| value_at(mark, &window.bounds));
-                view.grows = true;
-            }
-            view.grows &= !matches!(
-                stage.op.step(),
-                Some(Step::Sort(_) | Step::Reverse | Step::Top(_) | Step::Aggregate { .. } | Step::Pivot(_))
-            );
-            view.steps.push(Shown { op: stage.op.clone(), table: whole.clone(), agrees, watermark });
         }
-        Ok(view)
+        Ok(View { source, steps: shown, health: Health { failure, ..self.health(steps) } })
+    }
+
+    fn watermark_of(&self, index: usize) -> Option<Scalar> {
+        let stage = &self.stages[index];
+        let Step::TimeWindow(window) = stage.op.step()? else { return None };
+        let watermark =
+            if let Operator::Windows(own) = &stage.operator { &own.watermark } else { &self.watermark };
+        Some(value_at(watermark.mark?, &window.bounds))
     }
 
     /// A stage's whole table and its open rows, given those of its input.
@@ -154,7 +167,7 @@ impl Flow {
         &mut self,
         index: usize,
         (whole, open): (&Table, &Table),
-        view: &mut View,
+        growth: &mut Growth,
         context: &Context,
     ) -> Result<(Table, Table)> {
         if matches!(self.stages[index].operator, Operator::Rerun) {
@@ -168,7 +181,8 @@ impl Flow {
         let stage = &self.stages[index];
         let mut whole = stage.kept.table().followed_by(&open)?.reserving_ids(self.next_id);
         if let (Operator::Windows(_), Some(Step::TimeWindow(window))) = (&stage.operator, stage.op.step()) {
-            (view.open, view.is_grouped) = (first_id..self.next_id, stage.is_grouped());
+            growth.open = first_id..self.next_id;
+            growth.is_grouped = stage.is_grouped();
             if stage.is_grouped() {
                 whole = windows::in_key_order(window, &whole, context)?;
             }

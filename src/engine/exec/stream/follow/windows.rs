@@ -3,19 +3,21 @@
 //! The rows of the open windows are held. When one is due, the step runs on those in the usual way, the
 //! closed windows are picked out of its result, and the rows that only they needed go.
 
+use std::cmp::Ordering;
 use std::ops::Range;
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 
 use super::held::{self, Held};
-use super::watermark::{Beat, Watermark, places, value_at};
+use super::rows::{column_places, paired_groups, picked};
+use super::watermark::{Beat, Watermark, value_at};
 use crate::base::error::Result;
 use crate::base::memory;
-use crate::base::time::NANOS_PER_DAY;
 use crate::engine::exec::{Context, run};
-use crate::plan::{Distance, Expr, FillWindows, Named, SortKey, Step, TimeWindow, WindowOutput, WindowShape};
-use crate::table::{Array, Column, Scalar, Table, Type};
+use crate::plan::{Expr, FillWindows, Named, SortKey, Step, TimeWindow, WindowOutput, WindowShape};
+use crate::table::{Array, Scalar, Table, Type};
 
+#[derive(Default)]
 pub struct Windows {
     pub watermark: Watermark,
     held: Held,
@@ -28,17 +30,6 @@ pub struct Windows {
     /// The late rows whose windows had closed.
     pub missed: usize,
     pub untimed: usize,
-}
-
-pub fn column_places(table: &Table, name: &str) -> Result<Vec<Option<i128>>> {
-    Ok(places(&table.column(name)?.array()?))
-}
-
-/// The rows whose place passes `test`.
-pub fn picked(table: &Table, places: &[Option<i128>], test: impl Fn(usize, i128) -> bool) -> Table {
-    let rows = (0..table.rows()).filter(|row| places[*row].is_some_and(|place| test(*row, place)));
-    let rows = memory::collect(rows.map(|row| row as u32));
-    if rows.len() == table.rows() { table.clone() } else { table.take(&rows.into()) }
 }
 
 pub fn step(window: TimeWindow) -> Step {
@@ -89,16 +80,7 @@ fn after(window: &TimeWindow, closed: i128, context: &Context) -> Result<Range<i
 
 impl Windows {
     pub fn new(allowance: i128) -> Self {
-        let watermark = Watermark::new(allowance);
-        Self {
-            watermark,
-            held: Held::default(),
-            closed: None,
-            due: None,
-            filled: None,
-            missed: 0,
-            untimed: 0,
-        }
+        Self { watermark: Watermark::new(allowance), ..Self::default() }
     }
 
     /// Moves the watermark by `times`, which are those of `timed`: the batch before any filter. Gives the
@@ -155,10 +137,10 @@ impl Windows {
             self.closed = Some(closing);
         } else if done.rows() > 0 {
             self.closed = self.closed.max(ends.into_iter().flatten().filter(|end| *end <= closing).max());
-            let first = self.filled.take().map_or_else(
-                || done.column(&window.start_name)?.read(0..1).map(|start| start.scalar(0)),
-                |(first, _)| Ok(first),
-            )?;
+            let first = match self.filled.take() {
+                Some((first, _)) => first,
+                None => done.column(&window.start_name)?.read(0..1)?.scalar(0),
+            };
             let keys = self.held.keys(&window.by, &rows, context)?;
             let names = keys.schema().names().map(String::from).collect();
             self.filled = Some((first, run(&Step::Distinct(names), &keys, context)?.detached()?));
@@ -187,18 +169,11 @@ impl Windows {
         context: &Context,
     ) -> Result<Table> {
         let bound = |place: i128| value_at(place, &window.bounds);
-        let tighter = |own: &Option<Scalar>, other: Option<Scalar>, is_later: bool| match (own.clone(), other)
-        {
-            (Some(own), Some(other)) => {
-                Some(if (other.as_f64() > own.as_f64()) == is_later { other } else { own })
-            }
-            (own, other) => own.or(other),
-        };
         let mut open = window.clone();
         if fill_of(window).is_some() {
             let from = self.closed.map(|closed| after(window, closed, context)).transpose()?;
-            open.from = tighter(&window.from, from.map(|next| bound(next.start)), true);
-            open.to = tighter(&window.to, until.map(bound), false);
+            open.from = later_of(window.from.clone(), from.map(|next| bound(next.start)));
+            open.to = earlier_of(window.to.clone(), until.map(bound));
         }
         let all = held::results(&step(open), rows, context)?;
         let Some(closed) = self.closed.filter(|_| !is_session(window)) else { return Ok(all) };
@@ -207,35 +182,30 @@ impl Windows {
             return Ok(later);
         };
         // A group that is new has been empty in every window so far.
-        let groups = group_ids(&known.followed_by(&self.held.keys(&window.by, rows, context)?)?, context)?;
-        let (known, own) = groups.split_at(known.rows());
-        let known = hashbrown::HashSet::<&u32>::from_iter(known);
+        let (known, own) = paired_groups(known, &self.held.keys(&window.by, rows, context)?, context)?;
+        let known = HashSet::<u32>::from_iter(known);
         let new = memory::collect((0..rows.rows() as u32).filter(|row| !known.contains(&own[*row as usize])));
         if new.is_empty() {
             return Ok(later);
         }
         let from = Some(first.to_array().widened(&window.bounds)?.scalar(0));
-        let past = TimeWindow { from, to: tighter(&window.to, Some(bound(closed)), false), ..window.clone() };
+        let past =
+            TimeWindow { from, to: earlier_of(window.to.clone(), Some(bound(closed))), ..window.clone() };
         let past = held::results(&step(past), &rows.take(&new.into()), context)?;
         picked(&past, &column_places(&past, &window.end_name)?, |_, end| end <= closed).followed_by(&later)
     }
 }
 
-/// No less than a distance can be, in places, whatever the calendar and the zone do.
-pub fn longest(distance: &Distance) -> i128 {
-    match distance {
-        Distance::Time(span) if span.months == 0 && span.days == 0 => span.nanos.abs(),
-        Distance::Time(span) => {
-            span.rough_nanos().abs() + 4 * NANOS_PER_DAY * i128::from(span.months != 0) + NANOS_PER_DAY
-        }
-        Distance::Number(number) => places(&number.to_array())[0].unwrap_or(0).abs() + 1,
-    }
+fn by_value(a: &Scalar, b: &Scalar) -> Ordering {
+    a.as_f64().partial_cmp(&b.as_f64()).unwrap_or(Ordering::Equal)
 }
 
-/// For each row, a number that is equal where all of `keys`' columns are.
-pub fn group_ids(keys: &Table, context: &Context) -> Result<Vec<u32>> {
-    let arrays = keys.columns().iter().map(Column::array).collect::<Result<Vec<_>>>()?;
-    Ok(memory::collect(context.groups(&arrays, keys.rows())?.ids.iter().copied()))
+fn earlier_of(a: Option<Scalar>, b: Option<Scalar>) -> Option<Scalar> {
+    a.into_iter().chain(b).min_by(by_value)
+}
+
+fn later_of(a: Option<Scalar>, b: Option<Scalar>) -> Option<Scalar> {
+    a.into_iter().chain(b).max_by(by_value)
 }
 
 fn in_time_order(window: &TimeWindow, results: &Table, context: &Context) -> Result<Table> {
