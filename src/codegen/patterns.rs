@@ -15,7 +15,7 @@ pub fn regex(target: Target, pattern: &str, extracts: bool) -> Result<String> {
         let why = format!("{} reads `{part}` in a regular expression differently", target.title());
         Err(refusal(why, "write the pattern without it, or use `code polars`"))
     };
-    let (flags, body) = ["(?i)", "(?s)", ""]
+    let (flags, body) = ["(?i)", "(?s)", "(?is)", ""]
         .iter()
         .find_map(|flags| Some((*flags, pattern.strip_prefix(flags)?)))
         .unwrap_or_default();
@@ -65,7 +65,7 @@ pub fn regex(target: Target, pattern: &str, extracts: bool) -> Result<String> {
             }
             '$' if target == Pandas => out += r"\Z",
             '$' if target == Spark => out += r"\z",
-            '.' if target == Postgres && flags != "(?s)" => out += r"[^\n]",
+            '.' if target == Postgres && !flags.contains('s') => out += r"[^\n]",
             _ => out.push(c),
         }
         previous = if in_class { ' ' } else { c };

@@ -220,13 +220,7 @@ fn of_ranking(ranking: Ranking, value: Option<&Scalar>, sample: &Sample) -> Stri
         (Ranking::DenseRank, Some(place)) => {
             format!("{} ahead of it + 1", words::count(place - 1, "different value"))
         }
-        (Ranking::CumCount, _) => "cumcount()".into(),
-        (Ranking::RowNumber, _) => "row_number()".into(),
-        (Ranking::Rank, _) => "rank()".into(),
-        (Ranking::DenseRank, _) => "dense_rank()".into(),
-        (Ranking::PercentRank, _) => "percent_rank()".into(),
-        (Ranking::CumeDist, _) => "cume_dist()".into(),
-        (Ranking::Ntile(parts), _) => format!("ntile({parts})"),
+        _ => ranking.call(),
     }
 }
 

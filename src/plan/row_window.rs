@@ -142,6 +142,33 @@ pub enum Exclude {
     Ties,
 }
 
+impl Ranking {
+    /// The call that gives it.
+    pub fn call(self) -> String {
+        match self {
+            Self::RowNumber => "row_number()".into(),
+            Self::CumCount => "cumcount()".into(),
+            Self::Rank => "rank()".into(),
+            Self::DenseRank => "dense_rank()".into(),
+            Self::PercentRank => "percent_rank()".into(),
+            Self::CumeDist => "cume_dist()".into(),
+            Self::Ntile(parts) => format!("ntile({parts})"),
+        }
+    }
+}
+
+impl Exclude {
+    /// What ends a frame's text.
+    pub fn clause(self) -> &'static str {
+        match self {
+            Self::NoOthers => "",
+            Self::CurrentRow => " exclude current row",
+            Self::Group => " exclude group",
+            Self::Ties => " exclude ties",
+        }
+    }
+}
+
 impl RangeBound {
     /// The row's own key, with its ties.
     pub const PEERS: Self = Self { distance: None, inclusive: true };
@@ -185,6 +212,10 @@ impl Frame {
 }
 
 impl WindowFunction {
+    pub fn frame(&self) -> Option<&Frame> {
+        if let Self::Framed { frame, .. } | Self::Pick { frame, .. } = self { Some(frame) } else { None }
+    }
+
     pub fn frame_mut(&mut self) -> Option<&mut Frame> {
         if let Self::Framed { frame, .. } | Self::Pick { frame, .. } = self { Some(frame) } else { None }
     }

@@ -59,6 +59,14 @@ impl Type {
         }
     }
 
+    /// That of a timestamp or a duration. Other types become one of microseconds.
+    pub fn precision(&self) -> Precision {
+        match self {
+            Self::Timestamp(precision, _) | Self::Duration(precision) => *precision,
+            _ => Precision::Micro,
+        }
+    }
+
     /// The nanoseconds in one stored unit of a date, a timestamp or a duration.
     pub fn tick_nanos(&self) -> Option<i128> {
         match self {

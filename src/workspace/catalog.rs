@@ -196,6 +196,19 @@ impl Version {
         if let Origin::Sql(sealed) = &self.origin { Some(sealed) } else { None }
     }
 
+    /// The tables that it read, if its text is a query: a recursion, or a series or `values` with a subquery.
+    pub fn query_inputs(&self) -> impl Iterator<Item = &(String, VersionId)> {
+        self.sealed()
+            .filter(|sealed| sealed.declaration.is_none())
+            .into_iter()
+            .flat_map(|sealed| &sealed.tables)
+    }
+
+    /// Every version that it was computed from directly.
+    pub fn inputs(&self) -> impl Iterator<Item = VersionId> {
+        self.input().into_iter().chain(self.other()).chain(self.query_inputs().map(|(_, id)| *id))
+    }
+
     pub fn reading(&self) -> Option<&Reading> {
         if let Origin::File(reading) = &self.origin { Some(reading) } else { None }
     }

@@ -6,6 +6,7 @@ use super::Workspace;
 use crate::base::error::{Error, Result, fail};
 use crate::base::job::Job;
 use crate::base::time::Zone;
+use crate::lang::sql::view_of;
 use crate::lang::{self, Command, Look, Parameter, Scope, Statement, StreamCommand};
 use crate::plan::{Expr, Output};
 use crate::plan::{Step, TimeWindow};
@@ -110,10 +111,20 @@ pub(super) fn bind_text(text: &str, scope: &dyn Scope, job: &Job) -> Result<Comm
 }
 
 pub(super) fn mentions(text: &str, name: &str) -> bool {
-    text.to_lowercase().contains(&name.to_lowercase())
+    let text = text.to_lowercase();
+    match view_of(name) {
+        // A stage may call a view's rows by its name, but only SQL reads the view itself.
+        Some(view) => text.split_once("from").is_some_and(|(_, rest)| {
+            let is_word = |c: char| c.is_alphanumeric() || c == '_';
+            rest.match_indices(view).any(|(at, _)| {
+                !rest[..at].ends_with(is_word) && !rest[at + view.len()..].starts_with(is_word)
+            })
+        }),
+        None => text.contains(&name.to_lowercase()),
+    }
 }
 
-/// The functions that `text` may call, directly or through each other.
+/// The functions and views that `text` may use, directly or through each other.
 pub(super) fn mentioned(all: &[(String, String)], text: &str) -> Vec<(String, String)> {
     let mut wanted = vec![false; all.len()];
     let mut unread = vec![text];

@@ -191,7 +191,7 @@ impl Workspace {
         let (mut needed, mut waiting) = (BTreeSet::new(), vec![last]);
         while let Some(id) = waiting.pop() {
             if needed.insert(id) {
-                waiting.extend(self.version(id).input().into_iter().chain(self.version(id).other()));
+                waiting.extend(self.version(id).inputs());
             }
         }
         Vec::from_iter(needed)

@@ -3,7 +3,6 @@
 //! A printer's cast between a plain time and a zone is the engine's own, for UTC and named zones.
 //! What the engine does with a skipped or repeated time is put right here.
 
-use super::expr::precision_of;
 use super::rel::Rel;
 use super::{Lowerer, grid};
 use crate::base::error::Result;
@@ -25,8 +24,8 @@ impl Lowerer<'_> {
     pub fn cast(&mut self, rel: &mut Rel, x: &Expr, ty: &Type, how: &Cast) -> Result<Expr> {
         let (from, engine) = (&x.ty, self.target.title());
         let refuse = |why: &str, way_round: &str| Err(refusal(format!("{engine} {why}"), way_round));
-        let plain = |ty: &Type| Type::Timestamp(precision_of(ty), None);
-        let utc = |ty: &Type| Type::Timestamp(precision_of(ty), Some(Zone::utc()));
+        let plain = |ty: &Type| Type::Timestamp(ty.precision(), None);
+        let utc = |ty: &Type| Type::Timestamp(ty.precision(), Some(Zone::utc()));
         let offset = |zone: &Zone| {
             grid::fixed_offset(zone)
                 .filter(|seconds| *seconds != 0)

@@ -257,7 +257,7 @@ impl Lowerer<'_> {
                 None => return Ok(None),
             },
             (InZone(zone), [x]) if x.ty.zone().is_none() => {
-                x.cast(&Type::Timestamp(precision_of(ty), Some(zone.clone())))
+                x.cast(&Type::Timestamp(ty.precision(), Some(zone.clone())))
             }
             (InZone(_), [x]) => x.cast(ty),
             (Bin { step, origin }, [x]) => return self.bin(rel, x, *step, origin, ty),
@@ -365,14 +365,6 @@ pub fn is_constant(expr: &Expr) -> bool {
     let varies =
         |kind: &ExprKind| matches!(kind, ExprKind::Column(_) | ExprKind::Aggregate(_) | ExprKind::Window(_));
     expr.find_all(|kind| varies(kind).then_some(())).is_empty()
-}
-
-pub fn precision_of(ty: &Type) -> Precision {
-    if let Type::Timestamp(precision, _) | Type::Duration(precision) = ty {
-        *precision
-    } else {
-        Precision::Micro
-    }
 }
 
 pub fn duration(span: Span) -> Expr {

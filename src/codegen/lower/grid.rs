@@ -9,7 +9,6 @@
 use num_integer::gcd;
 
 use super::Lowerer;
-use super::expr::precision_of;
 use super::rel::Rel;
 use crate::base::error::Result;
 use crate::base::time::{Length, NANOS_PER_DAY, NANOS_PER_SECOND, Span, Unit, Zone, calendar, iso};
@@ -268,7 +267,7 @@ impl Lowerer<'_> {
         let line = match bounds {
             Type::Date => Type::Date,
             Type::Timestamp(precision, _) => Type::Timestamp(*precision, None),
-            Type::Int if unit.is_some() => Type::Timestamp(precision_of(bounds), None),
+            Type::Int if unit.is_some() => Type::Timestamp(bounds.precision(), None),
             _ if unit.is_some() => return refuse("months on numbers with a fraction"),
             Type::Bool | Type::Int | Type::Decimal(_) | Type::Float | Type::Text | Type::Duration(_) => {
                 Type::Int

@@ -5,6 +5,7 @@
 
 mod aggregate;
 mod cast;
+mod empty_windows;
 mod expr;
 mod frames;
 mod grid;

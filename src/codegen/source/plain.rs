@@ -12,7 +12,7 @@ use crate::codegen::Target::{self, *};
 use crate::codegen::limits::any_text;
 use crate::io::{self, Format, LoadOptions, Loaded, Source};
 use crate::plan::Scan;
-use crate::table::{Array, Field, Table, Type, Values};
+use crate::table::{Field, Table, Type};
 
 /// What was asked for, or why the file is not plain.
 pub type Verdict<T> = std::result::Result<T, String>;
@@ -133,27 +133,5 @@ pub fn stops_psql(text: &str) -> bool {
 }
 
 fn same_table(a: &Table, b: &Table) -> Result<bool> {
-    if a.schema().fields() != b.schema().fields() || a.rows() != b.rows() {
-        return Ok(false);
-    }
-    for (a, b) in a.columns().iter().zip(b.columns()) {
-        if !same_values(&a.read(0..a.len())?, &b.read(0..b.len())?) {
-            return Ok(false);
-        }
-    }
-    Ok(true)
-}
-
-fn same_values(a: &Array, b: &Array) -> bool {
-    let valid = a.validity();
-    let mut rows = valid.set_indices();
-    valid == b.validity()
-        && match (a.values(), b.values()) {
-            (Values::I64(a), Values::I64(b)) => rows.all(|row| a[row] == b[row]),
-            (Values::F64(a), Values::F64(b)) => rows.all(|row| a[row].to_bits() == b[row].to_bits()),
-            (Values::Text(a, a_texts), Values::Text(b, b_texts)) => {
-                rows.all(|row| a_texts.get(a[row]) == b_texts.get(b[row]))
-            }
-            _ => rows.all(|row| a.value(row) == b.value(row)),
-        }
+    Ok(a.schema().fields() == b.schema().fields() && a.has_values_of(b, 0.0)?)
 }

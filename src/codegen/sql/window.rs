@@ -11,8 +11,8 @@ use crate::codegen::layout::{Code, fits, indented, joined};
 use crate::codegen::program::key_name;
 use crate::codegen::template::fill;
 use crate::plan::{
-    Aggregate, Distance, Exclude, Expr, Extent, Frame, Offset, Pick, RangeBound, Ranking, SortKey,
-    WindowCall, WindowFunction,
+    Aggregate, Distance, Expr, Extent, Frame, Offset, Pick, RangeBound, Ranking, SortKey, WindowCall,
+    WindowFunction,
 };
 use crate::table::{Scalar, Type, Value};
 
@@ -72,14 +72,7 @@ impl Dialect {
 
     pub fn window(self, call: &WindowCall, ty: &Type) -> Result<Code> {
         let row = |expr: &Expr| self.expr(expr, &[]).map(|code| code.to_string());
-        let frame = match &call.function {
-            WindowFunction::Framed { frame, .. } | WindowFunction::Pick { frame, .. } => Some(frame),
-            WindowFunction::Ranking(_)
-            | WindowFunction::Shift { .. }
-            | WindowFunction::Ewm { .. }
-            | WindowFunction::Fill { .. }
-            | WindowFunction::Concurrent { .. } => None,
-        };
+
         let mut clauses = Vec::new();
         clauses.extend(
             (!call.by.is_empty())
@@ -87,7 +80,9 @@ impl Dialect {
         );
         clauses.extend((!call.order.is_empty()).then(|| format!("ORDER BY {}", self.order(&call.order))));
         let needs_frame = |frame: &&Frame| !call.order.is_empty() || !frame.is_whole();
-        clauses.extend(frame.filter(needs_frame).map(|frame| self.frame(frame, call.order.first())));
+        clauses.extend(
+            call.function.frame().filter(needs_frame).map(|frame| self.frame(frame, call.order.first())),
+        );
         let line = clauses.join(" ");
         let over = match fits(&format!("first_value(a_column) OVER ({line})")) || self.target == Spark {
             true => format!(" OVER ({line})"),
@@ -103,14 +98,11 @@ impl Dialect {
             WindowFunction::Ranking(Ranking::CumCount) => {
                 return Ok(Code::new(super::spelling::SUM, format!("row_number(){over} - 1")));
             }
-            WindowFunction::Ranking(Ranking::RowNumber) => format!("row_number(){over}"),
-            WindowFunction::Ranking(Ranking::Rank) => format!("rank(){over}"),
-            WindowFunction::Ranking(Ranking::DenseRank) => format!("dense_rank(){over}"),
-            WindowFunction::Ranking(Ranking::PercentRank) => format!("percent_rank(){over}"),
-            WindowFunction::Ranking(Ranking::CumeDist) => format!("cume_dist(){over}"),
+
             WindowFunction::Ranking(Ranking::Ntile(tiles)) => {
                 format!("ntile({}){over}", (*tiles).min(i32::MAX as u64))
             }
+            WindowFunction::Ranking(ranking) => format!("{}{over}", ranking.call()),
             WindowFunction::Shift { value, offset: Offset::Rows(rows), default, ignore_nulls } => {
                 let mut arguments = vec![row(value)?];
                 arguments.extend((rows.abs() != 1 || default.is_some()).then(|| rows.abs().to_string()));
@@ -156,12 +148,7 @@ impl Dialect {
             Some((0, _)) => "CURRENT ROW".into(),
             Some((sign, size)) => format!("{size} {}", if sign < 0 { "PRECEDING" } else { "FOLLOWING" }),
         };
-        let exclude = match frame.exclude {
-            Exclude::NoOthers => "",
-            Exclude::CurrentRow => " EXCLUDE CURRENT ROW",
-            Exclude::Group => " EXCLUDE GROUP",
-            Exclude::Ties => " EXCLUDE TIES",
-        };
+        let exclude = frame.exclude.clause().to_uppercase();
         format!("{unit} BETWEEN {} AND {}{exclude}", bound(start, "PRECEDING"), bound(end, "FOLLOWING"))
     }
 

@@ -5,7 +5,7 @@ use super::expr::plain_cast;
 use super::fits::a_type;
 use super::{Binder, Fits, Within};
 use crate::base::error::{Error, Result};
-use crate::base::time::{Precision, Span};
+use crate::base::time::Span;
 use crate::lang::amount;
 use crate::lang::syntax::{Node, NodeKind, shown};
 use crate::plan::{Distance, Expr, ExprKind, Function};
@@ -28,17 +28,10 @@ fn span_of(node: &Node) -> Option<Span> {
     }
 }
 
-fn precision(ty: &Type) -> Precision {
-    match ty {
-        Type::Timestamp(precision, _) | Type::Duration(precision) => *precision,
-        _ => Precision::Micro,
-    }
-}
-
 pub fn shifted(time: Expr, span: Span) -> Expr {
     let ty = match &time.ty {
         Type::Date if span.is_whole_days() => Type::Date,
-        ty => Type::Timestamp(precision(ty).max(span.precision()), ty.zone().cloned()),
+        ty => Type::Timestamp(ty.precision().max(span.precision()), ty.zone().cloned()),
     };
     Expr::call(Function::Shift(span), vec![time], ty)
 }
@@ -46,7 +39,7 @@ pub fn shifted(time: Expr, span: Span) -> Expr {
 fn arithmetic_type(function: &Function, a: &Type, b: &Type) -> Option<Type> {
     use Function::{Add, Divide, Multiply, Remainder, Subtract};
     use Type::Duration;
-    let finest = precision(a).max(precision(b));
+    let finest = a.precision().max(b.precision());
     match (function, a, b) {
         (Divide, Duration(_), Duration(_)) => Some(Type::Float),
         (Divide, ..) if a.is_number() && b.is_number() => Some(Type::Float),
@@ -154,7 +147,7 @@ impl Binder<'_> {
             );
         }
         if let Some(time) = operands.iter().map(|operand| operand.ty.clone()).find(Type::is_time) {
-            let read_as = Type::Timestamp(precision(&time), time.zone().cloned());
+            let read_as = Type::Timestamp(time.precision(), time.zone().cloned());
             for text in operands
                 .iter_mut()
                 .filter(|text| text.ty == Type::Text && !matches!(text.kind, ExprKind::Literal(_)))

@@ -1,12 +1,14 @@
 //! Text to statements, each read by the parts that its verb's row lists.
 
 mod advice;
+mod call;
 mod cursor;
 mod expr;
 mod lists;
 mod over;
 mod pattern;
 mod sql;
+mod types;
 
 use std::sync::Arc;
 

@@ -29,6 +29,8 @@ mod subquery;
 mod times;
 pub mod tree;
 
+pub use rows::view_of;
+
 pub(super) use select::needs_no_table;
 pub(super) use subquery::row_of;
 
@@ -186,6 +188,15 @@ impl<'a> Compiler<'a> {
             self.stages.step(text, id, None, &self.job.muted()).and_then(|id| self.stages.first_row(id));
         self.stages.roll_back(mark);
         row.map_err(|error| error.unplaced())
+    }
+
+    /// One stage in place of all since `mark`. The query `text` makes it again, from the tables that were read since.
+    fn seal_query(&mut self, (mark, read): (Id, usize), id: Id, text: String) -> Id {
+        let mut tables = self.read[read..].to_vec();
+        tables.retain(|(_, id)| *id < mark);
+        tables.sort_by_key(|(_, id)| *id);
+        tables.dedup();
+        self.stages.seal(mark, id, Sealed { text, tables, declaration: None })
     }
 
     /// Whether a condition on aggregates holds for these rows.

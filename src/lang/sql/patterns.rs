@@ -37,7 +37,8 @@ pub fn like(mut node: Node) -> Result<Node> {
         _ => return Err(Error::new("`escape` takes one character, and a pattern in quotes").at(node.place)),
     };
     let ignores_case = matches!(node.kind, NodeKind::Operator(Function::Like { ignore_case: true }));
-    let regex = if ignores_case { "(?i)" } else { "" }.to_owned() + &like_as_regex(pattern, escape);
+    let regex = like_as_regex(pattern, escape);
+    let regex = if ignores_case { regex.replacen("(?s)", "(?is)", 1) } else { regex };
     filled("matches(a, b)", &[node.children[0].clone(), Node::text(regex, &node.place)], &node.place)
 }
 

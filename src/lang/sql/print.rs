@@ -4,7 +4,7 @@ use crate::base::quote::quoted;
 use crate::lang::parse::SQL_WORDS;
 use crate::lang::syntax::{Bound, FrameSyntax, FrameUnit, Node, NodeKind, OrderKey, TypeName, Window};
 use crate::lang::{amount, quote_name, quote_text, quote_value};
-use crate::plan::{Exclude, Function};
+use crate::plan::Function;
 use crate::table::Type;
 
 const COMPARISON: u8 = Function::COMPARISON;
@@ -153,12 +153,7 @@ fn frame(frame: &FrameSyntax) -> String {
         FrameUnit::Range => "range",
         FrameUnit::Groups => "groups",
     };
-    let exclude = match frame.exclude {
-        Exclude::NoOthers => "",
-        Exclude::CurrentRow => " exclude current row",
-        Exclude::Group => " exclude group",
-        Exclude::Ties => " exclude ties",
-    };
+    let exclude = frame.exclude.clause();
     format!(
         "{unit} between {} and {}{exclude}",
         bound(&frame.start, "preceding"),

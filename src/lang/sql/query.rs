@@ -2,7 +2,7 @@
 
 use super::relation::{Relation, same, stored};
 use super::tree::{Body, Cte, Limit, Query, SetKind, SetOperator};
-use super::{Compiler, Recursion, Sealed, print};
+use super::{Compiler, Recursion, print};
 use crate::base::error::{Error, Place, Result};
 use crate::base::words;
 use crate::lang::syntax::{Name, Node, TypeName};
@@ -79,16 +79,13 @@ impl Compiler<'_> {
             }
             self.stages.roll_back(before);
             let rows = self.recursion(cte, seed, &rest[index..])?;
-            let mut tables = self.read[read..].to_vec();
-            tables.retain(|(_, id)| *id < mark);
-            tables.sort_by_key(|(_, id)| *id);
-            tables.dedup();
+
             let text = format!(
                 "with recursive {} select * from {}",
                 self.typed(&cte.place),
                 self.typed(&cte.name.place)
             );
-            let id = self.stages.seal(mark, rows.id, Sealed { text, tables, declaration: None });
+            let id = self.seal_query((mark, read), rows.id, text);
             return Ok(Relation { id, ..rows });
         }
         self.arranged(seed, &cte.query.order, cte.query.limit, &cte.query.place)

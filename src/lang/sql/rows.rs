@@ -3,7 +3,7 @@
 use super::dialect::filled;
 use super::relation::{Relation, same, stored};
 use super::tree::{Joined, Path, Sql};
-use super::{Compiler, Sealed, print};
+use super::{Compiler, print};
 use crate::base::error::{Error, Place, Result};
 use crate::base::words;
 use crate::lang::bind::a_type;
@@ -17,6 +17,11 @@ const DEEPEST_VIEW: usize = 16;
 /// The name of a view among the definitions, which no function can have.
 pub fn view_key(name: &str) -> String {
     format!("view {}", name.to_lowercase())
+}
+
+/// The view that a definition's name stands for, if any.
+pub fn view_of(key: &str) -> Option<&str> {
+    key.strip_prefix("view ")
 }
 
 impl Compiler<'_> {
@@ -75,6 +80,7 @@ impl Compiler<'_> {
         let mut inner =
             Compiler { views: self.views + 1, ..Compiler::new(statement, &mut *self.stages, self.job) };
         let rows = inner.query(query, None).and_then(|rows| inner.renamed(rows, columns));
+        self.read.append(&mut inner.read);
         Ok(Relation { title: name.text.clone(), ..rows.map_err(|error| statement.locate(error))? })
     }
 
@@ -98,7 +104,7 @@ impl Compiler<'_> {
             ))
             .at(place.clone()));
         }
-        let nothing = Relation::nothing();
+        let (nothing, since) = (Relation::nothing(), (self.stages.mark(), self.read.len()));
         let mut cells = Vec::new();
         for column in 0..width {
             let mut values = Vec::new();
@@ -119,7 +125,13 @@ impl Compiler<'_> {
         }
         let row = |row: usize| format!("({})", print::list(&cells, |column| print::expr(&column[row])));
         let text = format!("values {}", print::list(0..rows.len(), row));
-        let id = self.stages.constants(&text, columns, self.job)?;
+        let mut id = self.stages.constants(&text, columns, self.job)?;
+        if self.read.len() > since.1 {
+            let typed = print::list(rows, |(row, _)| {
+                format!("({})", print::list(row, |node| self.typed(&node.place).into()))
+            });
+            id = self.seal_query(since, id, format!("select * from (values {typed}) as typed"));
+        }
         let mut relation = self.relation(id, "rows");
         for (column, values) in relation.columns.iter_mut().zip(&cells) {
             column.is_null = values.iter().all(|value| matches!(value.kind, NodeKind::Null));
@@ -157,7 +169,8 @@ impl Compiler<'_> {
         arguments: &[Node],
         joined: &Joined,
     ) -> Result<Relation> {
-        let place = &joined.place;
+        let (place, since) = (&joined.place, (self.stages.mark(), self.read.len()));
+        let typed = print::list(arguments, |node| self.typed(&node.place).into());
         let arguments = arguments.iter().map(|node| self.prepared(node, &[])).collect::<Result<Vec<_>>>()?;
         let (start, end, step) = match &arguments[..] {
             [end] => (filled("0", &[], place)?, end, None),
@@ -200,7 +213,6 @@ impl Compiler<'_> {
             .map_or(0.0, |(start, end)| (end - start) / size * slack + 2.0)
             .max(0.0) as u128;
         let name = joined.columns.first().or(joined.alias.as_ref()).map_or(&function.text, |name| &name.text);
-        let mark = self.stages.mark();
         let id = self.stages.numbers("", name, count, self.job).map_err(|error| error.at(place.clone()))?;
         let mut rows = self.relation(id, "series");
         let (first, last) = (quote_value(&start), quote_value(&end));
@@ -213,12 +225,10 @@ impl Compiler<'_> {
         let test = [if size > 0.0 { "<" } else { ">" }, if same(&function.text, "range") { "" } else { "=" }]
             .concat();
         self.quiet_stage(&mut rows, &format!("filter {} {test} {last}", print::expr(&stored(name, place))))?;
-        let text = format!(
-            "select * from {}({first}, {last}, {stride}) as series({})",
-            function.text,
-            print::name(name)
-        );
-        rows.id = self.stages.seal(mark, rows.id, Sealed { text, ..Sealed::default() });
+        // Bounds that come from a table must follow it through `reload` and `edit`.
+        let bounds = if self.read.len() > since.1 { typed } else { format!("{first}, {last}, {stride}") };
+        let text = format!("select * from {}({bounds}) as series({})", function.text, print::name(name));
+        rows.id = self.seal_query(since, rows.id, text);
         // With only a table's name, PostgreSQL calls the column that, and DuckDB `generate_series`.
         rows.columns[0].also =
             Some(if same(name, &function.text) { "value".into() } else { function.text.clone() });

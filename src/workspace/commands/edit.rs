@@ -39,7 +39,7 @@ pub fn edit(workspace: &mut Workspace, edit: &Edit, text: &str, job: &Job) -> Re
         }
         Edit::Replace(1, statement) => {
             let source = source(workspace, statement, job)?;
-            return reload::start_over(workspace, source, replay, text);
+            return reload::start_over(workspace, workspace.head()?.version, source, replay, text);
         }
         Edit::Drop(number) => replay.after(workspace, step(*number)?, chain[number - 2])?,
         Edit::Replace(number, statement) => {

@@ -25,7 +25,12 @@ pub fn reload(
     job: &Job,
 ) -> Result<Outcome> {
     let head = workspace.head()?.version;
-    let (old, queried) = (workspace.catalog.source_of(head), joined_by_queries(workspace, head));
+    let queried = read_by_queries(workspace, head);
+    // A query may start from a series or a recursion, and only then read a file.
+    let is_from_file =
+        |id: &VersionId| workspace.version(workspace.catalog.source_of(*id)).reading().is_some();
+    let first = [head].iter().chain(&queried).copied().find(is_from_file).unwrap_or(head);
+    let old = workspace.catalog.source_of(first);
     let mut rewritten = rewritten_sources(workspace, head)?;
     for id in &queried {
         rewritten.extend(rewritten_sources(workspace, *id)?);
@@ -46,13 +51,14 @@ pub fn reload(
             replay.replace(file, again);
         }
     }
-    start_over(workspace, fresh, replay, text)
+    start_over(workspace, first, fresh, replay, text)
 }
 
-/// The tables that the queries behind `head` joined or appended. A query has no first table, so all are read again.
-fn joined_by_queries(workspace: &Workspace, head: VersionId) -> Vec<VersionId> {
+/// The tables that the queries behind `head` read besides their first. All their files are read again.
+fn read_by_queries(workspace: &Workspace, head: VersionId) -> Vec<VersionId> {
     let versions = workspace.made_from(head).into_iter().map(|id| workspace.version(id));
-    versions.filter(|version| version.setting.is_stage).filter_map(Version::other).collect()
+    let stages = versions.filter(|version| version.setting.is_stage);
+    stages.flat_map(|stage| stage.inputs().filter(|id| Some(*id) != stage.input())).collect()
 }
 
 fn read_again(workspace: &Workspace, old: VersionId, rewritten: &[Source], job: &Job) -> Result<Version> {
@@ -81,22 +87,23 @@ fn read_again(workspace: &Workspace, old: VersionId, rewritten: &[Source], job: 
     Ok(fresh)
 }
 
-/// Replays the table's steps on another source.
+/// Replays the table's steps with `fresh` in place of the source of `first`, which is the table or one that it read.
 pub fn start_over(
     workspace: &mut Workspace,
+    first: VersionId,
     mut fresh: Version,
     mut replay: Replay,
     text: &str,
 ) -> Result<Outcome> {
     let head = workspace.head()?.clone();
     let identity = if replay.key.is_empty() { Identity::Values } else { Identity::Key(&replay.key) };
-    let known = &workspace.version(load::rows_before_steps(workspace, head.version)).table;
+    let known = &workspace.version(load::rows_before_steps(workspace, first)).table;
     fresh.table = match workspace.is_preview {
         true => fresh.table.reserving_ids(head.next_row_id),
         false => matching::inherit_ids(&fresh.table, known, identity, head.next_row_id, replay.job)?,
     };
-    fresh.numbering = workspace.version(head.version).numbering.clone();
-    let (old, new) = (workspace.catalog.source_of(head.version), replay.add(workspace, fresh));
+    fresh.numbering = workspace.version(first).numbering.clone();
+    let (old, new) = (workspace.catalog.source_of(first), replay.add(workspace, fresh));
     let last = replay.after(workspace, old, new)?;
     replay.finish(workspace, last, text)
 }

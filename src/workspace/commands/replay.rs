@@ -2,16 +2,19 @@
 //!
 //! The rows that a step makes keep their ids where they are as they were, so `changes` shows only what differs.
 
+use std::sync::Arc;
+
 use hashbrown::HashMap;
 
-use super::{append, reload};
+use super::{append, reload, run};
 use crate::base::error::{Error, Result, fail};
 use crate::base::job::Job;
 use crate::base::words;
 use crate::io::Source;
+use crate::lang::{self, sql::Sealed};
 use crate::plan::Op;
-use crate::workspace::catalog::{Origin, Setting, Version, VersionId};
-use crate::workspace::history::matching;
+use crate::workspace::catalog::{Head, Origin, Setting, Version, VersionId};
+use crate::workspace::history::matching::{self, Identity};
 use crate::workspace::notes::Made;
 use crate::workspace::{Outcome, Workspace};
 
@@ -68,10 +71,11 @@ impl<'a> Replay<'a> {
         self.done.extend(copies.map(|id| (*id, new)));
         for id in needed {
             let version = workspace.version(id);
-            let is_stale =
-                version.input().into_iter().chain(version.other()).any(|id| self.done.contains_key(&id));
-            if is_stale && !self.done.contains_key(&id) {
-                let again = self.step(workspace, id, None)?;
+            if version.inputs().any(|id| self.done.contains_key(&id)) && !self.done.contains_key(&id) {
+                let again = match version.input() {
+                    Some(_) => self.step(workspace, id, None)?,
+                    None => self.query(workspace, id)?,
+                };
                 self.done.insert(id, again);
             }
         }
@@ -111,6 +115,29 @@ impl<'a> Replay<'a> {
             new.table = matching::inherit_made_ids(made, known, &self.key, self.job)?;
         }
         let version = Version { setting, ..workspace.new_version(&old.text, origin, op, new) };
+        Ok(self.add(workspace, version))
+    }
+
+    /// Runs a query that has no stages again, on the counterparts of the tables that it read.
+    fn query(&mut self, workspace: &mut Workspace, id: VersionId) -> Result<VersionId> {
+        let old = workspace.catalog.versions[id].clone();
+        let counterpart = |(name, id): &(String, VersionId)| (name.clone(), *self.done.get(id).unwrap_or(id));
+        let tables: Vec<_> = old.query_inputs().map(counterpart).collect();
+        let mut then = Workspace { following: None, ..workspace.copy() };
+        then.catalog_mut().definitions.clone_from(&old.setting.definitions);
+        for (name, version) in &tables {
+            let head = Head { version: *version, ..workspace.head()?.clone() };
+            then.catalog_mut().tables.insert(name.clone(), head);
+        }
+        for query in lang::parse(&old.text)? {
+            run::query(&mut then, &query, self.job)
+                .map_err(|error| self.naming(error.unplaced(), id, &old))?;
+        }
+        let rows =
+            matching::inherit_ids(then.table()?, &old.table, Identity::Values, self.next_row_id, self.job)?;
+        let origin = Origin::Sql(Arc::new(Sealed { tables, ..Sealed::default() }));
+        let setting = Setting { now: workspace.now, ..old.setting.clone() };
+        let version = Version { setting, ..workspace.new_version(&old.text, origin, Op::Values, rows) };
         Ok(self.add(workspace, version))
     }
 

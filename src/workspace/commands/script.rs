@@ -5,6 +5,7 @@
 use hashbrown::{HashMap, HashSet};
 
 use crate::base::error::{Error, Result};
+use crate::base::quote::quoted;
 use crate::base::words;
 use crate::io::Source;
 use crate::lang::{self, Command, Parameter, quote_path};
@@ -208,7 +209,7 @@ impl Script<'_> {
             }
             self.define(version, &version.text);
             self.current = sealed.declaration.as_ref().map_or(name, |declared| &declared.table).into();
-            let table = crate::base::quote::quoted(&self.current, '"');
+            let table = quoted(&self.current, '"');
             match (&sealed.declaration, &sealed.tables[..]) {
                 (None, _) => self.line(format_args!("create or replace table {table} as {};", version.text)),
                 (Some(_), []) => self.line(format_args!("drop table if exists {table};\n{};", version.text)),
@@ -245,8 +246,12 @@ impl Script<'_> {
                 wanted.iter().all(|(other, _)| other == name || !mentions(text, other))
             };
             let (name, text) = wanted.remove(wanted.iter().position(is_ready).unwrap_or(0));
-            if self.definitions.insert(name, text.clone()).as_ref() != Some(&text) {
-                self.line(format_args!("{text}"));
+            if self.definitions.insert(name.clone(), text.clone()).as_ref() == Some(&text) {
+                continue;
+            }
+            match lang::sql::view_of(&name) {
+                Some(view) => self.line(format_args!("drop view if exists {};\n{text};", quoted(view, '"'))),
+                None => self.line(format_args!("{text}")),
             }
         }
     }

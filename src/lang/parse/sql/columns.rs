@@ -115,9 +115,9 @@ impl Parser<'_> {
             let text = format!("{}{size}", self.typed(place.start + 1..place.end - 1));
             let mut inside = Parser::new(&text, false);
             inside.set_sql(true);
-            return inside.sql_type().map_err(|error| error.unplaced().at(place));
+            return inside.type_name().map_err(|error| error.unplaced().at(place));
         }
-        self.sql_type()
+        self.type_name()
     }
 
     /// `(100, 5)` or `(start with 100 increment by 5)`, after `identity`.

@@ -81,7 +81,7 @@ impl Parser<'_> {
         } else if self.ahead(1).0 == TokenKind::Text
             && ["time", "timestamptz", "datetime"].iter().any(|ty| self.at(ty))
         {
-            let kind = NodeKind::Cast { to: self.sql_type()?, or_null: false };
+            let kind = NodeKind::Cast { to: self.type_name()?, or_null: false };
             return Node::new(kind, vec![self.primary()?], self.since(start)).map(Some);
         } else if is_word && self.text().contains('.') && !self.ahead_is(1, "(")
             || (is_word || self.kind() == TokenKind::Name)
@@ -182,16 +182,16 @@ impl Parser<'_> {
         let name = Name::bare("convert_style", self.take(Some(Role::Function)));
         self.parenthesized(|parser| {
             let mut ahead = parser.fork();
-            let is_type_first = ahead.sql_type().is_ok()
+            let is_type_first = ahead.type_name().is_ok()
                 && ahead.eat_comma()
-                && !(ahead.sql_type().is_ok() && ahead.at(")") && !parser.ahead_is(1, "("));
+                && !(ahead.type_name().is_ok() && ahead.at(")") && !parser.ahead_is(1, "("));
             let is_type_first = is_type_first || parser.at("date , date");
             let length = parser.ahead(2).1.parse::<u32>().ok().filter(|_| parser.ahead_is(1, "("));
             let (to, value) = if is_type_first {
-                (parser.sql_type()?, parser.require(",").and_then(|()| parser.expr())?)
+                (parser.type_name()?, parser.require(",").and_then(|()| parser.expr())?)
             } else {
                 let value = parser.expr()?;
-                (parser.require(",").and_then(|()| parser.sql_type())?, value)
+                (parser.require(",").and_then(|()| parser.type_name())?, value)
             };
             let mut values = vec![value];
             if parser.eat_comma() {

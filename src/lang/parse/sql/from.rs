@@ -129,7 +129,7 @@ impl Parser<'_> {
     }
 
     /// Passes over everything up to the `)` of a bracket that is open, and that too.
-    pub(super) fn skip_to_bracket(&mut self) -> Result<()> {
+    pub(in crate::lang::parse) fn skip_to_bracket(&mut self) -> Result<()> {
         let mut depth = 1;
         while depth > 0 {
             if self.at_end() || self.kind() == TokenKind::Unclosed {

@@ -9,7 +9,6 @@ mod expr;
 mod from;
 mod query;
 mod setup;
-mod types;
 
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -235,7 +234,7 @@ impl Parser<'_> {
     }
 
     /// The error for SQL that is valid elsewhere.
-    fn unsupported(&self, what: &str) -> Error {
+    pub(in crate::lang::parse) fn unsupported(&self, what: &str) -> Error {
         let error = Error::new(format!("windrow does not run SQL's {}", shown(&what.to_lowercase())));
         error.with_hint("`help sql` lists what it runs").at(self.place())
     }
