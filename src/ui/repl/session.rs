@@ -269,9 +269,14 @@ impl Session {
                 let before = workspace.current().map(|current| (current.name, current.number));
                 crate::ui::explorer::run(workspace)?;
                 // The scrollback should end in the table that the next command acts on.
-                if let Some(now) =
+                if let Some(mut now) =
                     workspace.current().filter(|now| before != Some((now.name.clone(), now.number)))
                 {
+                    if workspace.current_live().is_some()
+                        && let Some(last) = workspace.live_view(job)?.lineage.last()
+                    {
+                        now.table = last.table.clone();
+                    }
                     self.print(&Outcome::Table(Box::new(now)), None, job)?;
                 }
             }

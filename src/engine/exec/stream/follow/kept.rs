@@ -2,8 +2,9 @@
 
 use std::collections::VecDeque;
 
+use super::watermark::places;
 use crate::base::error::Result;
-use crate::table::{Column, Recipe, Schema, Table, Values};
+use crate::table::{Array, Column, Recipe, Schema, Table, Values};
 
 /// Shorter batches are put together, as a counter carries, until they have this many rows.
 const SLAB_ROWS: usize = 8192;
@@ -78,6 +79,20 @@ impl Kept {
 
     pub fn table(&self) -> Table {
         Table::chained(&self.schema, self.slabs.iter().map(|slab| &slab.table))
+    }
+
+    /// The rows whose `time` is at the place `from` or later, and the others of their batches.
+    pub fn since(&self, time: &str, from: i128) -> Result<Table> {
+        let mut recent = Vec::new();
+        for slab in &self.slabs {
+            let times = slab.table.column(time)?.array()?;
+            let latest =
+                times.exact_range().map(|(_, latest)| Array::wide(times.ty().clone(), vec![latest], None));
+            if latest.is_none_or(|latest| places(&latest)[0] >= Some(from)) {
+                recent.push(&slab.table);
+            }
+        }
+        Ok(Table::chained(&self.schema, recent.into_iter()))
     }
 
     /// Its columns, with no rows.

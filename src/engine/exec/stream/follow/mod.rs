@@ -17,6 +17,7 @@ mod lateness;
 mod needed;
 mod operator;
 mod retrace;
+mod revise;
 mod rows;
 mod stage;
 mod totals;
@@ -268,8 +269,9 @@ impl Flow {
         self.feed(first, self.input_of(first).blank(), self.beat).map(drop)
     }
 
-    /// Starts again the stages that must, from their input's rows.
+    /// Takes in the rows that came out of order. A stage that cannot revise what it gave starts again from its input.
     fn restart_stages(&mut self) -> Result<()> {
+        self.revise()?;
         if self.stages.iter().any(|stage| stage.must_restart) {
             let plans = self.stages.iter().map(|stage| stage.plan.clone()).collect();
             self.set_steps(plans, self.stages.len(), 0)?;

@@ -7,7 +7,7 @@ use hashbrown::HashMap;
 
 use super::held::{self, Held};
 use super::rows::{column_places, group_ids, longest, paired_groups, picked};
-use super::windows::{fill_of, step};
+use super::windows::{fill_of, looks_back, step};
 use crate::base::error::Result;
 use crate::engine::exec::{Context, run};
 use crate::plan::{FillWindows, Named, TimeWindow, WindowOutput, WindowShape};
@@ -24,10 +24,6 @@ impl Held {
         context: &Context,
     ) -> Result<Table> {
         let times = column_places(rows, &window.time)?;
-        let outputs =
-            if let WindowOutput::Aggregate { outputs, .. } = &window.output { &outputs[..] } else { &[] };
-        let looks_back =
-            outputs.iter().flat_map(|output| output.expr.aggregates()).any(|it| it.function.is_timed());
         let size = match &window.shape {
             WindowShape::Grid(grid) | WindowShape::Cumulate { grid, .. } => &grid.size,
             WindowShape::Session { .. } => {
@@ -44,12 +40,15 @@ impl Held {
                 return Ok(picked(rows, &ends, |_, end| end > closed));
             }
         };
-        if fill_of(window).is_none() && !looks_back {
+        if fill_of(window).is_none() && !looks_back(window) {
             return Ok(picked(rows, &times, |_, time| time >= start));
         }
         // A group's last row keeps it among those to fill, and its last window is what the next carries on from.
-        let reach =
-            if looks_back || fill_of(window) == Some(&FillWindows::Previous) { longest(size) } else { 0 };
+        let reach = if looks_back(window) || fill_of(window) == Some(&FillWindows::Previous) {
+            longest(size)
+        } else {
+            0
+        };
         let keys = self.keys(&window.by, rows, context)?;
         let keys = keys.columns().iter().map(Column::array).collect::<Result<Vec<_>>>()?;
         let groups = group_ids(&keys, rows.rows(), context)?;

@@ -120,7 +120,7 @@ impl Stage {
         match (&mut self.operator, op.step(), timed) {
             (Operator::Windows(windows), Some(Step::TimeWindow(window)), Some(timed)) => {
                 let missed = windows.missed;
-                let admitted = windows.admit(window, batch, timed, beat, context)?;
+                let admitted = windows.admit(window, batch, timed, (beat, may_restart), context)?;
                 self.must_restart = may_restart && windows.missed > missed;
                 windows.push(window, &admitted, context)
             }

@@ -22,7 +22,9 @@ pub struct Windows {
     pub watermark: Watermark,
     held: Held,
     /// Every window that ends at or before this has been given.
-    closed: Option<i128>,
+    pub closed: Option<i128>,
+    /// The earliest start of a closed window that a late row has been admitted to.
+    pub outdated_from: Option<i128>,
     /// No window closes before the watermark reaches this.
     due: Option<i128>,
     /// With `fill`: the start of the first window given, and the keys of the groups that have had theirs.
@@ -42,6 +44,17 @@ pub fn fill_of(window: &TimeWindow) -> Option<&FillWindows> {
 
 fn is_session(window: &TimeWindow) -> bool {
     matches!(window.shape, WindowShape::Session { .. })
+}
+
+/// Whether an aggregate needs the last row before its window, as `twa` does.
+pub fn looks_back(window: &TimeWindow) -> bool {
+    let WindowOutput::Aggregate { outputs, .. } = &window.output else { return false };
+    outputs.iter().flat_map(|output| output.expr.aggregates()).any(|it| it.function.is_timed())
+}
+
+/// Whether each window's result depends on its own rows alone.
+fn stands_alone(window: &TimeWindow) -> bool {
+    !is_session(window) && fill_of(window).is_none() && !looks_back(window)
 }
 
 /// The latest end of a window that has closed. One that takes a row at its very end closes just after that.
@@ -84,13 +97,13 @@ impl Windows {
     }
 
     /// Moves the watermark by `times`, which are those of `timed`: the batch before any filter. Gives the
-    /// batch without the rows that no open window takes.
+    /// batch without the rows that no open window takes, unless closed ones `may_change` and can by themselves.
     pub fn admit(
         &mut self,
         window: &TimeWindow,
         batch: &Table,
         (timed, times): (&Table, &Array),
-        beat: Beat,
+        (beat, may_change): (Beat, bool),
         context: &Context,
     ) -> Result<Table> {
         let late = self.watermark.advance(times, beat, &context.local_zone);
@@ -105,8 +118,11 @@ impl Windows {
             );
             let windows = around(window, &Vec::from_iter(late.iter().map(|(_, time, _)| *time)), context)?;
             for ((row, _, mark), first) in late.into_iter().zip(windows) {
-                // It may belong to a session that has closed, however far its own end is.
-                if is_session(window) || first.is_some_and(|first| first.end <= closing(window, mark)) {
+                let closed = first.filter(|first| first.end <= closing(window, mark));
+                if let Some(first) = closed.as_ref().filter(|_| may_change && stands_alone(window)) {
+                    self.outdated_from = self.outdated_from.into_iter().chain([first.start]).min();
+                } else if closed.is_some() || is_session(window) {
+                    // It may belong to a session that has closed, however far its own end is.
                     own[row] = None;
                     self.missed += 1;
                 }
@@ -208,7 +224,7 @@ fn later_of(a: Option<Scalar>, b: Option<Scalar>) -> Option<Scalar> {
     a.into_iter().chain(b).max_by(by_value)
 }
 
-fn in_time_order(window: &TimeWindow, results: &Table, context: &Context) -> Result<Table> {
+pub fn in_time_order(window: &TimeWindow, results: &Table, context: &Context) -> Result<Table> {
     let key = |name: &String| SortKey::ascending(Expr::column(name, window.bounds.clone()));
     run(&Step::Sort(vec![key(&window.end_name), key(&window.start_name)]), results, context)
 }
