@@ -352,7 +352,7 @@ fn a_followed_file_is_live_on_the_screen_and_behind_the_prompt() {
     ["skipped", "second \x1b]0;title\x07"].into_iter().for_each(add);
     session.sees("2/2").press("k").sees("pinned");
     add("third");
-    session.sees("1 new row").press("G").sees("3/3").press("q").prompts("live>");
+    session.sees("1 new row").press("G").sees("3/3").press("q").prompts("live>").sees("third");
     add("fourth");
     session.press("view\r").sees("4/4").press("\x03").sees("stopped following").press("q").prompts("]>");
     session.press("\x04").sees("status 0").is_restored();
