@@ -121,6 +121,14 @@ impl Error {
         }
     }
 
+    /// The message and then any hint, for where there is no room for a caret.
+    pub fn one_line(&self) -> String {
+        match &self.hint {
+            Some(hint) => format!("{self}; {hint}"),
+            None => self.to_string(),
+        }
+    }
+
     /// Puts `context` in front of the message.
     pub fn within(mut self, context: impl fmt::Display) -> Self {
         if self.kind == ErrorKind::Failed || self.is_out_of_memory() {

@@ -12,6 +12,11 @@ use crate::base::words;
 /// Rows are addressed with 32 bits, and the last address means "no row".
 pub const MAX_ROWS: usize = u32::MAX as usize - 1;
 
+/// A thread with as much stack as the main one, which is what the limits on nesting allow for.
+pub fn statement_thread() -> std::thread::Builder {
+    std::thread::Builder::new().stack_size(8 << 20)
+}
+
 /// Clones share their state, so one thread can watch or cancel what another runs.
 #[derive(Clone, Debug)]
 pub struct Job {

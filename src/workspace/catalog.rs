@@ -204,9 +204,28 @@ impl Version {
             .flat_map(|sealed| &sealed.tables)
     }
 
+    /// The versions that its operation takes. A query has none, whatever it read.
+    pub fn step_inputs(&self) -> impl Iterator<Item = VersionId> + use<> {
+        self.input().into_iter().chain(self.other())
+    }
+
     /// Every version that it was computed from directly.
     pub fn inputs(&self) -> impl Iterator<Item = VersionId> {
-        self.input().into_iter().chain(self.other()).chain(self.query_inputs().map(|(_, id)| *id))
+        self.step_inputs().chain(self.query_inputs().map(|(_, id)| *id))
+    }
+
+    /// Its origin, with others in the place of its [`Self::inputs`].
+    pub fn origin_with(&self, inputs: &[VersionId]) -> Origin {
+        match (&self.origin, inputs) {
+            (source, []) => source.clone(),
+            (Origin::Sql(_), _) => {
+                let names = self.query_inputs().map(|(name, _)| name.clone());
+                let tables = names.zip(inputs.iter().copied()).collect();
+                Origin::Sql(Arc::new(Sealed { tables, ..Sealed::default() }))
+            }
+            (Origin::Append { .. }, &[input, file]) => Origin::Append { input, file },
+            (_, &[input, ..]) => Origin::Step { input, other: inputs.get(1).copied() },
+        }
     }
 
     pub fn reading(&self) -> Option<&Reading> {

@@ -24,7 +24,7 @@ use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 pub use crate::base::job::guarded;
-pub use commands::run::{read_script, script_text};
+pub use commands::script::{read_script, script_text};
 pub use environment::{Clock, Environment};
 pub use follow::{Live, Progress, Status, Stream};
 pub use foresight::Line;
@@ -182,14 +182,21 @@ impl Workspace {
     }
 
     fn transact<T>(&mut self, job: &Job, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        let mut draft = self.draft();
-        let result = job.attempt(|| work(&mut draft).and_then(|result| draft.steer(job).map(|()| result)))?;
-        if draft.store.is_some() {
-            draft.with_room(job, |draft| draft.store_catalog(job))?;
-        }
+        let (mut draft, was_reading) = (self.draft(), self.is_reading());
+        let result = job
+            .attempt(|| work(&mut draft).and_then(|result| draft.steer(job).map(|()| result)))
+            .and_then(|result| draft.store_draft(job).map(|()| result))
+            .inspect_err(|_| self.steer_back(was_reading, job))?;
         *self = draft;
         self.settle_memory(job);
         Ok(result)
+    }
+
+    fn store_draft(&mut self, job: &Job) -> Result<()> {
+        if self.store.is_none() {
+            return Ok(());
+        }
+        self.with_room(job, |draft| draft.store_catalog(job))
     }
 
     fn store_catalog(&self, job: &Job) -> Result<()> {

@@ -129,6 +129,16 @@ impl Workspace {
         table.edit_columns(|column| flattener.flatten(column))
     }
 
+    /// A copy of a version, to become a table's newest. It takes the place of the original if that is
+    /// the last version, and is `first_new` or later.
+    pub(super) fn take_copy(&mut self, id: VersionId, first_new: VersionId) -> Version {
+        let version = self.copy_of(id);
+        if id >= first_new && id + 1 == self.catalog.versions.len() {
+            self.catalog_mut().versions.pop_back();
+        }
+        version
+    }
+
     /// A version's table, unless its rows have been pruned.
     pub(super) fn rows_of(&self, id: VersionId) -> Result<&Table> {
         match self.version(id) {
@@ -151,8 +161,7 @@ impl Workspace {
         let mut waiting = vec![root];
         while let Some(id) = waiting.pop() {
             let version = self.version(id);
-            let inputs = || version.input().into_iter().chain(version.other());
-            match inputs().map(|id| self.version(id).node.get().cloned().ok_or(id)).collect() {
+            match version.step_inputs().map(|id| self.version(id).node.get().cloned().ok_or(id)).collect() {
                 Err(input) => waiting.extend([id, input]),
                 Ok(inputs) => {
                     let node = version.node.get_or_init(|| self.node(id, inputs));

@@ -301,6 +301,14 @@ fn the_mouse_scrolls_and_points_and_a_paste_presses_no_keys() {
 }
 
 #[test]
+fn a_comment_in_a_pasted_query_ends_with_its_line() {
+    let mut screen = Screen::after("load sample sales");
+    screen.press(":");
+    screen.explorer.handle(&Event::Paste("select region -- where it sold\nfrom sales\nlimit 3".into()));
+    screen.press("\nG").shows(" 3/3");
+}
+
+#[test]
 fn the_manual_lists_the_keys() {
     let manual = explorer::manual();
     assert!(include_str!("../../docs/keys.md").contains(&manual), "docs/keys.md should hold:\n{manual}");

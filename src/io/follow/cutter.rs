@@ -3,11 +3,11 @@
 use std::path::PathBuf;
 
 use super::framing::{self, Found, Framing};
-use crate::base::error::Result;
+use super::troubles::excerpt;
+use crate::base::error::{Result, fail};
 use crate::base::job::Job;
 use crate::base::time::{NANOS_PER_SECOND, Zone};
-use crate::base::words;
-use crate::io::formats::log::{Entries, HEAD_BYTES};
+use crate::io::formats::log::HEAD_BYTES;
 use crate::io::input::{Anchor, Input};
 use crate::io::report::Draft;
 use crate::io::scan::Scan;
@@ -121,8 +121,7 @@ impl Cutter {
 
     /// The start of a last line that has no end.
     pub fn torn(&self) -> Option<String> {
-        let start = String::from_utf8_lossy(&self.pending[..self.pending.len().min(400)]);
-        Some(words::excerpt(start.trim())).filter(|text| !text.is_empty())
+        Some(excerpt(&self.pending)).filter(|text| !text.is_empty())
     }
 
     /// Takes off the records that are ready, if any are. `asked` are the user's options.
@@ -156,6 +155,10 @@ impl Cutter {
         if self.reading.is_some() && !is_unsure || !has_waited && end < HEAD_BYTES {
             return Ok(false);
         }
+        let first = Input::memory(self.pending[..end.min(3)].to_vec()).prepared(asked.encoding.as_deref())?;
+        if self.reading.is_none() && first.encoding().is_some_and(|name| name.starts_with("UTF-16")) {
+            fail!("its text is UTF-16; pipe it through `iconv -f utf-16 -t utf-8`");
+        }
         let mark = if self.pending.starts_with("\u{feff}".as_bytes()) { 3 } else { 0 };
         let options = LoadOptions { skip: asked.skip.filter(|_| !is_unsure), ..asked.clone() };
         let head = match &options.encoding {
@@ -172,7 +175,7 @@ impl Cutter {
         let framing = match self.format.filter(|_| options.format == lines) {
             Some(format) => {
                 options.format = Some(format);
-                Framing::Log { entries: Entries::new(&options)?, header: Vec::new() }
+                Framing::log(&options)?
             }
             None => framing,
         };

@@ -22,14 +22,16 @@ pub struct Decoder {
     widening: Widening,
     /// Whether the rows have no time of their own, once that is known.
     is_timeless: Option<bool>,
+    /// Some line of a log has had one. Arrival times would then move the watermark past the later lines.
+    has_had_time: bool,
     pub troubles: Troubles,
     pub needs: Needs,
 }
 
 impl Decoder {
     pub fn new(options: LoadOptions, zone: Zone) -> Self {
-        let (widening, troubles) = Default::default();
-        Self { options, zone, widening, is_timeless: None, troubles, needs: Needs::default() }
+        let (widening, troubles, needs) = Default::default();
+        Self { options, zone, widening, is_timeless: None, has_had_time: false, troubles, needs }
     }
 
     /// The rows of the records that are ready.
@@ -153,6 +155,7 @@ impl Decoder {
         let has_own_times = options.format.is_some_and(|format| matches!(format, Syntax::Log(_)));
         if has_own_times {
             let last = own_time(&draft, |times| (0..times.len()).rfind(|row| times.is_valid(*row)));
+            self.has_had_time |= last.is_some();
             cutter.anchor = last.map(Anchor::After).or(cutter.anchor);
         }
         let is_lines = options.format == Some(Syntax::Log(LogFormat::lines()));
@@ -176,7 +179,8 @@ impl Decoder {
             let name = Schema::unique_name("file", |name| columns.iter().any(|(own, _)| own == name));
             columns.push((name, Array::repeated(&Scalar::text(Compression::stem(&cutter.path)), rows)));
         }
-        self.add_arrival(&mut columns, is_lines || has_own_times && misfits < rows, now);
+        let may_fill = !self.has_had_time && (is_lines || has_own_times && misfits < rows);
+        self.add_arrival(&mut columns, may_fill, now);
         self.widening.fit(&Table::new(columns))
     }
 
@@ -200,16 +204,20 @@ impl Decoder {
         {
             array = wider;
         }
-        let lost = (0..text.len())
-            .find(|row| text.is_valid(*row) && !array.is_valid(*row))
-            .map(|row| text.scalar(row).to_string());
-        let count = array.null_count() - text.null_count();
-        self.troubles.add(
-            Kind::Nulled(name.into(), ty.name()),
-            count,
-            lost.as_deref().map(str::as_bytes),
-            job,
-        );
+        let (mut nulled, mut unpadded) = (Vec::new(), Vec::new());
+        for row in (0..text.len()).filter(|row| text.is_valid(*row)) {
+            let value = text.scalar(row).to_string().into_bytes();
+            if !array.is_valid(row) {
+                nulled.push(value);
+            } else if ty.is_number() && matches!(value[..], [b'0', b'0'..=b'9', ..]) {
+                unpadded.push(value);
+            }
+        }
+        for (kind, values) in
+            [(Kind::Nulled(name.into(), ty.name()), nulled), (Kind::Unpadded(name.into()), unpadded)]
+        {
+            self.troubles.add(kind, values.len(), values.first().map(Vec::as_slice), job);
+        }
         Ok(array)
     }
 

@@ -206,10 +206,7 @@ impl Files {
             if !is_drained {
                 break;
             }
-            // What a file has gained since waits until the others' backlogs are read.
-            if backlog.is_some() {
-                poll.is_busy = true;
-            }
+            poll.is_busy |= backlog.is_some();
         }
         poll.has_backlog = self.files.iter().any(|followed| followed.backlog.is_some());
         self.close_old(now);

@@ -15,10 +15,11 @@ const LONGEST_QUOTED: usize = 1 << 20;
 
 #[allow(clippy::large_enum_variant, reason = "a stream has only one")]
 pub enum Framing {
-    /// `header` is the last `#Fields` line.
+    /// With the last `#Date` line and the last `#Fields` line.
     Log {
         entries: Entries,
-        header: Vec<u8>,
+        date: Vec<u8>,
+        fields: Vec<u8>,
     },
     Json,
     Table(Table),
@@ -58,6 +59,10 @@ pub fn is_lines(bytes: &[u8]) -> bool {
 }
 
 impl Framing {
+    pub fn log(options: &LoadOptions) -> Result<Self> {
+        Ok(Self::Log { entries: Entries::new(options)?, date: Vec::new(), fields: Vec::new() })
+    }
+
     /// Decides by `head`, which is whole lines. `None` if that takes more of them, unless there `is_no_more`.
     /// `earlier` is the table of the file that this one follows.
     pub fn of(
@@ -79,11 +84,7 @@ impl Framing {
         }
         let as_log = |options: LoadOptions| {
             let options = LoadOptions { skip: None, ..options };
-            Ok(Some(Found {
-                framing: Self::Log { entries: Entries::new(&options)?, header: Vec::new() },
-                options,
-                start,
-            }))
+            Ok(Some(Found { framing: Self::log(&options)?, options, start }))
         };
         let as_lines =
             || as_log(LoadOptions { format: Some(Syntax::Log(LogFormat::lines())), ..options.clone() });
@@ -152,12 +153,16 @@ impl Framing {
     ) -> (Vec<u8>, Cow<'a, [u8]>) {
         let lines = || lines::spans(records).map(|line| &records[line]);
         match self {
-            Self::Log { header, .. } => {
-                let before = header.clone();
-                if memchr::memchr(b'#', records).is_some()
-                    && let Some(last) = lines().filter(|line| Header::of(line, 0).is_some()).last()
-                {
-                    *header = [last, b"\n"].concat();
+            Self::Log { date, fields, .. } => {
+                let before = if fields.is_empty() { Vec::new() } else { [&date[..], fields].concat() };
+                if memchr::memchr(b'#', records).is_some() {
+                    for line in lines() {
+                        if Header::date_of(line).is_some() {
+                            *date = joined([line].into_iter());
+                        } else if Header::of(line, 0).is_some() {
+                            *fields = joined([line].into_iter());
+                        }
+                    }
                 }
                 (before, records.into())
             }

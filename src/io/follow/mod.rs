@@ -17,7 +17,7 @@ use self::decode::Decoder;
 use self::files::Files;
 use self::pipe::Pipe;
 use super::{Compression, Format, LoadOptions, Source, samples};
-use crate::base::error::{Error, Result, fail};
+use crate::base::error::{Error, Result};
 use crate::base::job::Job;
 use crate::base::program::Running;
 use crate::base::time::Zone;
@@ -87,9 +87,6 @@ impl Tail {
                 piped(Pipe::of(sample.text.as_bytes()).with_backlog(), sample.file, None)
             }
         };
-        if options.encoding.as_deref().is_some_and(|name| name.contains("16")) {
-            fail!("UTF-16 text cannot be followed; pipe it through `iconv -f utf-16 -t utf-8`");
-        }
         Ok(Self { bytes, decoder: Decoder::new(options, zone.clone()) })
     }
 

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::base::job::Job;
+use crate::base::quote::quote_name;
 use crate::base::words;
 
 /// For each kind: how often it has been met, and how often that was when it was last told.
@@ -18,6 +19,13 @@ pub enum Kind {
     LeftOut,
     /// Values that do not fit this column, which has this type.
     Nulled(String, &'static str),
+    /// Values such as `007` in this column of numbers.
+    Unpadded(String),
+}
+
+/// The start of a line, which may be huge, to quote in a note.
+pub fn excerpt(line: &[u8]) -> String {
+    words::excerpt(String::from_utf8_lossy(&line[..line.len().min(400)]).trim())
 }
 
 impl Kind {
@@ -40,7 +48,12 @@ impl Kind {
             Self::Nulled(name, ty) => format!(
                 "`{name}` is {ty}, so {} null; `types {} text` keeps every value",
                 words::count_with(count, "value", "of another kind is", "of other kinds are"),
-                crate::base::quote::quote_name(name)
+                quote_name(name)
+            ),
+            Self::Unpadded(name) => format!(
+                "`{name}` holds numbers, so {} leading zeros; `types {} text` keeps them",
+                words::count_with(count, "value", "has lost its", "have lost their"),
+                quote_name(name)
             ),
         }
     }
@@ -56,12 +69,10 @@ impl Troubles {
         *all += count;
         if *all >= 10 * *told {
             *told = *all;
-            let start =
-                |text: &[u8]| words::excerpt(String::from_utf8_lossy(&text[..text.len().min(400)]).trim());
             job.note(format!(
                 "{}{}",
                 kind.wording(*all),
-                example.map(|text| format!(" (`{}`)", start(text))).unwrap_or_default()
+                example.map(|text| format!(" (`{}`)", excerpt(text))).unwrap_or_default()
             ));
         }
     }

@@ -116,8 +116,7 @@ impl Output {
 
 fn parameter(setting: &str) -> Result<Parameter, String> {
     let (name, value) = setting.split_once('=').ok_or("write NAME=VALUE")?;
-    Parameter::new(name.trim(), value)
-        .map_err(|error| format!("{error}; {}", error.hint.as_deref().unwrap_or_default()))
+    Parameter::new(name.trim(), value).map_err(|error| error.one_line())
 }
 
 fn length(text: &str) -> Result<String, String> {
@@ -128,5 +127,5 @@ fn length(text: &str) -> Result<String, String> {
 }
 
 fn zone(name: &str) -> Result<Zone, String> {
-    Zone::named(name).map_err(|error| format!("{error}; {}", error.hint.as_deref().unwrap_or_default()))
+    Zone::named(name).map_err(|error| error.one_line())
 }

@@ -44,14 +44,16 @@ pub fn script(
             lines.splice(at..=at, follow);
             Ok([Line::opening(files), lines].concat())
         }
-        (None, [first, others @ ..]) => {
+        (None, [first, ..]) => {
             // A file may be called `stop`.
             let what = if let Source::Path(path) = first {
                 lang::quote_text(&path.to_string_lossy())
             } else {
                 first.to_string()
             };
-            Ok(Line::opening(others).into_iter().chain(follow(&what)?).chain(lines).collect())
+            // The others get the names that they would have had.
+            let others = Line::opening(files).into_iter().take(files.len()).skip(1);
+            Ok(others.chain(follow(&what)?).chain(lines).collect())
         }
         (None, []) if has_pipe => Ok(follow("-")?.chain(lines).collect()),
         (None, []) => {

@@ -137,7 +137,8 @@ impl Explorer {
     }
 
     fn advance(&mut self, mut present: Present) {
-        if present.version == self.present.version {
+        let plan = |present: &Present| present.plan.as_ref().map(Arc::as_ptr);
+        if present.version == self.present.version && plan(&present) == plan(&self.present) {
             present.content = self.present.content.clone();
         } else {
             self.close_to(1);

@@ -49,7 +49,7 @@ impl Content {
     pub fn new(kind: Kind, title: impl Into<String>, listing: Listing, lineage: Vec<Arc<Node>>) -> Arc<Self> {
         let origins = origins(&lineage);
         let group_column = origins.iter().rposition(|origin| origin.draws == Draws::Group);
-        let keys = lineage.iter().rev().find_map(|node| node.analysis().row_keys);
+        let keys = row_keys(&lineage);
         let is_key = |(index, field): &(usize, &Field)| {
             keys.as_ref().map_or(*index == 0 && field.ty.is_time(), |keys| keys.contains(&&*field.name))
         };
@@ -129,10 +129,17 @@ impl Content {
     }
 }
 
+/// The columns that said which row is which, at the last step that made one row for many.
+pub fn row_keys(lineage: &[Arc<Node>]) -> Option<Vec<&str>> {
+    lineage.iter().rev().find_map(|node| node.analysis().row_keys)
+}
+
 /// The workspace as its last statement left it.
 pub struct Present {
     /// The table's name and its version's number.
     pub version: Option<(String, u64)>,
+    /// Tells versions apart, which a number cannot: a follow gives one to all its steps.
+    pub plan: Option<Arc<Node>>,
     pub content: Arc<Content>,
     /// The content's steps as they were typed.
     pub written: Vec<String>,
@@ -148,11 +155,13 @@ pub struct Present {
 impl Present {
     pub fn of(workspace: &Workspace) -> Result<Self> {
         let version = workspace.current().map(|current| (current.name, current.number));
-        let lineage = if version.is_some() { workspace.plan()?.lineage() } else { Vec::new() };
+        let plan = version.as_ref().map(|_| workspace.plan()).transpose()?;
+        let lineage = plan.as_ref().map(|plan| plan.lineage()).unwrap_or_default();
         workspace.release_following();
         Ok(Self {
             live: workspace.current_live().cloned(),
             version,
+            plan,
             content: Content::of_lineage(lineage),
             written: workspace.written_steps(),
             unsaved: render::unsaved_steps(&workspace.unsaved_steps())

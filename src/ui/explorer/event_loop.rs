@@ -15,6 +15,7 @@ use super::state::{Effect, Explorer, Message};
 use super::tasks::{Answer, Task};
 use super::terminal::{self, INTERRUPT_ENDS, restore, take_over};
 use crate::base::error::{Error, Result};
+use crate::base::job::statement_thread;
 use crate::base::memory;
 use crate::ui::render::{Paint, Terminal};
 use crate::workspace::{Line, Workspace, guarded};
@@ -47,9 +48,7 @@ fn show(workspace: &mut Workspace, pending: Option<(Workspace, Vec<Line>)>, is_l
     explorer.asks_before_leaving = is_last;
     std::thread::scope(|scope| {
         let ((tasks, to_do), (answering, answers)) = (mpsc::channel::<Task>(), mpsc::channel());
-        // Statements get as much stack here as on the main thread.
-        let worker = std::thread::Builder::new().stack_size(8 << 20);
-        worker.spawn_scoped(scope, move || {
+        statement_thread().spawn_scoped(scope, move || {
             to_do.iter().try_for_each(|task| answering.send(task.run(workspace)).ok())
         })?;
         let interrupt_ends = INTERRUPT_ENDS.swap(false, SeqCst);

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use ratatui::text::Span;
 
-use super::content::{Content, Kind};
+use super::content::{Content, Kind, row_keys};
 use super::live::{POLL, Scope, is_large};
 use super::page::{Page, Subject};
 use super::plot_view::PlotView;
@@ -136,7 +136,11 @@ impl Explorer {
         if let Some((column, inspector)) = fresh.inspector {
             sheet.keep_inspector(column, inspector);
         }
-        let Some((look, answer)) = fresh.over else { return };
+        let Some((look, answer)) = fresh.over else {
+            // Its row has gone, and its number is now another's.
+            self.following.look.take_if(|look| matches!(look, Look::Explain { .. }));
+            return;
+        };
         self.following.look = Some(look);
         match (answer, self.sheets.get_mut(1), &mut self.page) {
             (Answer::Insight(insight), None, Some(Page { subject: Subject::Plot(view), .. })) => {
@@ -167,7 +171,11 @@ fn same_row(old: &Content, row: usize, new: &Content) -> Result<Option<usize>> {
     let (before, after) = (old.table(), new.table());
     let mut pairs = vec![(before.row_ids(), after.row_ids())];
     if old.group_column.is_some() {
-        pairs = before.columns().iter().zip(after.columns()).take(old.leading_keys).collect();
+        let pair = |key: &&str| before.column(key).ok().zip(after.column(key).ok());
+        let Some(keys) = row_keys(&old.lineage).and_then(|keys| keys.iter().map(pair).collect()) else {
+            return Ok(None);
+        };
+        pairs = keys;
     }
     let mut differences = Vec::new();
     for (own, all) in pairs {

@@ -41,9 +41,11 @@ impl Explorer {
         };
         // Whole commands are parsed first, so that a `where` on a later line stays before its `select`.
         let joined = match lang::parse(text) {
-            Ok(statements) if prompt.asking == Asking::Command && lines(text).len() > 1 => {
-                statements.iter().map(|one| lines(one.text()).join(" ")).collect::<Vec<_>>().join("; ")
-            }
+            Ok(statements) if prompt.asking == Asking::Command && lines(text).len() > 1 => statements
+                .iter()
+                .map(|one| lines(&without_comments(one.text())).join(" "))
+                .collect::<Vec<_>>()
+                .join("; "),
             _ => {
                 lines(text).into_iter().fold(String::new(), |all, line| match all.trim_end().chars().last() {
                     None => line,
@@ -128,4 +130,15 @@ impl Explorer {
         self.prompt.insert(Prompt::new(Asking::Command)).insert(command);
         self.preview_typed();
     }
+}
+
+/// On one line, a comment would take in all that follows it.
+fn without_comments(text: &str) -> String {
+    let mut bare = text.to_owned();
+    for (place, role) in lang::highlight(text).into_iter().rev() {
+        if role == lang::Role::Comment {
+            bare.replace_range(place, " ");
+        }
+    }
+    bare
 }

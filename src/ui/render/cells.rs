@@ -4,7 +4,7 @@ use ratatui::style::Style;
 use ratatui::text::Span;
 
 use super::bounds::Shared;
-use super::chart::RIGHTWARDS;
+use super::chart::{rightwards, share_of_range};
 use super::{text, theme};
 use crate::base::error::Result;
 use crate::base::words;
@@ -112,9 +112,7 @@ impl GridColumn {
     /// Draws each of `values` as a bar of up to `length` cells, on a scale that spans `range` and zero.
     pub fn add_bars(&mut self, values: &[f64], [low, high]: [f64; 2], length: usize) {
         let (low, high) = (low.min(0.0), high.max(0.0));
-        let cells = |size: f64| {
-            if size == 0.0 { 0.0 } else { size.abs() / 2.0 / (high / 2.0 - low / 2.0) * length as f64 }
-        };
+        let cells = |size: f64| share_of_range(size, [low, high]) * length as f64;
         let zero = cells(low).round() as usize;
         let bar = |value: &f64| match *value {
             value if !value.is_finite() => Span::raw(""),
@@ -124,10 +122,7 @@ impl GridColumn {
             }
             value => {
                 let eighths = ((cells(value) * 8.0).ceil() as usize).min(8 * (length - zero));
-                Span::styled(
-                    " ".repeat(zero) + &"█".repeat(eighths / 8) + RIGHTWARDS[eighths % 8],
-                    theme::ACCENT,
-                )
+                Span::styled(" ".repeat(zero) + &rightwards(eighths), theme::ACCENT)
             }
         };
         (self.bars, self.bar_width) = (values.iter().map(bar).collect(), length + 1);

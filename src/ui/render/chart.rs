@@ -18,7 +18,7 @@ use crate::insight::{Axis, Bars, Histogram, Lines, Spot};
 use crate::table::Type;
 
 const SHAPES: [&str; 8] = ["•", "×", "+", "o", "▪", "*", "▴", "▫"];
-pub(super) const RIGHTWARDS: [&str; 8] = ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"];
+const RIGHTWARDS: [&str; 8] = ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"];
 /// Marks a window that the data ends in.
 const PARTIAL: &str = "○";
 /// The heading, the axis and its labels.
@@ -244,8 +244,7 @@ pub fn bars(plot: &Bars, room: usize, cursor: Option<usize>) -> Vec<Line<'static
     let length = room.saturating_sub(indent + before + after + 3).max(1) as f64;
     let (low, high) =
         plot.bars.iter().fold((0f64, 0f64), |(low, high), bar| (low.min(bar.2), high.max(bar.2)));
-    let cells_of =
-        |size: f64| if size == 0.0 { 0.0 } else { size.abs() / 2.0 / (high / 2.0 - low / 2.0) * length };
+    let cells_of = |size: f64| share_of_range(size, [low, high]) * length;
     let zero = cells_of(low).ceil() as usize;
     let mut lines = vec![heading(&plot.title, "", room)];
     for (place, (label, (_, value, size))) in labels.iter().zip(&plot.bars).enumerate() {
@@ -262,10 +261,7 @@ pub fn bars(plot: &Bars, room: usize, cursor: Option<usize>) -> Vec<Line<'static
             Span::raw(format!("  {}", text::padded(&value, before + after + 1 + zero - left))),
             Span::styled("█".repeat(left), theme::REMOVED),
             Span::styled("│", theme::FAINT),
-            Span::styled(
-                "█".repeat(right / 8) + RIGHTWARDS[right % 8],
-                if cursor == Some(place) { theme::FED } else { theme::ACCENT },
-            ),
+            Span::styled(rightwards(right), if cursor == Some(place) { theme::FED } else { theme::ACCENT }),
         ]));
     }
     let more = plot.table.rows() - plot.bars.len();
@@ -273,4 +269,14 @@ pub fn bars(plot: &Bars, room: usize, cursor: Option<usize>) -> Vec<Line<'static
         (more > 0).then(|| Line::styled(format!("and {} more", words::grouped(more as u128)), theme::FAINT)),
     );
     lines
+}
+
+/// Halves are compared, since the range itself may be too long for a float.
+pub(super) fn share_of_range(size: f64, [low, high]: [f64; 2]) -> f64 {
+    if size == 0.0 { 0.0 } else { size.abs() / 2.0 / (high / 2.0 - low / 2.0) }
+}
+
+/// A bar that is this many eighths of a cell long.
+pub(super) fn rightwards(eighths: usize) -> String {
+    "█".repeat(eighths / 8) + RIGHTWARDS[eighths % 8]
 }

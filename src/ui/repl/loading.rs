@@ -27,7 +27,7 @@ impl Loading {
     pub fn start(workspace: &mut Workspace, glimpse: Workspace, lines: Vec<Line>, job: Job) -> Result<Self> {
         let ((giving, given), (answering, answer)) = (mpsc::channel::<Workspace>(), mpsc::channel());
         let own = job.clone();
-        std::thread::Builder::new().stack_size(8 << 20).spawn(move || {
+        crate::base::job::statement_thread().spawn(move || {
             let (mut workspace, started) = (given.recv().ok()?, Instant::now());
             let outcome =
                 lines.iter().try_fold(Outcome::NOTHING, |_, line| workspace.run_line(line, &own, Ok));

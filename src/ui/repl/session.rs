@@ -266,17 +266,16 @@ impl Session {
             }
             Outcome::Recall(command) => self.recalled = command,
             Outcome::View | Outcome::Following => {
-                let before = workspace.current().map(|current| (current.name, current.number));
+                let before = workspace.plan().ok();
                 crate::ui::explorer::run(workspace)?;
                 // The scrollback should end in the table that the next command acts on.
-                if let Some(mut now) =
-                    workspace.current().filter(|now| before != Some((now.name.clone(), now.number)))
-                {
-                    if workspace.current_live().is_some()
-                        && let Some(last) = workspace.live_view(job)?.lineage.last()
-                    {
-                        now.table = last.table.clone();
-                    }
+                let Some(mut now) = workspace.current() else { return Ok(Flow::On) };
+                let mut plan = workspace.plan()?;
+                if workspace.current_live().is_some() {
+                    plan = workspace.live_view(job)?.lineage.pop().unwrap_or(plan);
+                    now.table = plan.table.clone();
+                }
+                if before.is_none_or(|before| !Arc::ptr_eq(&before, &plan)) {
                     self.print(&Outcome::Table(Box::new(now)), None, job)?;
                 }
             }

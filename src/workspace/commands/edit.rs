@@ -23,10 +23,15 @@ pub fn edit(workspace: &mut Workspace, edit: &Edit, text: &str, job: &Job) -> Re
     let last = match edit {
         Edit::Recall(number) => {
             let number = number.unwrap_or(chain.len());
-            return Ok(Outcome::Recall(format!(
-                "edit {number} {}",
-                workspace.version(step(number)?).written()
-            )));
+            let version = workspace.version(step(number)?);
+            // `follow` cannot be a step, so its rows are recalled as `steps` has them.
+            let is_followed =
+                lang::parse(&version.text).is_ok_and(|own| own.iter().any(|it| it.verb() == "follow"));
+            let written = match version.reading().filter(|_| is_followed) {
+                Some(reading) => &format!("load {}", reading.asked),
+                None => version.written(),
+            };
+            return Ok(Outcome::Recall(format!("edit {number} {written}")));
         }
         Edit::Drop(1) => {
             let error = Error::new("step 1 is where the rows come from, so it cannot be dropped");

@@ -1,7 +1,7 @@
 //! `plot … to`, `timeline to`, `explain … to` and `report to`. A table remembers its plots, for the report.
 
 use super::output::{ask_first, write_file};
-use super::script;
+use super::steps;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::job::Job;
 use crate::base::time::NANOS_PER_DAY;
@@ -93,7 +93,7 @@ pub fn report(
         }
     }
     // Rows that a report showed can start a table, and no script makes them again.
-    let steps = script::script(workspace)
+    let steps = steps::script(workspace)
         .map_or_else(|_| workspace.written_steps().join("\n"), |steps| steps.script());
     let today = Scalar::exact(
         Type::Date,

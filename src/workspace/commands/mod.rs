@@ -17,4 +17,5 @@ pub mod run;
 pub mod script;
 pub mod sheets;
 pub mod sql;
+pub mod steps;
 pub mod streams;

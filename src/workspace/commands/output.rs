@@ -1,8 +1,8 @@
-//! The only commands that write the user's files: `save`, and those that end in `to PATH`. None replaces one unasked.
+//! `save`, `steps to` and `code`, and the rule for every command that writes a file: none is replaced unasked.
 
 use std::path::Path;
 
-use super::{load, run, script, sheets};
+use super::{load, run, sheets, steps};
 use crate::base::error::{Result, fail};
 use crate::base::job::Job;
 use crate::base::words;
@@ -21,7 +21,7 @@ pub fn confirm(workspace: &mut Workspace, question: &Question, job: &Job) -> Res
 }
 
 pub fn steps(workspace: &mut Workspace, to: &Destination, statement: &Statement) -> Result<Outcome> {
-    let text = script::script(workspace)?.script();
+    let text = steps::script(workspace)?.script();
     if let Some(question) = ask_first(workspace, &[&to.path], to.overwrite, statement)? {
         return Ok(question);
     }

@@ -2,8 +2,6 @@
 //!
 //! The rows that a step makes keep their ids where they are as they were, so `changes` shows only what differs.
 
-use std::sync::Arc;
-
 use hashbrown::HashMap;
 
 use super::{append, reload, run};
@@ -11,9 +9,8 @@ use crate::base::error::{Error, Result, fail};
 use crate::base::job::Job;
 use crate::base::words;
 use crate::io::Source;
-use crate::lang::{self, sql::Sealed};
 use crate::plan::Op;
-use crate::workspace::catalog::{Head, Origin, Setting, Version, VersionId};
+use crate::workspace::catalog::{Origin, Setting, Version, VersionId};
 use crate::workspace::history::matching::{self, Identity};
 use crate::workspace::notes::Made;
 use crate::workspace::{Outcome, Workspace};
@@ -84,10 +81,7 @@ impl<'a> Replay<'a> {
 
     /// Makes `last` the table's newest version.
     pub fn finish(self, workspace: &mut Workspace, last: VersionId, text: &str) -> Result<Outcome> {
-        let version = workspace.copy_of(last);
-        if last >= self.first_new && last + 1 == workspace.catalog.versions.len() {
-            workspace.catalog_mut().versions.pop_back();
-        }
+        let version = workspace.take_copy(last, self.first_new);
         workspace.advance(&self.name, version, text)
     }
 
@@ -121,21 +115,11 @@ impl<'a> Replay<'a> {
     /// Runs a query that has no stages again, on the counterparts of the tables that it read.
     fn query(&mut self, workspace: &mut Workspace, id: VersionId) -> Result<VersionId> {
         let old = workspace.catalog.versions[id].clone();
-        let counterpart = |(name, id): &(String, VersionId)| (name.clone(), *self.done.get(id).unwrap_or(id));
-        let tables: Vec<_> = old.query_inputs().map(counterpart).collect();
-        let mut then = Workspace { following: None, ..workspace.copy() };
-        then.catalog_mut().definitions.clone_from(&old.setting.definitions);
-        for (name, version) in &tables {
-            let head = Head { version: *version, ..workspace.head()?.clone() };
-            then.catalog_mut().tables.insert(name.clone(), head);
-        }
-        for query in lang::parse(&old.text)? {
-            run::query(&mut then, &query, self.job)
-                .map_err(|error| self.naming(error.unplaced(), id, &old))?;
-        }
-        let rows =
-            matching::inherit_ids(then.table()?, &old.table, Identity::Values, self.next_row_id, self.job)?;
-        let origin = Origin::Sql(Arc::new(Sealed { tables, ..Sealed::default() }));
+        let inputs = Vec::from_iter(old.inputs().map(|id| *self.done.get(&id).unwrap_or(&id)));
+        let rows = run::query_again(workspace, &old, &inputs, self.job)
+            .map_err(|error| self.naming(error, id, &old))?;
+        let rows = matching::inherit_ids(&rows, &old.table, Identity::Values, self.next_row_id, self.job)?;
+        let origin = old.origin_with(&inputs);
         let setting = Setting { now: workspace.now, ..old.setting.clone() };
         let version = Version { setting, ..workspace.new_version(&old.text, origin, Op::Values, rows) };
         Ok(self.add(workspace, version))

@@ -1,22 +1,18 @@
 //! Binds a statement and hands its command to the part that knows it.
 
-use std::path::Path;
 use std::sync::Arc;
 
 use super::{
     append, changes, edit, export, folder, load, look, options, output, parameters, prune, reload, script,
-    sql, streams,
+    sql, steps, streams,
 };
-use crate::base::error::{Error, Result, fail};
+use crate::base::error::{Result, fail};
 use crate::base::job::Job;
 use crate::lang::{self, Command, Statement};
 use crate::plan::Op;
 use crate::table::Table;
-use crate::workspace::catalog::Origin;
-use crate::workspace::{Outcome, Purpose, Workspace};
-
-/// A script that runs itself stops here.
-const DEEPEST_SCRIPT: usize = 16;
+use crate::workspace::catalog::{Head, Origin, Version, VersionId};
+use crate::workspace::{Outcome, Workspace};
 
 pub fn execute(workspace: &mut Workspace, statement: &Statement, job: &Job) -> Result<Outcome> {
     job.check()?;
@@ -70,11 +66,11 @@ pub fn dispatch(
         Command::Define(name) => Ok(define(workspace, name, text)),
         Command::Set(Some(parameter)) => parameters::set(workspace, parameter, job),
         Command::Set(None) => Ok(parameters::list(workspace)),
-        Command::Steps(None) => script::script(workspace).map(Outcome::Steps),
+        Command::Steps(None) => steps::script(workspace).map(Outcome::Steps),
         Command::Steps(Some(to)) => output::steps(workspace, &to, statement),
         Command::Code { target, to } => output::code(workspace, &target, to.as_ref(), statement, job),
         Command::Sql => query(workspace, statement, job),
-        Command::Run(path) => run_file(workspace, &path, job),
+        Command::Run(path) => script::run_file(workspace, &path, job),
         Command::Look(what) => look::look(workspace, what.clone(), job)
             .inspect(|_| export::remember(workspace, &what, statement)),
         Command::Export { look, title, to } => {
@@ -111,6 +107,20 @@ pub fn query(workspace: &mut Workspace, statement: &Statement, job: &Job) -> Res
     Ok(outcome)
 }
 
+/// The rows of a query that has no stages, if the tables that it read were `inputs`.
+pub fn query_again(workspace: &Workspace, old: &Version, inputs: &[VersionId], job: &Job) -> Result<Table> {
+    let mut then = Workspace { following: None, ..workspace.copy() };
+    then.catalog_mut().definitions.clone_from(&old.setting.definitions);
+    for ((name, _), version) in old.query_inputs().zip(inputs) {
+        let head = Head { version: *version, ..workspace.head()?.clone() };
+        then.catalog_mut().tables.insert(name.clone(), head);
+    }
+    for statement in lang::parse(&old.text)? {
+        query(&mut then, &statement, job).map_err(|error| error.unplaced())?;
+    }
+    then.table().cloned()
+}
+
 pub fn define(workspace: &mut Workspace, name: String, text: &str) -> Outcome {
     let done = Outcome::Done(format!("defined {name}"));
     let definitions = &mut workspace.catalog_mut().definitions;
@@ -119,66 +129,10 @@ pub fn define(workspace: &mut Workspace, name: String, text: &str) -> Outcome {
     done
 }
 
-pub fn in_script<T>(workspace: &mut Workspace, work: impl FnOnce(&mut Workspace) -> Result<T>) -> Result<T> {
-    if workspace.scripts == DEEPEST_SCRIPT {
-        fail!("scripts run each other more than {DEEPEST_SCRIPT} deep");
-    }
-    workspace.scripts += 1;
-    let result = work(workspace);
-    workspace.scripts -= 1;
-    result
-}
-
-/// The whole script is one draft, so one that fails halfway changes no table.
-fn run_file(workspace: &mut Workspace, path: &Path, job: &Job) -> Result<Outcome> {
-    let text = read_script(&workspace.environment.folder.join(path))?;
-    let (mut outcomes, known) = (Vec::new(), workspace.catalog.versions.len());
-    let run = |draft: &mut Workspace| {
-        for statement in lang::parse(&text)? {
-            outcomes.pop_if(
-                |outcome| matches!(outcome, Outcome::Table(current) if current.purpose != Purpose::Answer),
-            );
-            match execute(draft, &statement, job)? {
-                Outcome::Question(question) => return Err(question.refusal()),
-                Outcome::Script(inner) => outcomes.extend(inner),
-                Outcome::Confirmed(_) if statement.verb() == "set" => {}
-                Outcome::Quit => break,
-                outcome => outcomes.push(outcome),
-            }
-            draft.settle_memory(job);
-            if matches!(outcomes.last(), Some(Outcome::Unmet { .. })) {
-                break;
-            }
-        }
-        Ok(())
-    };
-    let outermost = workspace.scripts == 0;
-    in_script(workspace, run)
-        .map_err(|error| if outermost { error.within(path.display()) } else { error })?;
-    workspace
-        .written_down
-        .extend(workspace.catalog.tables.values().map(|head| head.version).filter(|id| *id >= known));
-    Ok(Outcome::Script(outcomes))
-}
-
 /// Fails in a sandbox, where nothing may `action`.
 pub fn permit(workspace: &Workspace, action: &str) -> Result<()> {
     if workspace.environment.sandbox {
         fail!("a lesson or a preview cannot {action}");
     }
     Ok(())
-}
-
-/// A script file's text, without the byte-order mark that some editors write.
-pub fn read_script(path: &Path) -> Result<String> {
-    let bytes = std::fs::read(path).map_err(|cause| Error::file("read", path, cause))?;
-    script_text(&bytes).map_err(|error| error.within(path.display()))
-}
-
-/// UTF-8, or what a byte-order mark says.
-pub fn script_text(bytes: &[u8]) -> Result<String> {
-    match encoding_rs::UTF_8.decode(bytes) {
-        (text, _, false) => Ok(text.into_owned()),
-        (_, _, true) => fail!("a script must be UTF-8 text"),
-    }
 }

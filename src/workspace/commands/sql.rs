@@ -79,10 +79,7 @@ fn finish(
     text: &str,
     purpose: Purpose,
 ) -> Result<Outcome> {
-    let version = workspace.copy_of(id);
-    if id >= first && id + 1 == workspace.catalog.versions.len() {
-        workspace.catalog_mut().versions.pop_back();
-    }
+    let version = workspace.take_copy(id, first);
     // `undo` goes back by whole statements, and not to a stage.
     let mut outcome = workspace.advance(name, Version { previous: None, ..version }, text)?;
     if let Outcome::Table(current) = &mut outcome {

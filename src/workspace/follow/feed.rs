@@ -80,8 +80,8 @@ impl Feed {
             self.active = Some(now);
         }
         let quiet = now - *self.active.get_or_insert(now);
-        // A file's backlog is never late, whatever another file has had.
         let mut batches = beats(batches, now);
+        // The watermark starts only once every file's backlog has been read.
         if !has_backlog && end.is_none() && batches.last().is_none_or(|(_, beat)| beat.is_backlog) {
             batches.push((None, Beat { now, is_backlog: false, quiet }));
         }

@@ -50,7 +50,9 @@ impl LiveVersion {
     }
 
     fn follows_only(&self, place: usize) -> bool {
-        self.inputs.first() == Some(&Input::Live(place)) && self.live_inputs().count() == 1
+        self.version.input().is_some()
+            && self.inputs.first() == Some(&Input::Live(place))
+            && self.live_inputs().count() == 1
     }
 }
 
@@ -66,7 +68,7 @@ pub fn have_same_rows(a: &Version, b: &Version) -> bool {
 
 impl Graph {
     pub fn new(source: Arc<Version>) -> Self {
-        let inputs = source.input().into_iter().chain(source.other()).map(Input::Still).collect();
+        let inputs = source.step_inputs().map(Input::Still).collect();
         Self { versions: vec![LiveVersion { version: source, inputs }], tables: Vec::new() }
     }
 
@@ -81,7 +83,7 @@ impl Graph {
         for id in workspace.made_from(head) {
             let version = workspace.catalog.versions[id].clone();
             let input = |id| places.get(&id).map_or(Input::Still(id), |place| Input::Live(*place));
-            let inputs = version.input().into_iter().chain(version.other()).map(input).collect();
+            let inputs = version.inputs().map(input).collect();
             let step = LiveVersion { version, inputs };
             if have_same_rows(&step.version, root) {
                 places.insert(id, SOURCE);

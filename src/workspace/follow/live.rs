@@ -7,11 +7,13 @@ use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use super::feed::{Arrivals, Feed};
+use super::graph::LiveVersion;
 use crate::base::error::{Error, Result};
-use crate::base::job::{Job, guarded, locked};
+use crate::base::job::{Job, guarded, locked, statement_thread};
 use crate::base::time::NANOS_PER_SECOND;
 use crate::engine::exec::stream::follow::{Beat, Flow, Health, Plan, View};
 use crate::table::Table;
+use crate::workspace::catalog::Version;
 use crate::workspace::{Clock, Environment};
 
 const POLL: Duration = Duration::from_millis(2);
@@ -24,6 +26,8 @@ const MOST_NOTES: usize = 20;
 pub struct Live {
     shared: Arc<Shared>,
     thread: Mutex<Option<JoinHandle<()>>>,
+    /// The flow's steps; `None` if it failed to take them.
+    told: Mutex<Option<Vec<LiveVersion>>>,
     /// What it is doing, such as `following`.
     pub about: String,
     clock: Clock,
@@ -78,9 +82,9 @@ impl Live {
             is_stopped: false.into(),
         });
         let (own, clock) = (shared.clone(), environment.clock.clone());
-        let thread =
-            std::thread::Builder::new().stack_size(8 << 20).spawn(move || own.run(feed, &clock, &job))?;
-        Ok(Arc::new(Self { shared, thread: Some(thread).into(), about, clock: environment.clock.clone() }))
+        let thread = statement_thread().spawn(move || own.run(feed, &clock, &job))?;
+        let (thread, told) = (Some(thread).into(), Some(Vec::new()).into());
+        Ok(Arc::new(Self { shared, thread, told, about, clock: environment.clock.clone() }))
     }
 
     pub fn status(&self) -> Status {
@@ -99,10 +103,8 @@ impl Live {
     /// What has been odd since this was last asked.
     pub fn take_notes(&self) -> Vec<String> {
         let state = &mut *locked(&self.shared.state);
-        let failure = state.failure.take().map(|error| {
-            let hint = error.hint.iter().map(|hint| format!("; {hint}"));
-            format!("following has stopped: {error}{}", hint.collect::<String>())
-        });
+        let failure =
+            state.failure.take().map(|error| format!("following has stopped: {}", error.one_line()));
         std::mem::take(&mut state.notes).into_iter().chain(failure).collect()
     }
 
@@ -119,6 +121,10 @@ impl Live {
     /// Lets it read on past the first rows.
     pub(super) fn release(&self) {
         self.shared.is_held.store(false, SeqCst);
+    }
+
+    pub(super) fn is_stopped(&self) -> bool {
+        self.shared.is_stopped.load(SeqCst)
     }
 
     pub(super) fn stop(&self) {
@@ -139,8 +145,24 @@ impl Live {
         locked(&self.shared.flow).health(steps)
     }
 
-    pub(super) fn set_steps(&self, plans: Vec<Plan>, same: usize, next_id: i64) -> Result<()> {
-        locked(&self.shared.flow).set_steps(plans, same, next_id)
+    /// Gives the flow these steps, unless it has them.
+    pub(super) fn set_steps(
+        &self,
+        steps: Vec<LiveVersion>,
+        plan: impl Fn(&Arc<Version>) -> Result<Plan>,
+        next_id: i64,
+    ) -> Result<()> {
+        let told = &mut *locked(&self.told);
+        let same =
+            steps.iter().zip(told.iter().flatten()).take_while(|(new, old)| new.does_same(old)).count();
+        if told.as_ref().is_some_and(|told| same == steps.len().max(told.len())) {
+            return Ok(());
+        }
+        let plans = steps.iter().map(|step| plan(&step.version)).collect::<Result<_>>()?;
+        *told = None;
+        locked(&self.shared.flow).set_steps(plans, same, next_id)?;
+        *told = Some(steps);
+        Ok(())
     }
 
     /// Waits until the columns are known or, if it `is_optional`, for a moment. Fails if the source did at once.

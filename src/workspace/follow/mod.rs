@@ -37,7 +37,7 @@ const BLIND_VERBS: [&str; 6] = ["view", "quit", "help", "follow", "def", "learn"
 pub(super) struct Following {
     live: Arc<Live>,
     name: String,
-    /// What is live, as the thread was last told.
+    /// What is live.
     graph: Graph,
     /// The version of the source that each commit made.
     commits: imbl::Vector<VersionId>,
@@ -182,6 +182,23 @@ impl Workspace {
         self.find_live(job).map(drop)
     }
 
+    /// Whether a source is being followed, and has not been told to stop.
+    pub(super) fn is_reading(&self) -> bool {
+        self.live().is_some_and(|live| !live.is_stopped())
+    }
+
+    /// After a draft has failed. The thread is not a part of it, and may have been given its steps or been stopped.
+    pub(super) fn steer_back(&mut self, was_reading: bool, job: &Job) {
+        if let Some(Following { name, graph, .. }) = self.following.clone() {
+            if self.set_graph(graph).is_err() {
+                self.live().inspect(|live| live.stop());
+            }
+            if was_reading && !self.is_reading() {
+                job.note(format!("`{name}` is no longer followed; `follow` starts again"));
+            }
+        }
+    }
+
     /// As `steer`. Says whether some live table has older rows than the last commit's.
     fn find_live(&mut self, job: &Job) -> Result<bool> {
         let Some(Following { live, name, graph, commits, .. }) = self.following.clone() else {
@@ -190,9 +207,10 @@ impl Workspace {
         let head = |name: &str| self.catalog.tables.get(name).map(|head| head.version);
         let is_source = |id: &VersionId| have_same_op(self.version(*id), graph.source());
         let Some(root) = head(&name).and_then(|head| self.catalog.ancestors(head).find(is_source)) else {
+            let cause = if head(&name).is_some() { "has other rows now" } else { "is gone" };
             live.stop();
             self.following = None;
-            job.note(format!("`{name}` has other rows now, so it is no longer followed"));
+            job.note(format!("`{name}` {cause}, so it is no longer followed"));
             return Ok(false);
         };
         // A query is live if it read the table as that was when it ran.
@@ -211,15 +229,8 @@ impl Workspace {
 
     fn set_graph(&mut self, graph: Graph) -> Result<()> {
         let Some(following) = &self.following else { return Ok(()) };
-        let steps = |graph: &Graph| {
-            Vec::from_iter(graph.chain().into_iter().map(|place| graph.versions[place].clone()))
-        };
-        let (new, old) = (steps(&graph), steps(&following.graph));
-        let same = new.iter().zip(&old).take_while(|(new, old)| new.does_same(old)).count();
-        if same < new.len().max(old.len()) {
-            let plans = new.iter().map(|step| self.plan_for(&step.version)).collect();
-            following.live.set_steps(plans, same, self.next_row_id(&following.name))?;
-        }
+        let steps = Vec::from_iter(graph.chain().into_iter().map(|place| graph.versions[place].clone()));
+        following.live.set_steps(steps, |step| self.plan_for(step), self.next_row_id(&following.name))?;
         self.following = self.following.take().map(|following| Following { graph, ..following });
         Ok(())
     }

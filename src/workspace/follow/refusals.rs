@@ -1,4 +1,4 @@
-//! What a batch run cannot follow, since it needs the last row, and what to use in its place.
+//! What a batch run cannot follow, and what to use in its place.
 
 use crate::base::error::Error;
 use crate::base::words;
@@ -38,11 +38,26 @@ pub fn refusal(text: &str) -> Error {
     Error::new(message).with_hint(hint)
 }
 
+/// For a check or a query whose rows are not on the way to the last table.
+pub fn other_table(text: &str) -> Error {
+    let message = format!("`{}` is about other rows than the run ends with", words::excerpt(text));
+    Error::new(message).with_hint("a run that follows has one chain of steps, and writes one table")
+}
+
+pub fn limited_show() -> Error {
+    Error::new("a run that follows writes all its rows").with_hint("`head` ends it after some")
+}
+
+pub fn inner_script() -> Error {
+    Error::new("a run that follows must know its steps before it reads")
+        .with_hint("give the script with `-f`")
+}
+
 /// Whether its words alone show that a statement cannot be followed. The rest is found once the columns are known.
 pub fn is_refused(statement: &Statement) -> bool {
     let (verb, text) = (statement.verb(), statement.text());
     if !statement.is_step() && !statement.is_sql() {
-        return !["check", "def", "set", "edit", "show", "into", "undo", "run"].contains(&verb);
+        return !["check", "def", "set", "edit", "show", "into", "undo"].contains(&verb);
     }
     let looks_ahead = |(role, word, _): &Word| match role {
         Role::Function => ["lead", "ntile", "percent_rank", "cume_dist"].contains(&&**word),

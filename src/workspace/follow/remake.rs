@@ -13,6 +13,7 @@ use crate::plan::{LiveStep, Node, Op};
 use crate::table::{Schema, Table};
 use crate::workspace::Workspace;
 use crate::workspace::catalog::{Origin, Version, VersionId};
+use crate::workspace::commands::run;
 
 /// A live table with the rows so far.
 pub struct LiveTable {
@@ -138,6 +139,11 @@ impl Workspace {
     ) -> Result<Shown> {
         let text = &step.version.text;
         let run = || {
+            if step.version.input().is_none() {
+                let rows = run::query_again(self, &step.version, inputs, &job.muted())?;
+                let table = rows.reserving_ids(next_id).with_new_rows(rows.named_columns().collect());
+                return Ok((Arc::new(Op::Values), table, true));
+            }
             let op = self.bind_again(&step.version, (inputs[0], inputs.get(1).copied()))?;
             let rows = |id: &VersionId| Ok(self.rows_of(*id)?.reserving_ids(next_id));
             let tables = inputs.iter().map(rows).collect::<Result<Vec<_>>>()?;
@@ -167,11 +173,8 @@ impl Workspace {
         shown: &Shown,
     ) -> Result<VersionId> {
         let Shown { op, table, agrees, watermark, .. } = shown.clone();
-        let origin = match (&old.origin, inputs) {
-            (Origin::Append { .. }, &[input, file]) => Origin::Append { input, file },
-            (_, &[input, ..]) => Origin::Step { input, other: inputs.get(1).copied() },
-            (source, []) => source.clone(),
-        };
+        let origin = old.origin_with(inputs);
+        let inputs = &inputs[..old.step_inputs().count()];
         let mut numbering = inputs.first().map_or(old, |input| self.version(*input)).numbering.clone();
         numbering.extend(table.next_row_id(), name);
         let version = Version {
@@ -207,14 +210,14 @@ impl Workspace {
     }
 
     /// A step as a flow takes it.
-    pub(super) fn plan_for(&self, version: &Arc<Version>) -> Plan {
+    pub(super) fn plan_for(&self, version: &Arc<Version>) -> Result<Plan> {
         let (scope, step) = (self.snapshot(), version.clone());
         let bind = move |input: &Schema| {
             let (scope, id) = scope.with_blank(input);
             scope.bind_again(&step, (id, step.other()))
         };
-        let other = version.other().map(|id| self.version(id).table.clone());
-        Plan { text: version.text.clone(), bind: Arc::new(bind), other }
+        let other = version.other().map(|id| self.rows_of(id)).transpose()?.cloned();
+        Ok(Plan { text: version.text.clone(), bind: Arc::new(bind), other })
     }
 
     /// A snapshot that also has a version of these columns, to bind a step to.

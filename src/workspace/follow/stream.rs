@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::feed::{Arrivals, Feed};
 use super::graph::{Graph, SOURCE};
-use super::refusals::{is_refused, refusal};
+use super::refusals::{inner_script, is_refused, limited_show, other_table, refusal};
 use super::start::{Start, limits};
 use crate::base::error::{Result, fail};
 use crate::base::job::Job;
@@ -14,9 +14,9 @@ use crate::engine::exec::stream::follow::{Beat, Flow, HOLDS, Lateness, Limits, P
 use crate::lang::{self, Command, Look, Statement};
 use crate::plan::{Named, Op, Step};
 use crate::table::{Schema, Table};
-use crate::workspace::catalog::{Origin, Version};
+use crate::workspace::catalog::Version;
 use crate::workspace::scope::bind_text;
-use crate::workspace::{Workspace, commands::run};
+use crate::workspace::{Outcome, Purpose, Workspace, commands::run};
 
 /// A step that does not bind may only need a key or a type that the first rows lack. It gets this long.
 const PATIENCE: i128 = 2 * NANOS_PER_SECOND;
@@ -53,6 +53,9 @@ pub struct Progress {
 impl Workspace {
     /// Starts what `follow` names, to be passed through `statements`. Nothing is read if one of those cannot be.
     pub fn stream(&self, follow: &Statement, statements: &[Statement], job: &Job) -> Result<Stream> {
+        if let Some(script) = statements.iter().find(|statement| statement.verb() == "run") {
+            return Err(script.locate(inner_script()));
+        }
         if let Some(refused) = statements.iter().find(|statement| is_refused(statement)) {
             return Err(refused.locate(refusal(refused.text())));
         }
@@ -168,13 +171,9 @@ impl Stream {
         let root = draft.version(draft.head()?.version).clone();
         for step in &self.steps {
             let (input, other) = (draft.head()?.version, step.other());
-            let op = (draft.plan_for(step).bind)(draft.table()?.schema())?;
+            let op = (draft.plan_for(step)?.bind)(draft.table()?.schema())?;
             let table = draft.apply(&op, (input, other), 1, &side)?;
-            let origin = if let Origin::Append { file, .. } = step.origin {
-                Origin::Append { input, file }
-            } else {
-                Origin::Step { input, other }
-            };
+            let origin = step.origin_with(&Vec::from_iter([input].into_iter().chain(other)));
             let version =
                 Version { setting: step.setting.clone(), ..draft.new_version(&step.text, origin, op, table) };
             draft.advance(&self.name, version, &step.text)?;
@@ -186,19 +185,31 @@ impl Stream {
             }
             chained_steps(&graph)
         };
-        let mut checks = Vec::new();
+        // The checks, and the statements that would print a table, each with the steps before it.
+        let mut looks = Vec::new();
         for statement in &self.statements {
             if statement.verb() == "check" {
-                let statement = statement.resolved(&draft)?;
-                lang::bind(&statement, &draft, &side)?;
-                checks.push((steps(&draft)?.len(), check(&draft, statement.text())));
-            } else {
-                run::execute(&mut draft, statement, &side)?;
+                let resolved = statement.resolved(&draft)?;
+                lang::bind(&resolved, &draft, &side)?;
+                looks.push((statement, steps(&draft)?, Some(check(&draft, resolved.text()))));
+                continue;
+            }
+            match run::execute(&mut draft, statement, &side)? {
+                Outcome::Show { limit: Some(_), .. } => return Err(statement.locate(limited_show())),
+                Outcome::Table(current) if current.purpose != Purpose::Answer => {}
+                Outcome::Table(_) | Outcome::Show { .. } => looks.push((statement, steps(&draft)?, None)),
+                _ => {}
             }
         }
-        let mut plans = Vec::from_iter(steps(&draft)?.iter().map(|version| draft.plan_for(version)));
-        for (place, check) in checks.into_iter().rev() {
-            plans.insert(place.min(plans.len()), check);
+        let last = steps(&draft)?;
+        let mut plans = last.iter().map(|version| draft.plan_for(version)).collect::<Result<Vec<_>>>()?;
+        looks.sort_by_key(|(_, before, _)| before.len());
+        for (statement, before, check) in looks.into_iter().rev() {
+            if !before.iter().map(|step| &step.text).eq(last.iter().take(before.len()).map(|step| &step.text))
+            {
+                return Err(statement.locate(other_table(statement.text())));
+            }
+            plans.splice(before.len()..before.len(), check);
         }
         Ok(plans)
     }

@@ -106,7 +106,11 @@ impl Workspace {
             Line::Statement { statement, scripted } => {
                 let execute = |draft: &mut Self| deliver(super::run::execute(draft, statement, job)?);
                 self.transact(job, |draft| {
-                    if *scripted { super::run::in_script(draft, execute) } else { execute(draft) }
+                    if *scripted {
+                        super::commands::script::in_script(draft, execute)
+                    } else {
+                        execute(draft)
+                    }
                 })
             }
         }

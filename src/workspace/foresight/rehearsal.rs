@@ -103,8 +103,7 @@ impl Rehearsal {
         let catalog = &self.stage.catalog;
         let uses = move |user: &VersionId| {
             let version = &catalog.versions[*user];
-            [version.input(), version.other()].contains(&Some(id))
-                || id == self.source && self.copies.contains(user)
+            version.step_inputs().any(|input| input == id) || id == self.source && self.copies.contains(user)
         };
         (id + 1..catalog.versions.len()).filter(uses)
     }
@@ -112,8 +111,7 @@ impl Rehearsal {
     /// A stage that nothing is made from has given a subquery its value.
     fn look_at_loose_ends(&mut self) {
         let versions = &self.stage.catalog.versions;
-        let used: HashSet<VersionId> =
-            versions.iter().flat_map(|version| [version.input(), version.other()]).flatten().collect();
+        let used: HashSet<VersionId> = versions.iter().flat_map(|version| version.step_inputs()).collect();
         let logged: HashSet<VersionId> =
             self.stage.catalog.log.iter().filter_map(|entry| entry.version).collect();
         let loose = (self.source..versions.len()).filter(|id| !used.contains(id) && !logged.contains(id));

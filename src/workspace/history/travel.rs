@@ -171,10 +171,14 @@ impl Workspace {
             let error = Error::new(format!("`{alias}` is a table with a history of its own"));
             return Err(error.with_hint("choose another name, or use `restore` to take a table back"));
         }
-        let opened = Opened { table: entry.table.clone(), number: entry.number, named: alias.is_some() };
+        // A table with a history of its own has its origin's too.
+        let table = if is_taken(name) { name } else { &entry.table };
+        let opened = Opened { table: table.into(), number: entry.number, named: alias.is_some() };
         let title =
             alias.unwrap_or_else(|| Schema::unique_name(&format!("{name}@{}", entry.number), is_taken));
-        let Head { next_row_id, horizon, .. } = self.catalog.tables[name];
+        let Some(&Head { next_row_id, horizon, .. }) = self.catalog.tables.get(name) else {
+            fail!("this is the past of `{name}`, which has been dropped")
+        };
         let head =
             Head { version, redo: Vec::new(), next_row_id, horizon, opened: Some(opened), plots: Vec::new() };
         self.catalog_mut().tables.insert(title.clone(), head);

@@ -87,3 +87,15 @@ fn colours_and_zeros_go_and_bad_bytes_are_counted() {
     assert_eq!(csv(&table), "time,level,message\n2024-05-06 10:00:01,error,caf\u{fffd} \u{fffd}\x1b[2J\n");
     assert_eq!(job.take_notes(), ["out: a log; 2 bytes that are not UTF-8, shown as \u{fffd}"]);
 }
+
+#[test]
+fn a_line_of_only_colour_codes_or_zeros_is_empty() {
+    for start in
+        ["2024-05-06 10:00:01 INFO", "May  6 10:00:01 web cron[1]:", "ts=2024-05-06T10:00:01Z level=info"]
+    {
+        let text = format!("{start} msg=a\n\x1b[0m\n\0\0\n{start} msg=b\n");
+        let loaded =
+            load_changed_at("a.log", text.as_bytes(), CHANGED, &LoadOptions::default(), &Job::default());
+        assert_eq!(loaded.table.rows(), 2, "{start}");
+    }
+}

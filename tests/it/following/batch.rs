@@ -128,3 +128,34 @@ fn a_program_that_dies_loses_no_row() {
     assert_eq!((ran.status, &*ran.out), (1, "n\n2\n"));
     assert!(ran.err.contains("`sh` failed"), "{}", ran.err);
 }
+
+#[test]
+fn no_check_or_answer_is_passed_over() {
+    let desk = Desk::new();
+    desk.write("t.csv", "day,n\n2024-03-01,1\n2024-03-02,5\n");
+    desk.write("checks.wr", "check n < 3");
+    for (steps, words) in [
+        ("run checks.wr", "`-f`"),
+        ("filter n > 1; check n < 4; edit 2 filter n < 4", "other rows"),
+        ("filter n > 2; check n > 2; undo", "other rows"),
+        ("select day from t; select n from t", "other rows"),
+        ("show 1", "`head`"),
+        (
+            "select * from t where n in (select * from generate_series(1, (select max(n) from t)))",
+            "needs the end",
+        ),
+    ] {
+        let ran = desk.windrow(&["t.csv", "-c", &format!("follow replay speed max; {steps}")]);
+        assert!(ran.status == 1 && ran.out.is_empty() && ran.err.contains(words), "{steps}: {ran:?}");
+    }
+}
+
+#[test]
+fn a_second_file_of_the_same_name_is_a_table_too() {
+    let desk = Desk::new();
+    std::fs::create_dir(desk.path("old")).unwrap();
+    desk.write("t.csv", "k,n\na,1\n");
+    desk.write("old/t.csv", "k,m\na,2\n");
+    let ran = desk.windrow(&["--follow", "t.csv", "old/t.csv", "-c", "join t_2 on k; select n, m; head 1"]);
+    assert_eq!(ran.out, "n,m\n1,2\n", "{}", ran.err);
+}

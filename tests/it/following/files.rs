@@ -141,3 +141,41 @@ fn the_columns_of_a_postgresql_csvlog_have_names() {
     run.gives("LOG,5").add("pg.csv", row("ERROR", "two\nlines")).gives("ERROR,9");
     assert_eq!(desk.windrow(&["pg.csv", "-c", "window 1m agg count(); select count"]).out, "count\n2\n");
 }
+
+#[test]
+fn a_line_with_no_time_does_not_move_the_watermark_of_a_log_that_has_times() {
+    let desk = Desk::new();
+    let mut run = Run::start(&desk, "follow a.log; window 1m agg count() as n; select n").unwrap();
+    run.add("a.log", "time=2024-05-01T10:00:00Z msg=a level=info\n").gives("");
+    run.add("a.log", "msg=b level=warn\n").gives("");
+    run.add("a.log", "time=2024-05-01T10:00:02Z msg=c level=info\n").gives("");
+    run.add("a.log", "time=2024-05-01T10:01:09Z msg=d level=info\n").gives("2").says("1 row has no time");
+}
+
+#[test]
+fn later_lines_of_a_w3c_log_keep_its_date() {
+    let desk = Desk::new();
+    desk.write("a.log", "#Version: 1.0\n#Date: 2024-05-01 10:00:00\n#Fields: time cs-uri\n10:00:01 /a\n");
+    let mut run = Run::start(&desk, "follow a.log; select time").unwrap();
+    run.gives("2024-05-01 10:00:01+00:00").add("a.log", "10:00:02 /b\n").gives("2024-05-01 10:00:02+00:00");
+}
+
+#[test]
+fn a_number_that_loses_its_zeros_is_counted() {
+    let desk = Desk::new();
+    desk.write("t.csv", "k,id\na,12\n");
+    let mut run = Run::start(&desk, "follow t.csv; select id").unwrap();
+    run.gives("12").add("t.csv", "b,007\n").gives("7").says("1 value has lost its leading zeros");
+}
+
+#[test]
+fn utf_16_is_refused_by_its_mark_or_its_name() {
+    let desk = Desk::new();
+    append(&desk, "wide.csv", b"\xff\xfek\0,\0v\0\n\0a\0,\x001\0\n\0");
+    append(&desk, "narrow.csv", b"k,v\n\xba,1\n");
+    for follow in ["follow wide.csv", "follow narrow.csv encoding 'utf-16be'"] {
+        let ran = desk.windrow(&["-c", follow]);
+        assert!(ran.status == 1 && ran.err.contains("iconv"), "{ran:?}");
+    }
+    Run::start(&desk, "follow narrow.csv encoding 'iso-8859-16'; select k").unwrap().gives("ș");
+}

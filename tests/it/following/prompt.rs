@@ -116,3 +116,43 @@ fn a_cell_is_explained_as_far_as_its_rows_are_kept() {
     prompt.workspace.run(&lang::parse("edit 3 agg count()").unwrap()[0], &job).unwrap();
     assert!(job.take_notes().concat().contains("`agg count()` has seen only the rows that are kept"));
 }
+
+#[test]
+fn a_series_that_reads_the_table_is_live() {
+    let mut prompt = Prompt::start("follow t.csv", Desk::stored);
+    let query = "select g, count(n) from generate_series(1, (select max(n) from t)) s(g) left join t on n = g group by g";
+    prompt.gives(query, "1,1").add(1, 3, 2).gives("show", "1,1 2,0 3,2");
+    prompt.add(2, 4, 1).gives("follow stop", "1,1 2,0 3,2 4,1");
+}
+
+#[test]
+fn a_script_that_fails_leaves_the_live_steps_as_they_were() {
+    let mut prompt = Prompt::start("follow t.csv; select n", Desk::workspace);
+    prompt.desk.write("bad.wr", "edit 2 select n * 100 as n\nselect absent");
+    assert!(refusal(&mut prompt.workspace, "run bad.wr").contains("absent"));
+    prompt.add(1, 2, 1).gives("show", "1 2");
+
+    let job = prompt.workspace.job();
+    prompt.workspace.run(&lang::parse("follow t.parquet").unwrap()[0], &job).unwrap_err();
+    assert!(job.take_notes().concat().contains("`t` is no longer followed"));
+}
+
+#[test]
+fn a_join_to_pruned_rows_is_not_followed() {
+    let desk = Desk::new();
+    desk.write("names.csv", "k,name\na,A\nb,B\n");
+    desk.write("t.csv", "k,n\na,1\nb,2\n");
+    let steps =
+        "load names.csv; load t.csv; join names on k; table names; head 1; table t; prune before statement 4";
+    let mut workspace = desk.workspace();
+    workspace.run_text(steps).unwrap();
+    assert!(refusal(&mut workspace, "follow").contains("pruned"));
+}
+
+#[test]
+fn the_first_step_is_recalled_as_a_load() {
+    let mut prompt = Prompt::start("follow t.csv", Desk::workspace);
+    assert!(
+        matches!(prompt.workspace.run_text("edit 1"), Ok(Outcome::Recall(line)) if line == "edit 1 load t.csv")
+    );
+}

@@ -134,6 +134,24 @@ fn a_query_is_live() {
     live.add(&[(72, "/e", 16)]).shows("4/4");
 }
 
+#[test]
+fn undo_after_following_shows_the_step_before() {
+    let mut live = Live::start("filter ms > 15");
+    live.add(&[(70, "/b", 40)])
+        .shows("3/3")
+        .press("\x03")
+        .shows("stopped following")
+        .press("uG")
+        .shows("4/4");
+}
+
+#[test]
+fn an_explanation_stays_with_its_group() {
+    let mut live = Live::start("select sum(ms) as total, path from app group by path");
+    live.screen.press("G0\n").shows("30 = sum(30)");
+    live.add(&[(70, "/b", 5)]).shows("35 = 30 + 5");
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { cases: 16, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..ProptestConfig::default() })]
 

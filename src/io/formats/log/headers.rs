@@ -30,6 +30,11 @@ impl Header {
         (!names.is_empty()).then_some(Self { offset, names, date: Vec::new(), is_local })
     }
 
+    /// The date in a `#Date` line.
+    pub fn date_of(line: &[u8]) -> Option<&[u8]> {
+        line.strip_prefix(b"#Date: ")?.split(|byte| *byte == b' ').next()
+    }
+
     /// The columns of all these headers. A `date` beside a `time` is a part of it.
     pub fn columns(headers: &[Self]) -> Vec<String> {
         let own = |header: &Self| {

@@ -255,7 +255,7 @@ impl Rows for Log<'_> {
             } else {
                 lines::cleaned(&text[span], &mut bad_bytes)
             };
-            let fit = if line.is_empty() { Fit::Directive } else { parser.parse(&line, offset, &mut next) };
+            let fit = parser.parse(&line, offset, &mut next);
             let glue = self.grammar.glue(&before, &line, fit);
             if fit == Fit::Directive {
                 continue;

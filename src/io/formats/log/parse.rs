@@ -112,6 +112,10 @@ impl Parser<'_> {
     pub fn parse(&mut self, line: &[u8], offset: u64, entry: &mut Entry) -> Fit {
         let Grammar { format, columns, .. } = self.grammar;
         entry.start(line, offset, columns.names.len());
+        // It had only colour codes or zeros.
+        if line.is_empty() {
+            return Fit::Directive;
+        }
         let fit = match format.map(|format| format.syntax) {
             None => self.by_patterns(line, entry, 1),
             Some(Syntax::Patterns { telling, .. }) => match self.by_patterns(line, entry, telling.len()) {

@@ -41,10 +41,8 @@ impl Log<'_> {
         };
         if format.syntax == Syntax::Headed {
             let (mut headers, mut date) = (Vec::new(), Vec::new());
-            each_line(true, &mut |line, offset| match line.strip_prefix(b"#Date: ") {
-                Some(written) => {
-                    date = written.split(|byte| *byte == b' ').next().unwrap_or_default().to_vec()
-                }
+            each_line(true, &mut |line, offset| match Header::date_of(line) {
+                Some(written) => date = written.to_vec(),
                 None => headers
                     .extend(Header::of(line, offset).map(|header| Header { date: date.clone(), ..header })),
             })?;
