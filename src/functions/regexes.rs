@@ -60,7 +60,7 @@ pub fn like_as_regex(pattern: &str, escape: Option<char>) -> String {
     regex + "$"
 }
 
-fn compiled(pattern: &str) -> Result<Regex> {
+pub fn compiled(pattern: &str) -> Result<Regex> {
     Regex::new(pattern).map_err(|cause| {
         Error::new(format!("this is not a regular expression: {}", words::regex_fault(&cause)))
     })

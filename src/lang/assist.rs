@@ -6,8 +6,9 @@ use std::path::Path;
 use super::bind::{AGGREGATES, Builtin};
 use super::lexer::{self, TokenKind};
 use super::parse::{Expected, Parser, Role};
+use super::sql::view_of;
 use super::verbs::{self, Verb};
-use super::{Scope, quote_name, quote_path};
+use super::{Parameter, Scope, quote_name, quote_path};
 use crate::base::error::Place;
 use crate::base::quote::is_word_character;
 use crate::base::time::Zone;
@@ -25,6 +26,13 @@ fn parsed(text: &str, completing: bool) -> (Parser<'_>, bool) {
     let mut parser = Parser::new(text, completing);
     let succeeded = parser.script().is_ok();
     (parser, succeeded)
+}
+
+fn ends_in_comment(parser: &Parser) -> bool {
+    parser
+        .marks
+        .last()
+        .is_some_and(|(place, role)| *role == Role::Comment && place.end == parser.whole().len())
 }
 
 /// Whether the text ends in a comma or an open bracket, so that another line should follow.
@@ -74,9 +82,11 @@ pub fn hint(line: &str) -> Option<String> {
         return Some("go on, or end with `;` or an empty line".into());
     }
     let parser = parsed(line, true).0;
-    let in_comment =
-        parser.marks.last().is_some_and(|(place, role)| *role == Role::Comment && place.end == line.len());
-    if !line.ends_with(' ') || !parser.is_completing_here() || !parser.text().is_empty() || in_comment {
+    if !line.ends_with(' ')
+        || !parser.is_completing_here()
+        || !parser.text().is_empty()
+        || ends_in_comment(&parser)
+    {
         return None;
     }
     let verb = parser.verb?;
@@ -106,11 +116,7 @@ pub fn complete(before_cursor: &str, scope: &dyn Scope) -> Completion {
     let typed = &before_cursor[start..];
     let touches_last_token =
         typed.is_empty() && before_cursor.ends_with(|c| is_word_character(c) || "'\")".contains(c));
-    let in_comment = parser
-        .marks
-        .last()
-        .is_some_and(|(place, role)| *role == Role::Comment && place.end == before_cursor.len());
-    if touches_last_token || in_comment {
+    if touches_last_token || ends_in_comment(&parser) {
         return Completion::default();
     }
     let is_quoted = lexer::token(typed, 0, false, drop).kind == TokenKind::Unclosed;
@@ -182,7 +188,7 @@ fn offers(expected: Expected, begun: &str, schema: &Schema, scope: &dyn Scope) -
     let owned = |names: Vec<String>| matching(&mut names.iter().map(String::as_str), quote_path);
     let functions = |rows: &mut dyn Iterator<Item = &'static Builtin>, spell| {
         let mut own = scope.definitions();
-        own.retain(|(name, _)| !name.starts_with("view ") && !name.starts_with('$'));
+        own.retain(|known| view_of(&known.0).is_none() && Parameter::defined(known).is_none());
         matching(
             &mut rows.map(|row| row.names[0] as &str).chain(own.iter().map(|(name, _)| name.as_str())),
             spell,

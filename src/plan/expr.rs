@@ -98,6 +98,8 @@ pub enum Function {
 impl Function {
     /// How tightly a comparison binds.
     pub const COMPARISON: u8 = 4;
+    pub const SUM: u8 = 6;
+    pub const PRODUCT: u8 = 7;
 
     /// An operator's sign as it is typed, and how tightly it binds.
     pub fn operator(&self) -> Option<(&'static str, u8)> {
@@ -115,11 +117,11 @@ impl Function {
             Self::In => ("in", Self::COMPARISON),
             Self::IsNull => ("is", Self::COMPARISON),
             Self::Concat => ("||", 5),
-            Self::Add | Self::Shift(_) => ("+", 6),
-            Self::Subtract => ("-", 6),
-            Self::Multiply => ("*", 7),
-            Self::Divide => ("/", 7),
-            Self::Remainder => ("%", 7),
+            Self::Add | Self::Shift(_) => ("+", Self::SUM),
+            Self::Subtract => ("-", Self::SUM),
+            Self::Multiply => ("*", Self::PRODUCT),
+            Self::Divide => ("/", Self::PRODUCT),
+            Self::Remainder => ("%", Self::PRODUCT),
             Self::Negate => ("-", 8),
             Self::Round(_)
             | Self::Coalesce

@@ -121,15 +121,10 @@ impl Columns {
                 .error(format!("{} could be {first} or {second}", name.shown()))
                 .with_hint("write the name exactly");
         }
-        const LISTED: usize = 8;
         let hint = match self.near(&name.text) {
             Some(near) => words::did_you_mean(quote_name(near)),
             None if self.fields().is_empty() => "only a constant can stand here".into(),
-            None => {
-                let names: Vec<String> = self.schema.names().take(LISTED).map(words::excerpt).collect();
-                let more = if self.fields().len() > LISTED { ", … (see `schema`)" } else { "" };
-                format!("the columns are {}{more}", names.join(", "))
-            }
+            None => columns_are(self.schema.names(), " (see `schema`)"),
         };
         name.error(format!("no column named {}", name.shown())).with_hint(hint)
     }
@@ -141,6 +136,13 @@ impl Columns {
             .map(|field| Named { name: field.name.to_string(), expr: column_of(field) })
             .collect()
     }
+}
+
+/// A hint that lists the first few names. `for_more` follows if there are others.
+pub fn columns_are<'a>(mut names: impl Iterator<Item = &'a str>, for_more: &str) -> String {
+    let listed = Vec::from_iter(names.by_ref().take(8).map(words::excerpt)).join(", ");
+    let more = if names.next().is_some() { format!(", …{for_more}") } else { String::new() };
+    format!("the columns are {listed}{more}")
 }
 
 fn column_of(field: &Field) -> Expr {

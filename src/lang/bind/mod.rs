@@ -17,13 +17,13 @@ mod scalars;
 
 use std::cell::{OnceCell, RefCell};
 
-pub use columns::Columns;
+pub use columns::{Columns, columns_are};
 pub use constants::{common_values, rounded_up_to};
 pub use definitions::{DEFINITION, Definition};
 pub use expr::{Within, plain_cast};
 pub use fits::{Fits, a_type};
 pub use functions::{AGGREGATES, Builtin, FUNCTIONS};
-pub use operators::shifted;
+pub use operators::{shifted, span_of};
 pub use over::{Framing, WINDOW_FUNCTIONS, completed};
 
 use super::syntax::{Name, Window};

@@ -12,7 +12,7 @@ use crate::plan::{Distance, Expr, ExprKind, Function};
 use crate::table::{MAX_DIGITS, Type};
 
 /// The duration that a literal spells. It stays a span, so that months and days follow the calendar.
-fn span_of(node: &Node) -> Option<Span> {
+pub fn span_of(node: &Node) -> Option<Span> {
     match (&node.kind, node.children.as_slice()) {
         (NodeKind::Numeric(text) | NodeKind::Text(text), _) => amount::duration(text).ok(),
         (NodeKind::Operator(Function::Negate), [span]) => span_of(span).map(|span| -span),

@@ -13,25 +13,14 @@ use crate::lang::syntax::{Node, NodeKind, admit_nodes, composed};
 use crate::plan::Function;
 use crate::table::Scalar;
 
-pub(super) const COMPARISON: u8 = 1;
+pub(super) const COMPARISON: u8 = Function::COMPARISON;
 
-/// The operators between two operands, and how tightly each binds.
-pub(super) const INFIX: [(&str, Function, u8); 14] = [
-    ("=", Function::Equal, COMPARISON),
-    ("==", Function::Equal, COMPARISON),
-    ("!=", Function::NotEqual, COMPARISON),
-    ("<>", Function::NotEqual, COMPARISON),
-    ("<", Function::Less, COMPARISON),
-    ("<=", Function::LessOrEqual, COMPARISON),
-    (">", Function::Greater, COMPARISON),
-    (">=", Function::GreaterOrEqual, COMPARISON),
-    ("||", Function::Concat, 2),
-    ("+", Function::Add, 3),
-    ("-", Function::Subtract, 3),
-    ("*", Function::Multiply, 4),
-    ("/", Function::Divide, 4),
-    ("%", Function::Remainder, 4),
-];
+/// The operators that are a sign between two operands.
+#[rustfmt::skip]
+const INFIX: [Function; 12] = {
+    use Function::*;
+    [Equal, NotEqual, Less, LessOrEqual, Greater, GreaterOrEqual, Concat, Add, Subtract, Multiply, Divide, Remainder]
+};
 
 /// Joins conditions as a balanced tree, so that a long chain is not a deep one.
 pub(in crate::lang) fn balanced(function: &Function, mut nodes: Vec<Node>) -> Result<Node> {
@@ -78,19 +67,31 @@ impl Parser<'_> {
         let start = self.start();
         let mut left = self.signed()?;
         loop {
-            let infix = INFIX.iter().find(|(symbol, _, binds)| *binds >= least && self.text() == *symbol);
             if self.at_sql_operator(least) {
                 self.sql_operator(&mut left, start)?;
-            } else if let Some((_, function, binds)) = infix {
+            } else if let Some((function, binds)) = self.infix().filter(|(_, binds)| *binds >= least) {
                 self.take(None);
                 let right = self.operation(binds + 1)?;
-                left = Node::operator(function.clone(), vec![left, right], &self.since(start))?;
+                left = Node::operator(function, vec![left, right], &self.since(start))?;
             } else if least == COMPARISON && self.at_predicate() {
                 left = self.predicate(left)?;
             } else {
                 return Ok(left);
             }
         }
+    }
+
+    /// The operator whose sign is here, and how tightly it binds.
+    pub(super) fn infix(&self) -> Option<(Function, u8)> {
+        let typed = match self.text() {
+            "==" => "=",
+            "<>" => "!=",
+            sign => sign,
+        };
+        INFIX.iter().find_map(|function| {
+            let (sign, binds) = function.operator()?;
+            (sign == typed).then(|| (function.clone(), binds))
+        })
     }
 
     fn at_predicate(&self) -> bool {

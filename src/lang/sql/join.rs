@@ -10,7 +10,6 @@ use crate::base::error::{ErrorKind, Place, Result};
 use crate::lang::syntax::{Name, Node, NodeKind};
 use crate::lang::{quote_path, verbs};
 use crate::plan::JoinKind;
-use crate::table::{Field, Schema};
 use std::sync::Arc;
 
 /// Two relations side by side, before they are joined.
@@ -29,16 +28,8 @@ impl Pair {
         let clashes = right.schema.names().any(|name| left.schema.index_of(name).is_some());
         let prefix = clashes.then(|| right.columns.iter().find_map(|column| column.table.clone())).flatten();
         let names = verbs::joined_names(&left.schema, &right.schema, prefix.as_deref());
-        let theirs = right
-            .schema
-            .fields()
-            .iter()
-            .zip(&names)
-            .map(|(field, (_, here))| Field { name: here.as_str().into(), ty: field.ty.clone() });
-        let both = Relation {
-            schema: Schema::new(left.schema.fields().iter().cloned().chain(theirs).collect()),
-            ..left.clone()
-        };
+        let both =
+            Relation { schema: verbs::joined_schema(&left.schema, &right.schema, &names), ..left.clone() };
         let mut pair = Self { both, left, right, prefix, names };
         for column in pair.right.columns.clone() {
             pair.both.columns.push(Column { stored: pair.here(&column.stored).into(), ..column });

@@ -4,6 +4,7 @@ use super::tree::{Path, Query};
 use super::{Id, print};
 use crate::base::error::{Error, Place, Result};
 use crate::base::words::{self, loosened};
+use crate::lang::bind::columns_are;
 use crate::lang::syntax::{Name, Node, shown};
 use crate::table::Schema;
 
@@ -157,10 +158,7 @@ impl Relation {
             None if names().next().is_none() => {
                 "text goes in single quotes, and columns need a `from`".into()
             }
-            None => {
-                let more = if names().count() > 8 { ", …" } else { "" };
-                format!("the columns are {}{more}", print::list(names().take(8), words::excerpt))
-            }
+            None => columns_are(names(), ""),
         };
         let place = table.map(|table| format!(" in {}", table.shown())).unwrap_or_default();
         path.name.error(format!("no column named {}{place}", path.name.shown())).with_hint(hint)

@@ -29,6 +29,12 @@ pub struct Enclosing {
     pub values: Option<Relation>,
 }
 
+impl Enclosing {
+    fn new(relation: &Relation) -> Self {
+        Self { columns: relation.columns.clone(), wanted: Vec::new(), values: None }
+    }
+}
+
 pub fn has_subquery(node: &Node) -> bool {
     node.find(&|part| matches!(part.kind, NodeKind::Sql(Special::Subquery(..)))).is_some()
 }
@@ -74,11 +80,7 @@ impl Compiler<'_> {
         query: &Query,
     ) -> Result<(Relation, Option<String>)> {
         let depth = self.enclosing.len();
-        self.enclosing.push(Enclosing {
-            columns: relation.columns.clone(),
-            wanted: Vec::new(),
-            values: None,
-        });
+        self.enclosing.push(Enclosing::new(relation));
         let result = loop {
             let (mark, wanted, mut trial) =
                 (self.stages.mark(), self.enclosing[depth].wanted.clone(), relation.clone());
@@ -325,11 +327,7 @@ impl Compiler<'_> {
         if conditions.iter().any(has_subquery) {
             return Ok(None);
         }
-        self.enclosing.push(Enclosing {
-            columns: relation.columns.clone(),
-            wanted: Vec::new(),
-            values: None,
-        });
+        self.enclosing.push(Enclosing::new(relation));
         let tables = self.from(&select.from, &mut conditions, None);
         self.enclosing.pop();
         let mut behind = relation.clone();

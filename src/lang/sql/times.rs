@@ -6,9 +6,9 @@ use super::grouping::{aggregate_in, window_in};
 use super::relation::Relation;
 use super::{Compiler, print};
 use crate::base::error::{Place, Result};
-use crate::base::time::{Precision, Unit};
-use crate::lang::amount;
+use crate::base::time::{Precision, Span, Unit};
 use crate::lang::syntax::{Bound, Node, NodeKind};
+use crate::lang::{amount, bind};
 use crate::plan::Function;
 use crate::table::Type;
 
@@ -48,17 +48,13 @@ pub fn as_distance(bound: &mut Bound, key: Option<&Type>) -> Result<()> {
     Ok(())
 }
 
-/// The length that `node` spells out.
-fn span_of(node: &Node) -> Option<crate::base::time::Span> {
-    match &node.kind {
-        NodeKind::Numeric(text) if amount::number(text).is_none() => amount::duration(text).ok(),
-        NodeKind::Operator(Function::Negate) => span_of(&node.children[0]).map(|span| -span),
-        _ => None,
-    }
+/// The length that `node` spells out. Text does not count, since `+` may be joining it to other text.
+fn span_of(node: &Node) -> Option<Span> {
+    bind::span_of(node).filter(|_| node.find(&|part| matches!(part.kind, NodeKind::Text(_))).is_none())
 }
 
 /// `count * span`, either way round.
-fn product_of(node: &Node) -> Option<(&Node, crate::base::time::Span)> {
+fn product_of(node: &Node) -> Option<(&Node, Span)> {
     let (NodeKind::Operator(Function::Multiply), [a, b]) = (&node.kind, &node.children[..]) else {
         return None;
     };

@@ -5,8 +5,7 @@ use super::time_windows::TIME;
 use super::{Meaning, Verb, verb};
 use crate::base::error::{Error, Result};
 use crate::base::time::{Precision, Span};
-use crate::base::words;
-use crate::functions::regexes::MATCHES;
+use crate::functions::regexes::{MATCHES, compiled};
 use crate::lang::bind::{Binder, Fits, Framing, plain_cast, shifted};
 use crate::lang::grammar::{Arguments, Part, may, need};
 use crate::lang::syntax::{Name, Size};
@@ -44,9 +43,7 @@ pub static VERBS: &[Verb] = &[
 
 fn grep(binder: &Binder, given: &Arguments) -> Result<Step> {
     let (is_inverse, regex) = given.required(&REGEX)?;
-    if let Err(cause) = regex::Regex::new(&regex.text) {
-        return Err(regex.error(format!("this is not a regular expression: {}", words::regex_fault(&cause))));
-    }
+    compiled(&regex.text).map_err(|error| error.at(regex.place.clone()))?;
     let call = |function: Function, arguments: Vec<Expr>| Expr::call(function, arguments, Type::Bool);
     // Writing numbers and times out is slow, so it is done only for a pattern that may be meant for them.
     let has_digits = regex.text.contains(|c: char| c.is_ascii_digit()) || regex.text.contains("\\d");

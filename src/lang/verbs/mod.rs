@@ -24,7 +24,7 @@ pub(super) mod travel;
 pub use columns::NAMED_WINDOWS;
 pub use compat::{HOP, SECONDS, STEP, WIDTH};
 pub use moving::{EWM_SPAN, HALFLIFE};
-pub use reshape::{join_flag, joined_names};
+pub use reshape::{join_flag, joined_names, joined_schema};
 pub use row_windows::OFFSET_ROWS;
 pub use time_windows::{EVERY, GAP, OFFSET};
 

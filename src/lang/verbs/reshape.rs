@@ -201,7 +201,7 @@ fn join(binder: &Binder, given: &Arguments) -> Result<Join> {
     let prefix = given.get(&ALIAS).map(String::as_str);
     let mut columns = joined_names(&binder.scope.schema()?, theirs.schema(), prefix);
     let condition =
-        given.get(&WHERE).map(|node| condition(binder, node, theirs.fields(), &columns)).transpose()?;
+        given.get(&WHERE).map(|node| condition(binder, node, theirs.schema(), &columns)).transpose()?;
     let kind = kind(given)?;
     columns.retain(|(there, _)| !kind.filters() && !matched_on.contains(there.as_str()));
     drop(matched_on);
@@ -241,18 +241,18 @@ pub fn joined_names(ours: &Schema, theirs: &Schema, prefix: Option<&str>) -> Vec
     theirs.names().map(beside).collect()
 }
 
-/// `names` are those of [`joined_names`].
-fn condition(
-    binder: &Binder,
-    node: &Node,
-    theirs: &[Field],
-    names: &[(String, String)],
-) -> Result<Condition> {
+/// Our columns and then theirs, under the `names` that [`joined_names`] gave.
+pub fn joined_schema(ours: &Schema, theirs: &Schema, names: &[(String, String)]) -> Schema {
     let renamed = theirs
+        .fields()
         .iter()
         .zip(names)
         .map(|(field, (_, here))| Field { name: here.as_str().into(), ..field.clone() });
-    let both = binder.on(Schema::new(binder.columns()?.fields().iter().cloned().chain(renamed).collect()));
+    Schema::new(ours.fields().iter().cloned().chain(renamed).collect())
+}
+
+fn condition(binder: &Binder, node: &Node, theirs: &Schema, names: &[(String, String)]) -> Result<Condition> {
+    let both = binder.on(joined_schema(binder.columns()?.schema(), theirs, names));
     let expr = both.expr_of(node, Fits::Bool, Within::Inner("a join's condition"))?;
     binder.adopt_notes(&both);
     let read = expr.columns();

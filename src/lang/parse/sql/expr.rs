@@ -4,7 +4,7 @@
 
 use std::sync::Arc;
 
-use super::super::expr::{self, COMPARISON};
+use super::super::expr::COMPARISON;
 use super::super::{Parser, Role};
 use crate::base::error::{Error, Result};
 use crate::base::time::Unit;
@@ -21,10 +21,10 @@ const CLOSING: [&str; 12] = [
 
 /// Operators that stand for functions, and how tightly each binds. A first `!` or `not` negates one.
 const INFIX: [(&str, &str, u8); 13] = [
-    ("^", "pow", 5),
-    ("/ /", "div", 4),
-    ("div", "div", 4),
-    ("mod", "mod", 4),
+    ("^", "pow", Function::PRODUCT + 1),
+    ("/ /", "div", Function::PRODUCT),
+    ("div", "div", Function::PRODUCT),
+    ("mod", "mod", Function::PRODUCT),
     ("<=>", "is_same", COMPARISON),
     ("~ *", "matches_any_case", COMPARISON),
     ("! ~ *", "matches_any_case", COMPARISON),
@@ -108,8 +108,7 @@ impl Parser<'_> {
     }
 
     fn quantified_comparison(&self) -> Option<Function> {
-        let (_, function, _) =
-            expr::INFIX.into_iter().find(|(sign, _, binds)| *binds == COMPARISON && self.at(sign))?;
+        let (function, _) = self.infix().filter(|(_, binds)| *binds == COMPARISON)?;
         (["any", "some", "all"].iter().any(|word| self.ahead_is(1, word)) && self.query_follows(2))
             .then_some(function)
     }
@@ -163,7 +162,7 @@ impl Parser<'_> {
         let name = Name::bare("interval", self.take(Some(Role::Keyword)));
         let is_literal = matches!(self.kind(), TokenKind::Text)
             || self.kind() == TokenKind::Numeric && crate::lang::amount::number(self.text()).is_none();
-        let amount = if is_literal { self.signed()? } else { self.operation(COMPARISON + 2)? };
+        let amount = if is_literal { self.signed()? } else { self.operation(Function::SUM)? };
         match &amount.kind {
             NodeKind::Text(text) | NodeKind::Numeric(text) if text.trim().parse::<f64>().is_err() => {
                 crate::lang::amount::duration(text).map_err(|error| error.at(amount.place.clone()))?;
