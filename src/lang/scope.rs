@@ -24,7 +24,7 @@ pub trait Scope {
     /// Whether a sum of this column means something. That of means, extremes or ratios does not.
     fn adds_up(&self, column: &str) -> bool;
 
-    /// The name and the whole `def` statement of each of the user's functions.
+    /// The key and the whole statement of each of the user's functions, views and parameters. A function's key is its name.
     fn definitions(&self) -> Vec<(String, String)>;
 
     /// The parameters that have values.

@@ -61,7 +61,7 @@ pub enum Pattern {
 }
 
 impl Pattern {
-    /// The most rows that a pattern may name once its counts are written out.
+    /// The most parts that a pattern may have once its counts are written out.
     pub const MAX_SIZE: usize = 1024;
 
     /// Its parts, once the counts are written out.

@@ -10,10 +10,13 @@ use crate::lang::parse::{Parser, parse};
 use crate::lang::syntax::{MAX_HEIGHT, Name, Node, NodeKind, admit_nodes, too_deep};
 
 /// Built-in names that a `def` may take, since scripts could define them before they were built in.
-const YIELDING: &str = "add_months concat covar_pop date_diff datediff dayname group_concat increase initcap instr \
-    json_extract_string     kurtosis last_day left listagg lpad ltrim mad monthname rate regexp_replace \
-    regr_intercept regr_r2 regr_slope repeat reverse right     rpad rtrim skewness split_part string_agg \
-    strpos strptime try_strptime twa wavg weighted_avg";
+#[rustfmt::skip]
+const YIELDING: &[&str] = &[
+    "add_months", "concat", "covar_pop", "date_diff", "datediff", "dayname", "group_concat", "increase", "initcap",
+    "instr", "json_extract_string", "kurtosis", "last_day", "left", "listagg", "lpad", "ltrim", "mad", "monthname",
+    "rate", "regexp_replace", "regr_intercept", "regr_r2", "regr_slope", "repeat", "reverse", "right", "rpad", "rtrim",
+    "skewness", "split_part", "string_agg", "strpos", "strptime", "try_strptime", "twa", "wavg", "weighted_avg",
+];
 
 #[derive(Clone, Debug)]
 pub struct Definition {
@@ -147,7 +150,7 @@ impl Binder<'_> {
 
     /// Refuses a definition that no call could ever use.
     pub fn check_definition(&self, new: &Definition) -> Result<()> {
-        if Builtin::named(&new.name.text).is_some() && !YIELDING.split(' ').any(|name| name == new.name.text)
+        if Builtin::named(&new.name.text).is_some() && !YIELDING.contains(&&*new.name.text)
             || ["cast", "try_cast", "case", "not"].contains(&&*new.name.text)
         {
             return Err(new
