@@ -15,6 +15,10 @@ fn the_prompt_waits_for_a_query_that_has_run_over_lines() {
         ("select a\nfrom t;", true, false),
         ("select a\nfrom t\n", true, false),
         ("with r as (\n\n", true, false),
+        ("SELECT a,\nCASE WHEN b THEN 1", true, true),
+        ("SELECT a,\nCASE WHEN b THEN 1\nEND AS c", true, true),
+        ("select a,\ncase when b then 1\nend as c\nfrom t", true, true),
+        ("select a,\ncase when b then 1\nend as c\nfrom t;", true, false),
     ] {
         assert_eq!(lang::goes_on(text, is_continued), waits, "{text:?}");
     }

@@ -58,6 +58,9 @@ const CLAUSES: [&str; 12] = [
     "fetch next",
 ];
 
+/// The words that stand between a value and another value, or a name.
+const JOINING: [&str; 10] = ["as", "into", "and", "or", "when", "then", "else", "between", "like", "ilike"];
+
 impl Parser<'_> {
     /// Whether the statement that starts here is SQL.
     pub(super) fn at_sql(&self) -> bool {
@@ -118,7 +121,7 @@ impl Parser<'_> {
             return true;
         }
         // A word is a column where one is due, whatever it spells.
-        let (mut depth, mut is_due) = (0usize, true);
+        let (mut depth, mut cases, mut is_due) = (0usize, 0usize, true);
         while !self.at_end() {
             let is_clause =
                 CLAUSES.iter().any(|clause| self.at(clause)) || self.at(",") && self.starts_line();
@@ -130,6 +133,7 @@ impl Parser<'_> {
             {
                 return true;
             } else if depth == 0
+                && cases == 0
                 && !is_due
                 && self.at_next_statement()
                 && !self.at_windows()
@@ -139,9 +143,14 @@ impl Parser<'_> {
                 return false;
             }
             depth = (depth + usize::from(self.at("("))).saturating_sub(self.at(")").into());
+            let opens_case =
+                is_due && self.at("case") && !is_name(self) && !self.last_word().eq_ignore_ascii_case("as");
+            cases = (cases + usize::from(opens_case)).saturating_sub((!is_due && self.at("end")).into());
             let is_operator = self.kind() == TokenKind::Symbol && !self.at(")") && !(self.at("*") && is_due);
             is_due = is_operator
-                || !is_due && ["as", "into"].iter().any(|word| self.at(word))
+                || opens_case
+                || !is_due && JOINING.iter().any(|word| self.at(word))
+                || is_due && (self.at("not") || cases > 0 && self.at("when"))
                 || self.at("distinct");
             self.take(None);
         }
