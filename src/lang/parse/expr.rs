@@ -96,15 +96,18 @@ impl Parser<'_> {
 
     fn at_predicate(&self) -> bool {
         let steps = usize::from(self.at("not"));
-        self.at("is") || ["in", "between", "like", "ilike"].iter().any(|word| self.ahead_is(steps, word))
+        ["is", "isnull", "notnull"].iter().any(|word| self.at(word))
+            || ["in", "between", "like", "ilike"].iter().any(|word| self.ahead_is(steps, word))
     }
 
     fn predicate(&mut self, subject: Node) -> Result<Node> {
         let start = subject.place.start;
         let is = self.eat("is");
-        let negated = self.eat("not");
+        let negated = self.eat("not") || self.at("notnull");
         let test = if is {
             self.identity(subject)?
+        } else if self.eat_quietly("isnull") || self.eat_quietly("notnull") {
+            Node::operator(Function::IsNull, vec![subject], &self.since(start))?
         } else if self.in_sql && self.at("in") && self.query_follows(1) {
             self.quantified(&Function::Equal, subject)?
         } else if self.eat("in") {
@@ -146,8 +149,10 @@ impl Parser<'_> {
             self.since(start),
         );
         let Some(value) = value else { return Node::operator(Function::IsNull, vec![subject], &place) };
-        let same = Node::operator(Function::Equal, vec![subject, truth(value, &place)], &place)?;
-        Node::operator(Function::Coalesce, vec![same, truth(false, &place)], &place)
+        // In SQL every number but 0 is true, so both tests compare with false.
+        let function = if value { Function::NotEqual } else { Function::Equal };
+        let test = Node::operator(function, vec![subject, truth(false, &place)], &place)?;
+        Node::operator(Function::Coalesce, vec![test, truth(false, &place)], &place)
     }
 
     /// One value, perhaps with a sign before it or a `::type` after it.

@@ -49,7 +49,17 @@ pub fn ordered(call: Node, order: Vec<OrderKey>) -> Result<Node> {
 
 impl Parser<'_> {
     pub(in crate::lang::parse) fn sql_value(&mut self) -> Result<Node> {
-        self.sql_primary()?.map_or_else(|| self.primary(), Ok)
+        let value = self.sql_primary()?.map_or_else(|| self.primary(), Ok)?;
+        // SQL Server's `count(*)[total]` is an alias, but `name[i]` and `split(…)[1]` take an element.
+        if let Some(inside) = self.text().strip_prefix('[').filter(|_| self.start() == value.place.end)
+            && (matches!(value.kind, NodeKind::Column(_) | NodeKind::Sql(Special::Qualified(_)))
+                || !inside.starts_with(char::is_alphabetic))
+        {
+            return Err(self
+                .unsupported("subscripts")
+                .with_hint("`substr` or `split_part` takes a part of text"));
+        }
+        Ok(value)
     }
 
     /// A value that the verbs' expressions lack, or that they read in another way.
@@ -231,6 +241,9 @@ impl Parser<'_> {
             _ => _ = !self.ends_ahead(1) && self.eat_quietly("all"),
         }
         let mut arguments = self.call_arguments(call)?;
+        if self.at("for") && arguments.len() == 1 {
+            arguments.push(Node::numeric("1", &self.place()));
+        }
         while self.eat_quietly("from") || self.eat_quietly("for") {
             let place = if call.name.text.ends_with("trim") { 0 } else { arguments.len() };
             arguments.insert(place, self.expr()?);
