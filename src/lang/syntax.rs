@@ -50,6 +50,8 @@ pub enum NodeKind {
     Cast {
         to: TypeName,
         or_null: bool,
+        /// A rewriting put it here, and not the user, so it gets no note.
+        is_implied: bool,
     },
     /// Its one child is computed over this window.
     Over(Box<Window>),
@@ -72,6 +74,15 @@ pub struct TypeName {
     pub ty: Type,
     /// Whether a decimal's places were written.
     pub has_places: bool,
+    /// The 7 of SQL's `varchar(7)`.
+    pub length: Option<u32>,
+}
+
+impl TypeName {
+    /// The name of just this type, with a decimal's places.
+    pub fn of(ty: Type) -> Self {
+        Self { has_places: matches!(ty, Type::Decimal(_)), ty, length: None }
+    }
 }
 
 /// The inside of `over (…)`.
@@ -169,6 +180,11 @@ impl Node {
 
     pub fn operator(function: Function, operands: Vec<Self>, place: &Place) -> Result<Self> {
         Self::new(NodeKind::Operator(function), operands, place.clone())
+    }
+
+    /// A cast that the user typed.
+    pub fn cast(value: Self, to: TypeName, or_null: bool, place: Place) -> Result<Self> {
+        Self::new(NodeKind::Cast { to, or_null, is_implied: false }, vec![value], place)
     }
 
     pub fn column(name: Name) -> Self {

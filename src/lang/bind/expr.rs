@@ -72,7 +72,7 @@ impl Binder<'_> {
             NodeKind::Operator(function) => self.operator(function, &node.children, within),
             NodeKind::Call(call) => self.call(call, node, within),
             NodeKind::Case => self.case(&node.children, within),
-            NodeKind::Cast { to, or_null } => {
+            NodeKind::Cast { to, or_null, .. } => {
                 let how = Cast { or_null: *or_null, keeps_digits: !to.has_places, ..Cast::default() };
                 self.node(&node.children[0], within).and_then(|value| cast(value, to, how))
             }

@@ -15,11 +15,7 @@ impl Parser<'_> {
                 parser.require("as")?;
                 Ok((value, parser.type_name()?))
             })?;
-            return Node::new(
-                NodeKind::Cast { to, or_null: name.text == "try_cast" },
-                vec![value],
-                self.since(start),
-            );
+            return Node::cast(value, to, name.text == "try_cast", self.since(start));
         }
         let mut call = Call { name, distinct: false, ignore_nulls: false, filtered: false };
         let mut order = Vec::new();

@@ -171,8 +171,7 @@ impl Parser<'_> {
         let read = if self.in_sql { Self::sql_value } else { Self::primary };
         let mut value = read(self)?;
         while self.eat_quietly("::") {
-            let kind = NodeKind::Cast { to: self.type_name()?, or_null: false };
-            value = Node::new(kind, vec![value], self.since(start))?;
+            value = Node::cast(value, self.type_name()?, false, self.since(start))?;
         }
         Ok(value)
     }

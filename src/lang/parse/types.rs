@@ -57,13 +57,14 @@ impl Parser<'_> {
             };
             ty = Type::exact(places.ok_or_else(unreadable)?);
         }
+        let length = self.ahead(1).1.parse().ok().filter(|_| self.in_sql && ty == Type::Text && self.at("("));
         if self.in_sql {
             self.skip_type_options()?;
         }
-        Ok(TypeName { ty, has_places })
+        Ok(TypeName { ty, has_places, length })
     }
 
-    /// A length and the like, which change nothing here.
+    /// Passes over a size in brackets, and the words that may end a type.
     fn skip_type_options(&mut self) -> Result<()> {
         if self.eat_quietly("(") {
             self.skip_to_bracket()?;

@@ -36,12 +36,7 @@ impl Compiler<'_> {
             (_, NodeKind::Text(_)) if !is_firm && ty.is_number() => {
                 Ok(super::coerce::as_number(&value).unwrap_or(value))
             }
-            _ => self.cast(
-                value,
-                &TypeName { ty: ty.clone(), has_places: ty.scale().is_some() },
-                false,
-                relation,
-            ),
+            _ => self.cast(value, &TypeName::of(ty.clone()), false, relation),
         }
     }
 

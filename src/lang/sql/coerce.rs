@@ -1,8 +1,8 @@
 //! The casts that SQL's engines make without being asked, written out.
 
-use super::Compiler;
 use super::dialect::filled;
 use super::relation::Relation;
+use super::{Compiler, print};
 use crate::base::error::Result;
 use crate::lang::amount;
 use crate::lang::bind::Builtin;
@@ -10,13 +10,9 @@ use crate::lang::syntax::{Node, NodeKind, TypeName};
 use crate::plan::Function;
 use crate::table::Type;
 
-pub fn cast(value: Node, to: TypeName) -> Result<Node> {
-    let place = value.place.clone();
-    Node::new(NodeKind::Cast { to, or_null: false }, vec![value], place)
-}
-
 pub fn cast_to(value: Node, ty: Type) -> Result<Node> {
-    cast(value, TypeName { ty, has_places: false })
+    let place = value.place.clone();
+    Node::new(NodeKind::Cast { to: TypeName::of(ty), or_null: false, is_implied: true }, vec![value], place)
 }
 
 /// Text in quotes as the number that it spells.
@@ -96,11 +92,17 @@ impl Compiler<'_> {
                 let results = parts.iter_mut().enumerate().filter(|(at, _)| at % 2 == 1 || *at == last);
                 self.unify(results.map(|(_, result)| result).collect(), relation)?;
             }
-            NodeKind::Cast { to, or_null } => {
-                return self.cast(parts.remove(0), to, *or_null, relation).map(|mut cast| {
-                    cast.place = node.place;
-                    cast
-                });
+            NodeKind::Cast { to, or_null, is_implied } => {
+                let value = parts.remove(0);
+                if !is_implied && self.must_round(&value, &to.ty, relation) {
+                    self.job.note("a cast to int rounds, as in PostgreSQL and MySQL; SQLite and SQL Server cut the fraction off");
+                }
+                let mut cast = self.cast(value, to, *or_null, relation)?;
+                if let Some(length) = to.length {
+                    cast = filled(&format!("left(a, {length})"), &[cast], &node.place)?;
+                }
+                cast.place = node.place;
+                return Ok(cast);
             }
             NodeKind::Call(call) => {
                 let count = parts.len() - usize::from(call.filtered);
@@ -191,6 +193,16 @@ impl Compiler<'_> {
         Ok(())
     }
 
+    /// Whether `value` may have a fraction that the type `to` cannot hold.
+    fn must_round(&self, value: &Node, to: &Type, relation: &Relation) -> bool {
+        let is_whole = value.is_call_of(&["floor", "ceil", "ceiling"])
+            || value.is_call_of(&["round"])
+                && value.children.get(1).is_none_or(|places| print::expr(places) == "0");
+        *to == Type::Int
+            && !is_whole
+            && matches!(self.type_of(value, relation), Some(Type::Decimal(_) | Type::Float))
+    }
+
     /// SQL's `cast`, which rounds where windrow's would refuse.
     pub(super) fn cast(
         &mut self,
@@ -211,14 +223,7 @@ impl Compiler<'_> {
             {
                 cast_to(value, Type::Timestamp(crate::base::time::Precision::Micro, None))?
             }
-            (_, Some(Type::Decimal(_) | Type::Float), Type::Int)
-                if !value.is_call_of(&["floor", "ceil", "ceiling"]) =>
-            {
-                if !value.is_call_of(&["round"]) && !to.has_places {
-                    self.job.note("a cast to int rounds, as in PostgreSQL and MySQL; SQLite and SQL Server cut the fraction off");
-                }
-                filled("round(a)", &[value], &place)?
-            }
+            _ if self.must_round(&value, &to.ty, relation) => filled("round(a)", &[value], &place)?,
             (_, Some(Type::Timestamp(..)), Type::Duration(_)) => {
                 return filled("a - date(a)", &[value], &place);
             }
@@ -227,7 +232,7 @@ impl Compiler<'_> {
             (_, Some(ty), _) if ty == to.ty => return Ok(value),
             _ => value,
         };
-        Node::new(NodeKind::Cast { to: to.clone(), or_null }, vec![value], place)
+        Node::new(NodeKind::Cast { to: to.clone(), or_null, is_implied: true }, vec![value], place)
     }
 }
 

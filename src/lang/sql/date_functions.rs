@@ -99,8 +99,8 @@ pub(super) fn spelled(name: &str, arguments: &[Node], place: &Place) -> Result<O
             "to_char" | "date_format" | "format" | "to_date" | "to_timestamp" | "str_to_date",
             [value, Node { kind: NodeKind::Text(format), .. }],
         ) => formats::formatted(name, value, format, place)?,
-        ("convert_style", [value, Node { kind: NodeKind::Numeric(style), .. }, length @ ..]) => {
-            formats::styled(value, style, length.first(), place)?
+        ("write_style" | "read_style", [value, style]) => {
+            formats::styled(value, &super::print::expr(style), name == "write_style", place)?
         }
         _ => return Ok(None),
     }))

@@ -7,10 +7,8 @@ use super::tree::Special;
 use crate::base::error::{Error, Place, Result};
 use crate::base::job::Job;
 use crate::lang::parse::{Parser, balanced};
-use crate::lang::syntax::TypeName;
 use crate::lang::syntax::{Call, Name, Node, NodeKind, OrderKey};
 use crate::plan::Function;
-use crate::table::Type;
 
 /// Other names for a function that takes the same arguments.
 #[rustfmt::skip]
@@ -79,9 +77,8 @@ pub fn filled(template: &str, arguments: &[Node], place: &Place) -> Result<Node>
         if let NodeKind::Call(call) = &mut node.kind {
             call.name.place = place.clone();
         }
-        // A template's own cast loses nothing, and so needs no note.
-        if let NodeKind::Cast { to: to @ TypeName { ty: Type::Int, .. }, .. } = &mut node.kind {
-            to.has_places = true;
+        if let NodeKind::Cast { is_implied, .. } = &mut node.kind {
+            *is_implied = true;
         }
         node.place = place.clone();
         Ok(node)

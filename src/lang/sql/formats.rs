@@ -117,16 +117,12 @@ fn unknown(function: &str, format: &str) -> Error {
         .with_hint("it takes the usual codes for times; `round` shortens a number")
 }
 
-/// `convert(TYPE, value, style)`. It writes text of up to `length` characters, or else reads a time.
-pub fn styled(value: &Node, style: &str, length: Option<&Node>, place: &Place) -> Result<Node> {
+/// `convert(TYPE, value, style)`, which `writes` a time as text or else reads one.
+pub fn styled(value: &Node, style: &str, writes: bool, place: &Place) -> Result<Node> {
     let (_, format) =
         STYLES.iter().find(|(known, _)| *known == style).ok_or_else(|| unknown("convert", style))?;
-    let template = if length.is_some() {
-        format!("left(strftime(a, '{format}'), b)")
-    } else {
-        format!("strptime(a, '{format}')")
-    };
-    filled(&template, &Vec::from_iter([value].into_iter().chain(length).cloned()), place)
+    let function = if writes { "strftime" } else { "strptime" };
+    filled(&format!("{function}(a, '{format}')"), std::slice::from_ref(value), place)
 }
 
 /// A time with SQLite's modifiers, such as `'start of month'` and `'-7 days'`.

@@ -93,7 +93,7 @@ pub fn expr(node: &Node) -> String {
             };
             format!("case {}end", children.chunks(2).map(arm).collect::<String>())
         }
-        NodeKind::Cast { to, or_null } => {
+        NodeKind::Cast { to, or_null, .. } => {
             format!("{}cast({} as {})", if *or_null { "try_" } else { "" }, expr(&children[0]), type_name(to))
         }
         NodeKind::Over(over) => format!("{} over ({})", expr(&children[0]), window(over)),

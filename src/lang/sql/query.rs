@@ -5,7 +5,7 @@ use super::tree::{Body, Cte, Limit, Query, SetKind, SetOperator};
 use super::{Compiler, Recursion, print};
 use crate::base::error::{Error, Place, Result};
 use crate::base::words;
-use crate::lang::syntax::{Name, Node, TypeName};
+use crate::lang::syntax::{Name, Node};
 use crate::table::Type;
 
 /// How often a recursion's first rows are widened to the types of the later ones, before decimals give way to floats.
@@ -291,10 +291,7 @@ impl Compiler<'_> {
             let value = if column.is_null { Node::null(place) } else { stored(&column.stored, place) };
             values.push(match relation.schema.type_of(&column.stored) {
                 Some(own) if own == ty => stored(&column.stored, place),
-                _ => super::coerce::cast(
-                    value,
-                    TypeName { ty: ty.clone(), has_places: matches!(ty, Type::Decimal(_)) },
-                )?,
+                _ => super::coerce::cast_to(value, ty.clone())?,
             });
         }
         self.reshaped(relation, values, model)

@@ -231,7 +231,7 @@ impl Compiler<'_> {
 /// The type of a column that has no values yet. A decimal with no places named gains them with its values.
 fn first_type(column: &ColumnDefinition) -> Type {
     match &column.ty {
-        Some(TypeName { ty: Type::Decimal(_), has_places: false }) => Type::Int,
+        Some(TypeName { ty: Type::Decimal(_), has_places: false, .. }) => Type::Int,
         Some(name) => name.ty.clone(),
         None => Type::Text,
     }

@@ -7,7 +7,7 @@ use super::relation::Relation;
 use super::{Compiler, print};
 use crate::base::error::{Place, Result};
 use crate::base::time::{Precision, Span, Unit};
-use crate::lang::syntax::{Bound, Node, NodeKind};
+use crate::lang::syntax::{Bound, Node, NodeKind, TypeName};
 use crate::lang::{amount, bind};
 use crate::plan::Function;
 use crate::table::Type;
@@ -125,12 +125,7 @@ impl Compiler<'_> {
                 "a::int - b::int".into()
             }
             Some((count, span)) if span.months != 0 && span.days == 0 && span.nanos == 0 => {
-                other = self.cast(
-                    count,
-                    &crate::lang::syntax::TypeName { ty: Type::Int, has_places: true },
-                    false,
-                    relation,
-                )?;
+                other = self.cast(count, &TypeName::of(Type::Int), false, relation)?;
                 let months = if sign == "+" { span.months } else { -span.months };
                 if months == 1 { "add_months(a, b)".into() } else { format!("add_months(a, b * {months})") }
             }

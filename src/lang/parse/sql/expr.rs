@@ -91,8 +91,8 @@ impl Parser<'_> {
         } else if self.ahead(1).0 == TokenKind::Text
             && ["time", "timestamptz", "datetime"].iter().any(|ty| self.at(ty))
         {
-            let kind = NodeKind::Cast { to: self.type_name()?, or_null: false };
-            return Node::new(kind, vec![self.primary()?], self.since(start)).map(Some);
+            let to = self.type_name()?;
+            return Node::cast(self.primary()?, to, false, self.since(start)).map(Some);
         } else if is_word && self.text().contains('.') && !self.ahead_is(1, "(")
             || (is_word || self.kind() == TokenKind::Name)
                 && self.rest()[self.text().len()..].starts_with('.')
@@ -188,29 +188,25 @@ impl Parser<'_> {
     /// SQL Server's `convert(TYPE, x [, style])`, and MySQL's `convert(x, TYPE)`.
     fn convert(&mut self) -> Result<Node> {
         let (start, or_null) = (self.start(), self.at("try_convert"));
-        let name = Name::bare("convert_style", self.take(Some(Role::Function)));
+        let word = self.take(Some(Role::Function));
         self.parenthesized(|parser| {
             let mut ahead = parser.fork();
             let is_type_first = ahead.type_name().is_ok()
                 && ahead.eat_comma()
                 && !(ahead.type_name().is_ok() && ahead.at(")") && !parser.ahead_is(1, "("));
             let is_type_first = is_type_first || parser.at("date , date");
-            let length = parser.ahead(2).1.parse::<u32>().ok().filter(|_| parser.ahead_is(1, "("));
-            let (to, value) = if is_type_first {
+            let (to, mut value) = if is_type_first {
                 (parser.type_name()?, parser.require(",").and_then(|()| parser.expr())?)
             } else {
                 let value = parser.expr()?;
                 (parser.require(",").and_then(|()| parser.type_name())?, value)
             };
-            let mut values = vec![value];
             if parser.eat_comma() {
-                let number = |number: u32| Node::leaf(NodeKind::Numeric(number.to_string()), parser.place());
-                let length =
-                    Vec::from_iter((to.ty == crate::table::Type::Text).then(|| number(length.unwrap_or(30))));
-                values.extend([parser.expr()?].into_iter().chain(length));
-                values = vec![Node::call(name, values, parser.since(start))?];
+                let name = if to.ty == crate::table::Type::Text { "write_style" } else { "read_style" };
+                let arguments = vec![value, parser.expr()?];
+                value = Node::call(Name::bare(name, word), arguments, parser.since(start))?;
             }
-            Node::new(NodeKind::Cast { to, or_null }, values, parser.since(start))
+            Node::cast(value, to, or_null, parser.since(start))
         })
     }
 
