@@ -2,10 +2,11 @@
 
 use super::grouping::{Keys, aggregate_in, window_in};
 use super::output::{Ending, output_named};
-use super::relation::{Column, Relation, Visibility, same};
+use super::relation::{Column, Relation, Visibility, same, stored};
 use super::tree::{Grouping, Limit, Path, Query, Select, Selected, Special};
 use super::{Compiler, dialect};
 use crate::base::error::{Error, Result};
+use crate::base::words;
 use crate::lang::bind::Fits;
 use crate::lang::syntax::{Name, Node, NodeKind, OrderKey};
 use crate::plan::Function;
@@ -87,7 +88,7 @@ impl Compiler<'_> {
         let reads_only_outputs =
             conditions.iter().all(|condition: &Node| condition.find(&reads_column).is_none());
         for condition in conditions {
-            let expanded = with_outputs(&condition, &outputs, &|_| true, &relation)?;
+            let expanded = with_outputs(&condition, &outputs, None, &relation)?;
             // After the verb, a `where` on nothing but the windows' results can only mean `qualify`.
             let waits = is_verb
                 && reads_only_outputs
@@ -98,12 +99,11 @@ impl Compiler<'_> {
         self.filter(&mut relation, filters, "where")?;
 
         let keys = self.group_keys(select, &outputs, &relation)?;
-        let is_key = |at: usize| {
-            let is_it = |key: &Node| path_of(key).is_some_and(|path| relation.place_of(&path) == Some(at));
-            keys.is_none() && !outputs.iter().any(|(_, node)| aggregate_in(node).is_some())
-                || keys.iter().flat_map(|(keys, _)| keys).any(is_it)
-        };
-        let later = |node: &Node| with_outputs(node, &outputs, &is_key, &relation);
+        let is_grouped = keys.is_some() || outputs.iter().any(|(_, node)| aggregate_in(node).is_some());
+        let spelled_keys =
+            Vec::from_iter(keys.iter().flat_map(|(keys, _)| keys).filter_map(|key| spelled(key, &relation)));
+        let later =
+            |node: &Node| with_outputs(node, &outputs, is_grouped.then_some(&spelled_keys[..]), &relation);
         let key = |node: &Node| match output_named(node, &outputs)? {
             Some(at) => Ok(outputs[at].1.clone()),
             None => later(&self.prepared(node, &select.windows)?),
@@ -183,8 +183,11 @@ impl Compiler<'_> {
         for item in &select.items {
             match item {
                 Selected::One(node, name) => {
-                    let output = self.output(node, name.as_ref(), select, relation)?;
-                    outputs.push((output.0, with_outputs(&output.1, &outputs, &|_| true, relation)?));
+                    let assigned = name.is_none().then(|| self.assigned(node, &outputs, relation)).flatten();
+                    let (node, name) =
+                        assigned.map_or((node, name.as_ref()), |(name, value)| (value, Some(name)));
+                    let output = self.output(node, name, select, relation)?;
+                    outputs.push((output.0, with_outputs(&output.1, &outputs, None, relation)?));
                 }
                 Selected::All { table, except, place } => {
                     let is_wanted = |column: &Column| match table {
@@ -224,6 +227,35 @@ impl Compiler<'_> {
         Ok(outputs)
     }
 
+    /// The two sides of SQL Server's `NAME = EXPR`. If the name has a value already, it is a comparison.
+    fn assigned<'n>(
+        &self,
+        node: &'n Node,
+        earlier: &[Output],
+        relation: &Relation,
+    ) -> Option<(&'n Name, &'n Node)> {
+        let (NodeKind::Operator(Function::Equal), [Node { kind: NodeKind::Column(name), .. }, value]) =
+            (&node.kind, &node.children[..])
+        else {
+            return None;
+        };
+        let is_in_brackets = node.place.start != name.place.start;
+        let is_new = relation.find(&Path::plain(name.clone()), true).is_ok_and(|found| found.is_none())
+            && !earlier.iter().any(|(column, _)| same(&column.name, &name.text))
+            && !dialect::is_constant(name);
+        if is_in_brackets || !is_new || !self.enclosing.is_empty() {
+            return None;
+        }
+        if let Some(near) = words::closest(&name.text, relation.columns.iter().map(|column| &*column.name)) {
+            self.job.note(format!(
+                "no column is named {}, so `=` names a new one, as in SQL Server; {}",
+                name.shown(),
+                words::did_you_mean(near)
+            ));
+        }
+        Some((name, value))
+    }
+
     fn output(
         &self,
         node: &Node,
@@ -231,15 +263,6 @@ impl Compiler<'_> {
         select: &Select,
         relation: &Relation,
     ) -> Result<Output> {
-        // SQL Server names a column with `NAME = EXPR`.
-        if let (None, NodeKind::Operator(Function::Equal), [left, value]) =
-            (name, &node.kind, &node.children[..])
-            && let NodeKind::Column(name) = &left.kind
-            && relation.find(&Path::plain(name.clone()), true).is_ok_and(|found| found.is_none())
-            && self.enclosing.is_empty()
-        {
-            return self.output(value, Some(name), select, relation);
-        }
         let found = path_of(node).and_then(|path| Some((relation.find(&path, true).ok()??, path.name)));
         let (name, also) = match (name, found) {
             (Some(name), _) => (name.text.clone(), None),
@@ -271,7 +294,7 @@ impl Compiler<'_> {
     fn group_keys(&self, select: &Select, outputs: &[Output], relation: &Relation) -> Result<Option<Keys>> {
         let key = |node: &Node| match output_named(node, outputs)? {
             Some(at) if path_of(node).is_none() => Ok(outputs[at].1.clone()),
-            _ => with_outputs(&self.prepared(node, &[])?, outputs, &|_| true, relation),
+            _ => with_outputs(&self.prepared(node, &[])?, outputs, None, relation),
         };
         Ok(match &select.group {
             None => None,
@@ -296,24 +319,40 @@ impl Compiler<'_> {
     }
 }
 
-/// `node`, with the selected value put in for each name that only it has. Outside an aggregate, a column counts
-/// only if it `is_usable`.
+/// Text that is the same for two values however they name their columns. A value with a subquery or an unknown
+/// name has none.
+fn spelled(node: &Node, relation: &Relation) -> Option<String> {
+    fn resolved(node: &Node, relation: &Relation) -> Result<Node> {
+        let at = match (&node.kind, path_of(node)) {
+            (_, Some(path)) => relation.place_of(&path),
+            (NodeKind::Sql(Special::Nth(at)), _) => Some(*at),
+            (NodeKind::Sql(_), _) => None,
+            _ => return node.with_parts(|part| resolved(part, relation)),
+        };
+        let at = at.ok_or_else(|| Error::new("this is not a column"))?;
+        Ok(stored(&relation.columns[at].stored, &node.place))
+    }
+    resolved(node, relation).ok().map(|node| super::print::expr(&node))
+}
+
+/// `node`, with the selected value put in for each name that no column in sight has. Where the rows have been
+/// grouped by `keys`, as [`spelled`] gives them, a column is in sight only inside a key or an aggregate.
 fn with_outputs(
     node: &Node,
     outputs: &[Output],
-    is_usable: &dyn Fn(usize) -> bool,
+    keys: Option<&[String]>,
     relation: &Relation,
 ) -> Result<Node> {
+    if keys.is_some_and(|keys| spelled(node, relation).is_some_and(|text| keys.contains(&text))) {
+        return Ok(node.clone());
+    }
     let NodeKind::Column(name) = &node.kind else {
         let is_aggregate = aggregate_in(node).is_some_and(|found| std::ptr::eq(found, node));
-        let NodeKind::Over(_) = &node.kind else {
-            return node.with_parts(|part| {
-                with_outputs(part, outputs, if is_aggregate { &|_| true } else { is_usable }, relation)
-            });
+        let change = |part: &Node| with_outputs(part, outputs, keys.filter(|_| !is_aggregate), relation);
+        return match node.kind {
+            NodeKind::Over(_) => super::grouping::with_window_parts(node, change),
+            _ => node.with_parts(change),
         };
-        return super::grouping::with_window_parts(node, |part| {
-            with_outputs(part, outputs, is_usable, relation)
-        });
     };
     let named = || {
         outputs.iter().find(|(column, _)| {
@@ -321,7 +360,7 @@ fn with_outputs(
         })
     };
     Ok(match (relation.find(&Path::plain(name.clone()), false), named()) {
-        (Ok(Some(at)), _) if is_usable(at) => node.clone(),
+        (Ok(Some(_)), _) if keys.is_none() => node.clone(),
         (_, Some((_, value)))
             if path_of(value)
                 .is_none_or(|path| !path.within.is_empty() || !same(&path.name.text, &name.text)) =>
