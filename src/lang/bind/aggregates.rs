@@ -26,12 +26,12 @@ fn count(call: &Invocation) -> Result<Expr> {
     }
 }
 
-fn quantile(call: &Invocation) -> Result<Expr> {
-    let share = call.size(1)?.map(|size| size.distance).filter(|share| matches!(share, Distance::Number(_)));
-    let share = share.as_ref().map(magnitude).filter(|share| (0.0..=1.0).contains(share));
-    let refusal =
-        || Error::new("a quantile is a number from 0 to 1, such as 0.95").at(call.nodes[1].place.clone());
-    call.aggregate_of(Quantile(share.ok_or_else(refusal)?), &call.nodes[..1], call.call.distinct)
+/// The share that a quantile is asked for.
+pub fn share_of(node: &Node) -> Result<f64> {
+    let size = node.to_size().ok().filter(|_| !matches!(node.kind, NodeKind::Column(_)));
+    let number = size.map(|size| size.distance).filter(|share| matches!(share, Distance::Number(_)));
+    let share = number.as_ref().map(magnitude).filter(|share| (0.0..=1.0).contains(share));
+    share.ok_or_else(|| Error::new("a quantile is a number from 0 to 1, such as 0.95").at(node.place.clone()))
 }
 
 impl Invocation<'_> {
@@ -39,7 +39,7 @@ impl Invocation<'_> {
         if row.function == Count && !row.distinct {
             count(self)
         } else if matches!(row.function, Quantile(_)) && self.nodes.len() == 2 {
-            quantile(self)
+            self.aggregate_of(Quantile(share_of(&self.nodes[1])?), &self.nodes[..1], self.call.distinct)
         } else {
             self.aggregate_of(row.function, self.nodes, self.call.distinct || row.distinct)
         }

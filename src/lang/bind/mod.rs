@@ -17,6 +17,7 @@ mod scalars;
 
 use std::cell::{OnceCell, RefCell};
 
+pub use aggregates::share_of;
 pub use columns::{Columns, columns_are};
 pub use constants::{common_values, rounded_up_to};
 pub use definitions::{DEFINITION, Definition};

@@ -1,11 +1,13 @@
 //! Other engines' functions, spelled with windrow's own. Nothing here knows a type; `coerce` fits those afterwards.
 
 use super::date_functions;
+use super::grouping::is_aggregate;
 use super::patterns;
 use super::subquery::row_of;
 use super::tree::Special;
 use crate::base::error::{Error, Place, Result};
 use crate::base::job::Job;
+use crate::lang::bind::{WINDOW_FUNCTIONS, share_of};
 use crate::lang::parse::{Parser, balanced};
 use crate::lang::syntax::{Call, Name, Node, NodeKind, OrderKey};
 use crate::plan::Function;
@@ -144,7 +146,10 @@ pub fn rewritten(node: &Node) -> Result<Node> {
         NodeKind::Sql(Special::Ordered(directions)) => {
             Ok(of_ordered_set(&node.children, directions[0].0, &place)?.unwrap_or(node))
         }
-        NodeKind::Over(_) => over(node),
+        // With no such function the binder has the error to give.
+        NodeKind::Over(_) if node.children[0].find(&takes_window).is_some() => {
+            covered(&node.children[0], &node)
+        }
         NodeKind::Operator(Function::Like { .. }) => patterns::like(node),
         NodeKind::Operator(function) if node.children.iter().any(|part| row_of(part).len() > 1) => {
             of_rows(function, &node.children, &place)
@@ -206,7 +211,7 @@ fn of_ordered_set(parts: &[Node], descending: bool, place: &Place) -> Result<Opt
     let (name, share) = match (called.name.text.as_str(), arguments) {
         ("mode", []) => ("mode", None),
         (name @ ("percentile_cont" | "percentile_disc"), [share]) => {
-            let number = share.to_size().map(|size| crate::lang::amount::magnitude(&size.distance))?;
+            let number = share_of(share)?;
             let name = if name == "percentile_cont" { "quantile" } else { "quantile_disc" };
             if descending && name == "quantile_disc" {
                 return Err(Error::new("`percentile_disc` takes its values in ascending order here")
@@ -222,6 +227,23 @@ fn of_ordered_set(parts: &[Node], descending: bool, place: &Place) -> Result<Opt
         NodeKind::Call(Call { name: Name { text: name.into(), ..called.name.clone() }, ..called.clone() });
     Node::new(kind, [key.clone()].into_iter().chain(share).chain(filter.cloned()).collect(), place.clone())
         .map(Some)
+}
+
+fn takes_window(node: &Node) -> bool {
+    is_aggregate(node)
+        || node.is_call_of(&["ratio_to_report"])
+        || WINDOW_FUNCTIONS.iter().any(|row| node.is_call_of(row.names))
+}
+
+/// `inner`, with the window of `whole` on each function that takes one. A user's function may hold several.
+fn covered(inner: &Node, whole: &Node) -> Result<Node> {
+    match inner.kind {
+        NodeKind::Over(_) => Ok(inner.clone()),
+        _ if takes_window(inner) => {
+            over(Node::new(whole.kind.clone(), vec![inner.clone()], whole.place.clone())?)
+        }
+        _ => inner.with_parts(|part| covered(part, whole)),
+    }
 }
 
 /// Oracle's `ratio_to_report`, and an aggregate whose own order becomes that of a window which has none.

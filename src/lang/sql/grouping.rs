@@ -15,17 +15,19 @@ use crate::table::Schema;
 /// The keys of `group by`, and each grouping set as places among them.
 pub type Keys = (Vec<Node>, Vec<Vec<usize>>);
 
+pub fn is_aggregate(node: &Node) -> bool {
+    match &node.kind {
+        NodeKind::Call(call) => {
+            Builtin::is_aggregate(&call.name.text) || call.name.text == "grouping" || is_discrete(node)
+        }
+        kind => matches!(kind, NodeKind::Sql(Special::Ordered(_))),
+    }
+}
+
 /// The first aggregate that makes groups, which one under `over` does not.
 pub fn aggregate_in(node: &Node) -> Option<&Node> {
     match &node.kind {
-        NodeKind::Call(call)
-            if Builtin::is_aggregate(&call.name.text)
-                || call.name.text == "grouping"
-                || is_discrete(node) =>
-        {
-            Some(node)
-        }
-        NodeKind::Sql(Special::Ordered(_)) => Some(node),
+        _ if is_aggregate(node) => Some(node),
         NodeKind::Over(_) => {
             node.children[0].children.iter().chain(node.parts().skip(1)).find_map(aggregate_in)
         }
@@ -50,9 +52,7 @@ fn is_column(node: &Node) -> bool {
 
 /// Whether it has a column outside every aggregate.
 fn has_bare_column(node: &Node) -> bool {
-    is_column(node)
-        || aggregate_in(node).is_none_or(|found| !std::ptr::eq(found, node))
-            && node.parts().any(has_bare_column)
+    is_column(node) || !is_aggregate(node) && node.parts().any(has_bare_column)
 }
 
 /// A lowered value, and its name in the result.
@@ -300,7 +300,7 @@ impl Compiler<'_> {
                 }
                 &node.children[0]
             }
-            (Some(found), _) if std::ptr::eq(found, node) => node,
+            _ if is_aggregate(node) => node,
             (Some(_), _)
                 if groups.takes_arithmetic
                     && !is_clause_test

@@ -4,6 +4,7 @@ use super::dialect::filled;
 use super::relation::{Relation, stored};
 use super::{Compiler, print};
 use crate::base::error::{Error, Result};
+use crate::lang::bind::share_of;
 use crate::lang::syntax::Node;
 
 pub fn is_discrete(node: &Node) -> bool {
@@ -27,6 +28,7 @@ impl Compiler<'_> {
             }
             _ => return Err(Error::new("`quantile_disc` takes a value and a share").at(place.clone())),
         };
+        share_of(share)?;
         let Some(keys) = keys else {
             return Err(
                 Error::new("`percentile_disc` takes a plain group, or a whole partition").at(place.clone())

@@ -1,6 +1,6 @@
 //! One `select`, in the order in which SQL runs its clauses.
 
-use super::grouping::{Keys, aggregate_in, window_in};
+use super::grouping::{Keys, aggregate_in, is_aggregate, window_in};
 use super::output::{Ending, output_named};
 use super::relation::{Column, Relation, Visibility, same, stored};
 use super::tree::{Grouping, Limit, Path, Query, Select, Selected, Special};
@@ -347,8 +347,8 @@ fn with_outputs(
         return Ok(node.clone());
     }
     let NodeKind::Column(name) = &node.kind else {
-        let is_aggregate = aggregate_in(node).is_some_and(|found| std::ptr::eq(found, node));
-        let change = |part: &Node| with_outputs(part, outputs, keys.filter(|_| !is_aggregate), relation);
+        let change =
+            |part: &Node| with_outputs(part, outputs, keys.filter(|_| !is_aggregate(node)), relation);
         return match node.kind {
             NodeKind::Over(_) => super::grouping::with_window_parts(node, change),
             _ => node.with_parts(change),
