@@ -36,7 +36,7 @@ pub enum Takes {
     Date,
     /// The same, with a date as its midnight.
     Time,
-    /// The same, or a duration as the time since midnight.
+    /// The same. The binder also takes a duration, and spells that out with a time.
     TimeOfDay,
     /// A whole number from 0, written out. The text is what messages call it.
     Count(&'static str),

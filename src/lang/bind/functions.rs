@@ -10,7 +10,7 @@ use crate::functions::{Misfit, PlainFunction, Takes, calendar as times, json, ma
 use crate::lang::quote_name;
 use crate::lang::syntax::{self, Name, Node, NodeKind, Size};
 use crate::lang::{amount, verbs};
-use crate::plan::{AggregateRow, Expr, Function};
+use crate::plan::{AggregateRow, Expr, ExprKind, Function};
 use crate::table::{Scalar, Type};
 
 #[derive(Clone, Copy)]
@@ -205,7 +205,21 @@ impl Invocation<'_> {
         let arguments = arguments.collect::<Result<Vec<_>>>()?;
         let ty = (row.gives)(&Expr::call_on(&arguments))
             .map_err(|Misfit(index, error)| error.at(self.nodes[places[index]].place.clone()))?;
-        Ok(Expr::call(row, arguments, ty))
+        match (row.takes, &arguments[..]) {
+            ([Takes::TimeOfDay], [length @ Expr { ty: Type::Duration(_), .. }]) => self.part_of(length, row),
+            _ => Ok(Expr::call(row, arguments, ty)),
+        }
+    }
+
+    /// The hours, minutes or seconds of a duration: those on the clock that long after midnight, with its sign.
+    fn part_of(&self, length: &Expr, row: &'static PlainFunction) -> Result<Expr> {
+        let size = Expr::call(&math::ABS, vec![length.clone()], length.ty.clone());
+        let time = self.binder.arithmetic(&F::Add, Expr::literal(Scalar::exact(Type::Date, 0)), size)?;
+        let zero = Expr::literal(Scalar::exact(length.ty.clone(), 0));
+        let is_negative = Expr::call(F::Less, vec![length.clone(), zero], Type::Bool);
+        let [minus, plus] = [-1, 1].map(|sign| Expr::literal(Scalar::int(sign)));
+        let sign = Expr { kind: ExprKind::Case(vec![(is_negative, minus)], Box::new(plus)), ty: Type::Int };
+        self.binder.arithmetic(&F::Multiply, sign, Expr::call(row, vec![time], Type::Int))
     }
 
     fn taken(&self, index: usize, takes: Takes) -> Result<Expr> {
@@ -216,10 +230,7 @@ impl Invocation<'_> {
             Takes::Number | Takes::Float => self.argument(index, Number),
             Takes::Quantity => self.argument(index, Quantity),
             Takes::Date | Takes::Time => self.argument(index, Time),
-            Takes::TimeOfDay => match self.time_or_duration(index)? {
-                time if time.ty.is_time() => Ok(time),
-                since => self.binder.arithmetic(&F::Add, Expr::literal(Scalar::exact(Type::Date, 0)), since),
-            },
+            Takes::TimeOfDay => self.time_or_duration(index),
             Takes::Count(what) => {
                 let count = self.size(index)?.map_or(Ok(0), |size| size.whole(what, 0))?;
                 Ok(Expr::literal(Scalar::int(count)))
