@@ -48,12 +48,8 @@ impl Compiler<'_> {
         on_conflict: Option<OnConflict>,
     ) -> Result<Effect> {
         let ((name, old), mark) = (self.stored_table(table)?, self.stages.mark());
-        let (mut target, declared) = (self.relation(old, &name), self.declared(&name, old));
-        let declared: Vec<_> = target
-            .columns
-            .iter()
-            .map(|column| declared.iter().find(|known| known.name.text == column.name))
-            .collect();
+        let (mut target, definitions) = (self.relation(old, &name), self.declared(&name, old));
+        let declared = Vec::from_iter(target.columns.iter().map(|column| definitions.column(&column.name)));
         let mut places = Vec::new();
         for name in names {
             let path = Path::plain(name.clone());
@@ -131,19 +127,15 @@ impl Compiler<'_> {
         for text in std::iter::once(format!("select {}", items.join(", "))).chain(read_later) {
             self.stage(&mut rows, &text, place)?;
         }
-        self.append(&mut target, &Relation { title: "new_rows".into(), ..rows })?;
-        if let Some(way) = on_conflict {
-            let key = declared.iter().flatten().filter(|column| column.in_primary_key);
-            let key = print::list(key, |column| print::name(&column.name.text));
-            let has_others =
-                self.declaration(&name, old).is_some_and(|(text, _)| text.to_lowercase().contains("unique"));
-            if key.is_empty() || has_others {
-                self.job.note("only a declared primary key makes a conflict here, and `unique` does not");
-            }
-            if !key.is_empty() {
-                let kept = if way == OnConflict::Replace { "last" } else { "first" };
-                self.quiet_stage(&mut target, &format!("distinct {key} keep {kept}"))?;
-            }
+        let has_unique =
+            || self.declaration(&name, old).is_some_and(|(text, _)| text.to_lowercase().contains("unique"));
+        if on_conflict.is_some() && (definitions.key.is_empty() || has_unique()) {
+            self.job.note("only a declared primary key makes a conflict here, and `unique` does not");
+        }
+        let rows = Relation { title: "new_rows".into(), ..rows };
+        match on_conflict.filter(|_| !definitions.key.is_empty()) {
+            Some(way) => self.merge(&mut target, rows, &definitions.key, way)?,
+            None => self.append(&mut target, &rows)?,
         }
         // Typed rows go into the table's own stage, so that a thousand statements are not a thousand joins deep.
         match self.declaration(&name, old).filter(|_| self.read.is_empty()) {
@@ -153,6 +145,33 @@ impl Compiler<'_> {
             )),
             None => Ok(Effect::SetUp(name, target.id)),
         }
+    }
+
+    /// Appends `rows`, and settles the conflicts that they bring. The key is not enforced, so the old rows may
+    /// have some among themselves, and those stay.
+    fn merge(
+        &mut self,
+        target: &mut Relation,
+        mut rows: Relation,
+        key: &[Name],
+        way: OnConflict,
+    ) -> Result<()> {
+        let is_new = print::name(&target.free_name("is_new"));
+        self.quiet_stage(&mut rows, &format!("let {is_new} = true"))?;
+        self.append(target, &rows)?;
+        let by = print::list(key, |part| print::name(&part.text));
+        let stays = match way {
+            OnConflict::KeepOld => format!("{is_new} is null or row_number() over (by {by}) = 1"),
+            OnConflict::Replace => {
+                format!(
+                    "count({is_new}) over (by {by}) = 0 or row_number() over (by {by}) = count() over (by {by})"
+                )
+            }
+        };
+        let nulls: String =
+            key.iter().map(|part| format!(" or {} is null", print::name(&part.text))).collect();
+        self.quiet_stage(target, &format!("filter {stays}{nulls}"))?;
+        self.quiet_stage(target, &format!("drop {is_new}"))
     }
 
     /// `value`, with the column's next numbers where it is null.
@@ -200,12 +219,7 @@ impl Compiler<'_> {
             let path = Path::plain(column.clone());
             let field = &schema.fields()[rows.require(&path)?];
             let value = self.lowered(&self.prepared(value, &[])?, &mut rows)?;
-            let value = self.fitted(
-                value,
-                &field.ty,
-                declared.iter().find(|known| known.name.text == *field.name),
-                &rows,
-            )?;
+            let value = self.fitted(value, &field.ty, declared.column(&field.name), &rows)?;
             changes.push(format!("{} = {}", print::name(&field.name), print::expr(&value)));
         }
         let mut test = None;

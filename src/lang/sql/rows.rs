@@ -48,12 +48,9 @@ impl Compiler<'_> {
             (Some((_, relation)), _) => relation.clone(),
             (None, Ok((name, id))) => {
                 let mut relation = self.relation(id, &name);
-                for key in self.declared(&name, id).iter().filter(|column| column.in_primary_key) {
-                    relation
-                        .columns
-                        .iter_mut()
-                        .filter(|column| column.name == key.name.text)
-                        .for_each(|column| column.in_primary_key = true);
+                let key = self.declared(&name, id).key;
+                for column in &mut relation.columns {
+                    column.in_primary_key = key.iter().any(|part| part.text == column.name);
                 }
                 relation
             }

@@ -3,7 +3,7 @@
 use super::dialect::filled;
 use super::relation::{Relation, same};
 use super::rows::view_key;
-use super::tree::{ColumnDefinition, IfExists, Path, Query, Sql};
+use super::tree::{Alteration, ColumnDefinition, Definitions, IfExists, Path, Query, Sql};
 use super::{Compiler, Declaration, Effect, Id, Sealed, print};
 use crate::base::error::Result;
 use crate::lang::parse::tree_of;
@@ -28,11 +28,12 @@ impl Compiler<'_> {
                     ),
                 }
             }
-            Sql::Create { table, columns, if_exists } => match self.new_name(table, *if_exists)? {
-                Some(name) => Effect::SetUp(name.clone(), self.create(name, columns)?),
+            Sql::Create { table, definitions, if_exists } => match self.new_name(table, *if_exists)? {
+                Some(name) => Effect::SetUp(name.clone(), self.create(name, &definitions.columns)?),
                 None => Effect::Nothing,
             },
-            Sql::View { name, columns, query } => {
+            Sql::View { name, if_not_exists: true, .. } if self.exists(name) => Effect::Nothing,
+            Sql::View { name, columns, query, .. } => {
                 if self.stored_table(name).is_ok() {
                     return Err(name.name.error(format!("{} is a table already", name.name.shown())));
                 }
@@ -51,10 +52,8 @@ impl Compiler<'_> {
                 self.change(table, alias.as_ref(), &[], condition.as_ref())?
             }
             Sql::With(ctes, change) => self.with(ctes, |this| this.statement(change))?,
-            Sql::AddColumns { table, columns } => self.add_columns(table, columns)?,
-            Sql::AlterColumn { table, column, new_name } => {
-                self.alter_column(table, column, new_name.as_ref())?
-            }
+            Sql::Alter { table, must_exist: false, .. } if !self.exists(table) => Effect::Nothing,
+            Sql::Alter { table, alteration, .. } => self.alter(table, alteration)?,
             Sql::Truncate(tables) => {
                 Effect::Truncate(tables.iter().map(|table| self.truncate(table)).collect::<Result<_>>()?)
             }
@@ -89,16 +88,20 @@ impl Compiler<'_> {
         Ok(Some((name, self.select(select, &query.order, query.limit, None, Some(current))?)))
     }
 
+    fn exists(&self, table: &Path) -> bool {
+        self.stored_table(table).is_ok() || self.view(&table.name).is_some()
+    }
+
     /// The name for a new table, unless there is nothing to do.
     fn new_name(&self, table: &Path, if_exists: IfExists) -> Result<Option<String>> {
         match (self.stages.table(&table.name.text), if_exists) {
+            (_, IfExists::Skip) if self.exists(table) => Ok(None),
             _ if self.view(&table.name).is_some() => {
                 Err(table.name.error(format!("{} is a view already", table.name.shown())))
             }
             (Err(_), _) => Ok(Some(table.name.text.clone())),
             (Ok((name, _)), IfExists::Replace) => Ok(Some(name)),
-            (Ok(_), IfExists::Skip) => Ok(None),
-            (Ok(_), IfExists::Fail) => {
+            (Ok(_), _) => {
                 let error =
                     table.name.error(format!("there is a table named {} already", table.name.shown()));
                 Err(error.with_hint("`drop table` it first, or write `create or replace table`"))
@@ -122,28 +125,45 @@ impl Compiler<'_> {
         Some((declaration.text, rows))
     }
 
-    /// The columns of a table as SQL declared them.
-    pub(super) fn declared(&self, name: &str, id: Id) -> Vec<ColumnDefinition> {
+    /// The columns of a table as SQL declared them, and its key by the names in its schema. A key that has lost
+    /// a column is no key, since the rest need not tell the rows apart.
+    pub(super) fn declared(&self, name: &str, id: Id) -> Definitions {
         let statements = self
             .declaration(name, id)
             .and_then(|(text, _)| crate::lang::parse(&text).ok())
             .unwrap_or_default();
-        let mut declared: Vec<ColumnDefinition> = Vec::new();
+        let Definitions { mut columns, mut key } = Definitions::default();
         for sql in statements.iter().filter_map(|statement| tree_of(statement).ok()) {
             match &*sql {
-                Sql::Create { columns, .. } | Sql::AddColumns { columns, .. } => {
-                    declared.extend_from_slice(columns)
+                Sql::Create { definitions, .. }
+                | Sql::Alter { alteration: Alteration::Add(definitions), .. } => {
+                    columns.extend_from_slice(&definitions.columns);
+                    if !definitions.key.is_empty() {
+                        key.clone_from(&definitions.key);
+                    }
                 }
-                Sql::AlterColumn { column, new_name, .. } => {
-                    let old = declared.extract_if(.., |known| same(&known.name.text, &column.text)).next();
-                    declared.extend(
-                        old.zip(new_name.clone()).map(|(old, name)| ColumnDefinition { name, ..old }),
-                    );
+                Sql::Alter { alteration: Alteration::Drop { column, .. }, .. } => {
+                    columns.retain(|known| !same(&known.name.text, &column.text));
+                    if key.iter().any(|part| same(&part.text, &column.text)) {
+                        key.clear();
+                    }
                 }
+                Sql::Alter { alteration: Alteration::Rename { column, new_name }, .. } => {
+                    let names = columns.iter_mut().map(|known| &mut known.name).chain(&mut key);
+                    names
+                        .filter(|name| same(&name.text, &column.text))
+                        .for_each(|name| name.clone_from(new_name));
+                }
+                Sql::Alter { alteration: Alteration::DropKey, .. } => key.clear(),
                 _ => {}
             }
         }
-        declared
+        let rows = self.relation(id, name);
+        let found = |part: Name| {
+            let at = rows.place_of(&Path::plain(part.clone()))?;
+            Some(Name { text: rows.columns[at].name.clone(), ..part })
+        };
+        Definitions { columns, key: key.into_iter().map(found).collect::<Option<_>>().unwrap_or_default() }
     }
 
     fn create(&mut self, name: String, columns: &[ColumnDefinition]) -> Result<Id> {
@@ -166,52 +186,60 @@ impl Compiler<'_> {
         Ok(self.stages.seal(mark, table.id, self.sealed(&name, None, self.statement.text().into())))
     }
 
-    fn add_columns(&mut self, table: &Path, columns: &[ColumnDefinition]) -> Result<Effect> {
+    fn alter(&mut self, table: &Path, alteration: &Alteration) -> Result<Effect> {
         let ((name, old), mark) = (self.stored_table(table)?, self.stages.mark());
         let mut rows = self.relation(old, &name);
-        for column in columns {
-            if rows.schema.names().any(|known| same(known, &column.name.text)) {
-                return Err(column
-                    .name
-                    .error(format!("there is a column named {} already", column.name.shown())));
-            }
-            let value = match (&column.default, column.serial) {
-                (Some(default), _) => self.prepared(default, &[])?,
-                (_, Some((first, step))) => filled(
-                    &format!("{first} + (row_number() over () - 1) * {step}"),
-                    &[],
-                    &column.name.place,
-                )?,
-                _ => Node::null(&column.name.place),
-            };
-            let value = self.lowered(&value, &mut rows)?;
-            let value = self.fitted(value, &first_type(column), Some(column), &rows)?;
-            self.stage(
-                &mut rows,
-                &format!("let {} = {}", print::name(&column.name.text), print::expr(&value)),
-                &column.name.place,
-            )?;
-        }
-        Ok(self.altered(name, old, mark, rows.id))
-    }
-
-    fn alter_column(&mut self, table: &Path, column: &Name, new_name: Option<&Name>) -> Result<Effect> {
-        let ((name, old), mark) = (self.stored_table(table)?, self.stages.mark());
-        let mut rows = self.relation(old, &name);
-        let own = print::name(&rows.columns[rows.require(&Path::plain(column.clone()))?].name);
-        let text = match new_name {
-            Some(new) => format!("rename {own} as {}", print::name(&new.text)),
-            None => format!("drop {own}"),
+        let has = |rows: &Relation, column: &Name| rows.schema.names().any(|known| same(known, &column.text));
+        let own = |rows: &Relation, column: &Name| {
+            rows.require(&Path::plain(column.clone())).map(|at| print::name(&rows.columns[at].name))
         };
-        self.stage(&mut rows, &text, &column.place)?;
-        Ok(self.altered(name, old, mark, rows.id))
-    }
-
-    /// Seals the stages of an `alter table`, which joins the table's declaration.
-    fn altered(&mut self, name: String, old: Id, mark: Id, rows: Id) -> Effect {
+        match alteration {
+            Alteration::Add(Definitions { columns, key }) => {
+                for column in columns {
+                    if !has(&rows, &column.name) {
+                        self.add_column(&mut rows, column)?;
+                    } else if !column.if_not_exists {
+                        let message = format!("there is a column named {} already", column.name.shown());
+                        return Err(column.name.error(message));
+                    }
+                }
+                if rows.id == old && !columns.is_empty() {
+                    return Ok(Effect::Nothing);
+                }
+                let widened = self.relation(rows.id, &name);
+                key.iter().try_for_each(|part| own(&widened, part).map(drop))?;
+            }
+            Alteration::Drop { column, must_exist: false } if !has(&rows, column) => {
+                return Ok(Effect::Nothing);
+            }
+            Alteration::Drop { column, .. } => {
+                let text = format!("drop {}", own(&rows, column)?);
+                self.stage(&mut rows, &text, &column.place)?;
+            }
+            Alteration::Rename { column, new_name } => {
+                let text = format!("rename {} as {}", own(&rows, column)?, print::name(&new_name.text));
+                self.stage(&mut rows, &text, &column.place)?;
+            }
+            Alteration::DropKey => {}
+        }
+        // The statement joins the table's declaration.
         let earlier = self.declaration(&name, old).map(|(text, _)| text + ";\n").unwrap_or_default();
         let sealed = self.sealed(&name, Some(old), earlier + self.statement.text());
-        Effect::SetUp(name, self.stages.seal(mark, rows, sealed))
+        Ok(Effect::SetUp(name, self.stages.seal(mark, rows.id, sealed)))
+    }
+
+    fn add_column(&mut self, rows: &mut Relation, column: &ColumnDefinition) -> Result<()> {
+        let place = &column.name.place;
+        let value = match (&column.default, column.serial) {
+            (Some(default), _) => self.prepared(default, &[])?,
+            (_, Some((first, step))) => {
+                filled(&format!("{first} + (row_number() over () - 1) * {step}"), &[], place)?
+            }
+            _ => Node::null(place),
+        };
+        let value = self.lowered(&value, rows)?;
+        let value = self.fitted(value, &first_type(column), Some(column), rows)?;
+        self.stage(rows, &format!("let {} = {}", print::name(&column.name.text), print::expr(&value)), place)
     }
 
     fn truncate(&mut self, table: &Path) -> Result<(String, Id)> {

@@ -18,13 +18,14 @@ pub enum Sql {
     },
     Create {
         table: Path,
-        columns: Vec<ColumnDefinition>,
+        definitions: Definitions,
         if_exists: IfExists,
     },
     View {
         name: Path,
         columns: Vec<Name>,
         query: Query,
+        if_not_exists: bool,
     },
     Insert {
         table: Path,
@@ -46,15 +47,10 @@ pub enum Sql {
     /// `with`, before an `insert`, an `update` or a `delete`.
     With(Vec<Cte>, Box<Sql>),
     Truncate(Vec<Path>),
-    /// Renames a column or, with no new name, drops it.
-    AlterColumn {
+    Alter {
         table: Path,
-        column: Name,
-        new_name: Option<Name>,
-    },
-    AddColumns {
-        table: Path,
-        columns: Vec<ColumnDefinition>,
+        must_exist: bool,
+        alteration: Alteration,
     },
     Drop {
         names: Vec<Path>,
@@ -62,6 +58,14 @@ pub enum Sql {
         must_exist: bool,
     },
     PassedOver,
+}
+
+#[derive(Clone, Debug)]
+pub enum Alteration {
+    Add(Definitions),
+    Drop { column: Name, must_exist: bool },
+    Rename { column: Name, new_name: Name },
+    DropKey,
 }
 
 /// Which of two rows with one primary key stays.
@@ -85,6 +89,13 @@ pub enum IfExists {
     Skip,
 }
 
+#[derive(Clone, Debug, Default)]
+pub struct Definitions {
+    pub columns: Vec<ColumnDefinition>,
+    /// The columns of the primary key.
+    pub key: Vec<Name>,
+}
+
 #[derive(Clone, Debug)]
 pub struct ColumnDefinition {
     pub name: Name,
@@ -93,7 +104,7 @@ pub struct ColumnDefinition {
     pub default: Option<Node>,
     /// The first number and the step of a column that numbers its rows.
     pub serial: Option<(i64, i64)>,
-    pub in_primary_key: bool,
+    pub if_not_exists: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -262,6 +273,12 @@ impl Path {
             self.within.iter().chain([&self.name]).map(|part| part.text.as_str()).collect();
         let start = self.within.first().unwrap_or(&self.name).place.start;
         Name { text: parts.join("."), quoted: self.name.quoted, place: start..self.name.place.end }
+    }
+}
+
+impl Definitions {
+    pub fn column(&self, name: &str) -> Option<&ColumnDefinition> {
+        self.columns.iter().find(|column| column.name.text == name)
     }
 }
 

@@ -3,7 +3,7 @@
 use super::super::Parser;
 use crate::base::error::Result;
 use crate::lang::lexer::TokenKind;
-use crate::lang::sql::tree::ColumnDefinition;
+use crate::lang::sql::tree::{ColumnDefinition, Definitions};
 use crate::lang::syntax::Name;
 use crate::table::Type;
 
@@ -12,25 +12,23 @@ const CONSTRAINTS: [&str; 8] =
 
 impl Parser<'_> {
     /// Columns and constraints, with commas between them.
-    pub(super) fn definitions(&mut self, columns: &mut Vec<ColumnDefinition>) -> Result<()> {
+    pub(super) fn definitions(&mut self) -> Result<Definitions> {
+        let mut all = Definitions::default();
         loop {
             let mut after = self.fork();
             after.take(None);
             if CONSTRAINTS.iter().any(|word| self.at(word)) && !after.at_type() {
-                for name in self.constraint()? {
-                    let named =
-                        columns.iter_mut().filter(|column| column.name.text.eq_ignore_ascii_case(&name.text));
-                    named.for_each(|column| column.in_primary_key = true);
-                }
+                all.key.extend(self.constraint()?);
             } else {
-                let column = self.column_definition()?;
-                if columns.iter().any(|known| known.name.text == column.name.text) {
+                let (column, is_key) = self.column_definition()?;
+                if all.column(&column.name.text).is_some() {
                     return Err(column.name.error(format!("two columns are named {}", column.name.shown())));
                 }
-                columns.push(column);
+                all.key.extend(is_key.then(|| column.name.clone()));
+                all.columns.push(column);
             }
             if !self.eat_comma() || self.at(")") {
-                return Ok(());
+                return Ok(all);
             }
             let _ = self.eat_quietly("add column") || self.eat_quietly("add");
         }
@@ -59,14 +57,26 @@ impl Parser<'_> {
         while !self.at_definition_end() {
             is_key |= self.at("primary key");
             if is_key && key.is_empty() && self.at("(") {
-                key = self.fork().column_names().unwrap_or_default();
+                key = self.parenthesized(|parser| parser.list(Self::key_column))?;
+            } else {
+                self.skip_one()?;
             }
-            self.skip_one()?;
         }
         Ok(key)
     }
 
-    fn column_definition(&mut self) -> Result<ColumnDefinition> {
+    /// A column of a key, which may have a direction or a length after it.
+    fn key_column(&mut self) -> Result<Name> {
+        let name = self.new_name()?;
+        while !self.at_definition_end() {
+            self.skip_one()?;
+        }
+        Ok(name)
+    }
+
+    /// A column, and whether it says that it is the primary key.
+    fn column_definition(&mut self) -> Result<(ColumnDefinition, bool)> {
+        let if_not_exists = self.eat_quietly("if not exists");
         let name = self.new_name()?;
         let serial =
             ["serial", "bigserial", "smallserial"].iter().any(|word| self.at(word)).then_some((1, 1));
@@ -76,7 +86,8 @@ impl Parser<'_> {
             return Err(self.unsupported("computed columns"));
         }
         let ty = if is_typeless { None } else { Some(self.column_type()?) };
-        let mut column = ColumnDefinition { name, ty, default: None, serial, in_primary_key: false };
+        let mut column = ColumnDefinition { name, ty, default: None, serial, if_not_exists };
+        let mut is_key = false;
         while !self.at_definition_end() {
             if self.eat_quietly("default nextval")
                 || self.eat_quietly("auto_increment")
@@ -92,18 +103,15 @@ impl Parser<'_> {
             } else if self.at("as (") {
                 return Err(self.unsupported("computed columns"));
             } else {
-                column.in_primary_key |= self.at("primary key");
+                is_key |= self.at("primary key");
                 self.skip_one()?;
             }
         }
         // SQLite numbers such a column where it is left out, and to the others that is an error.
-        if column.in_primary_key
-            && column.default.is_none()
-            && column.ty.as_ref().is_some_and(|name| name.ty == Type::Int)
-        {
+        if is_key && column.default.is_none() && column.ty.as_ref().is_some_and(|name| name.ty == Type::Int) {
             column.serial.get_or_insert((1, 1));
         }
-        Ok(column)
+        Ok((column, is_key))
     }
 
     /// SQL Server's scripts put a type in square brackets.

@@ -3,7 +3,7 @@
 use super::super::{Parser, Role};
 use crate::base::error::Result;
 use crate::lang::lexer::TokenKind;
-use crate::lang::sql::tree::{Body, IfExists, OnConflict, Path, Sql};
+use crate::lang::sql::tree::{Alteration, Body, IfExists, OnConflict, Path, Sql};
 
 /// What may be created or dropped to no effect.
 const IDLE_OBJECTS: [&str; 8] =
@@ -223,7 +223,7 @@ impl Parser<'_> {
             return Ok(if is_table {
                 Sql::Keep { table, columns, query, if_exists }
             } else {
-                Sql::View { name: table, columns, query }
+                Sql::View { name: table, columns, query, if_not_exists: if_exists == IfExists::Skip }
             });
         } else if self.at("like") || self.at("( like") || self.at("partition of") {
             return Err(self.unsupported(&format!(
@@ -231,13 +231,13 @@ impl Parser<'_> {
                 if self.at("partition") { "partition of" } else { "like" }
             )));
         }
-        let mut columns = Vec::new();
-        self.parenthesized(|parser| parser.definitions(&mut columns))?;
+        let mut definitions = self.parenthesized(Self::definitions)?;
         while !self.at_end() && !self.at_next_statement() {
             if self.at("auto_increment")
                 && let Ok(first) = self.ahead(1 + usize::from(self.ahead_is(1, "="))).1.parse()
             {
-                columns
+                definitions
+                    .columns
                     .iter_mut()
                     .filter_map(|column| column.serial.as_mut())
                     .for_each(|serial| serial.0 = first);
@@ -247,7 +247,7 @@ impl Parser<'_> {
             }
             self.take(None);
         }
-        Ok(Sql::Create { table, columns, if_exists })
+        Ok(Sql::Create { table, definitions, if_exists })
     }
 
     /// With no `;` and no `as`, a query on the line after the columns is the next statement.
@@ -259,37 +259,44 @@ impl Parser<'_> {
         if !self.eat("table") {
             return self.pass_over();
         }
-        let _ = (self.eat_quietly("if exists"), self.eat_quietly("only"));
+        let must_exist = !self.eat_quietly("if exists");
+        self.eat_quietly("only");
         let table = self.table_path()?;
+        // SQL Server says here whether the rows so far are to be checked.
+        let _ = self.eat_quietly("with check") || self.eat_quietly("with nocheck");
         let idle = [
             "owner to",
             "drop constraint",
             "drop index",
             "drop foreign key",
-            "drop primary key",
             "enable",
             "disable",
             "with",
             "check",
             "nocheck",
         ];
-        if idle.iter().any(|words| self.at(words)) {
+        let alteration = if idle.iter().any(|words| self.at(words)) {
             return self.pass_over();
+        } else if self.eat_quietly("drop primary key") {
+            Alteration::DropKey
         } else if self.eat("drop") {
             self.eat_quietly("column");
-            return Ok(Sql::AlterColumn { table, column: self.new_name()?, new_name: None });
+            Alteration::Drop { must_exist: !self.eat_quietly("if exists"), column: self.new_name()? }
         } else if !self.at("rename to") && self.eat("rename") {
             self.eat_quietly("column");
             let column = self.new_name()?;
             self.require("to")?;
-            return Ok(Sql::AlterColumn { table, column, new_name: Some(self.new_name()?) });
-        } else if !self.eat("add") {
+            Alteration::Rename { column, new_name: self.new_name()? }
+        } else if self.eat("add") {
+            self.eat_quietly("column");
+            match self.definitions()? {
+                added if added.columns.is_empty() && added.key.is_empty() => return Ok(Sql::PassedOver),
+                added => Alteration::Add(added),
+            }
+        } else {
             return Err(self.unsupported(&format!("alter table … {}", self.text())));
-        }
-        let _ = (self.eat_quietly("column"), self.eat_quietly("if not exists"));
-        let mut columns = Vec::new();
-        self.definitions(&mut columns)?;
-        Ok(if columns.is_empty() { Sql::PassedOver } else { Sql::AddColumns { table, columns } })
+        };
+        Ok(Sql::Alter { table, must_exist, alteration })
     }
 
     fn drop(&mut self, must_exist: bool) -> Result<Sql> {
