@@ -75,8 +75,8 @@ impl Compiler<'_> {
         let default = |at: usize| {
             declared[at].and_then(|column| column.default.clone()).unwrap_or(Node::null(&query.place))
         };
-        let mut query = query.clone();
-        if let Body::Values(rows) = &mut query.body {
+        let mut rows = if let Body::Values(rows) = &query.body {
+            let mut rows = rows.clone();
             let places = placed(rows[0].0.len())?;
             for (value, at) in rows.iter_mut().flat_map(|(row, _)| row.iter_mut().zip(&places)) {
                 match &value.kind {
@@ -89,8 +89,15 @@ impl Compiler<'_> {
                     _ => {}
                 }
             }
-        }
-        let mut rows = self.query(&query, None)?;
+            let targets =
+                Vec::from_iter(places.iter().map(|at| (&target.schema.fields()[*at].ty, declared[*at])));
+            self.with(&query.with, |this| {
+                let rows = this.values(&rows, &targets)?;
+                this.arranged(rows, &query.order, query.limit, &query.place)
+            })?
+        } else {
+            self.query(query, None)?
+        };
         let (places, place) = (placed(rows.columns.len())?, &query.place);
         let (mut items, mut read_later) = (Vec::new(), Vec::new());
         for (at, field) in target.schema.fields().iter().enumerate() {

@@ -172,7 +172,7 @@ impl Compiler<'_> {
             Body::Select(select) => self.select(select, &[], Limit::default(), outer, None),
             Body::Nested(query) => self.query(query, outer),
             Body::Values(rows) => {
-                let rows = self.values(rows)?;
+                let rows = self.values(rows, &[])?;
                 let Some(outer) = outer else { return Ok(rows) };
                 let mut both = self.crossed(outer.clone(), rows)?;
                 both.columns.retain(|column| !column.is_outer());

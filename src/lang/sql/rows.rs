@@ -2,7 +2,7 @@
 
 use super::dialect::filled;
 use super::relation::{Relation, same, stored};
-use super::tree::{Joined, Path, Sql};
+use super::tree::{ColumnDefinition, Joined, Path, Sql};
 use super::{Compiler, print};
 use crate::base::error::{Error, Place, Result};
 use crate::base::words;
@@ -91,8 +91,12 @@ impl Compiler<'_> {
         Ok(Relation { columns: Vec::new(), ..self.relation(id, "constants") })
     }
 
-    /// The columns are `column1`, `column2` and so on.
-    pub(super) fn values(&mut self, rows: &[(Vec<Node>, Place)]) -> Result<Relation> {
+    /// The columns are `column1`, `column2` and so on. An `insert` gives the `targets` that they are bound for.
+    pub(super) fn values(
+        &mut self,
+        rows: &[(Vec<Node>, Place)],
+        targets: &[(&Type, Option<&ColumnDefinition>)],
+    ) -> Result<Relation> {
         let width = rows.first().map_or(0, |(row, _)| row.len());
         if let Some((row, place)) = rows.iter().find(|(row, _)| row.len() != width) {
             return Err(Error::new(format!(
@@ -108,6 +112,15 @@ impl Compiler<'_> {
             for (row, _) in rows {
                 self.job.check()?;
                 values.push(self.constant(&row[column], &nothing)?);
+            }
+            // Each value goes straight to its target's type. By way of its neighbours', '02134' would lose its zero.
+            if let Some(&(ty, declared)) = targets.get(column) {
+                let mut types =
+                    Vec::from_iter(values.iter().filter_map(|value| self.type_of(value, &nothing)));
+                types.dedup();
+                for value in values.iter_mut().filter(|_| types.len() > 1) {
+                    *value = self.fitted(value.clone(), ty, declared, &nothing)?;
+                }
             }
             self.unify(values.iter_mut().collect(), &nothing)?;
             cells.push(values);
