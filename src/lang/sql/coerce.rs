@@ -1,14 +1,17 @@
 //! The casts that SQL's engines make without being asked, written out.
 
-use super::dialect::filled;
+use super::dialect::{filled, takes_window};
 use super::relation::Relation;
 use super::{Compiler, print};
-use crate::base::error::Result;
+use crate::base::error::{ErrorKind, Result};
 use crate::lang::amount;
 use crate::lang::bind::Builtin;
 use crate::lang::syntax::{Node, NodeKind, TypeName};
 use crate::plan::Function;
 use crate::table::Type;
+
+/// The functions whose result has another type for a date than for a timestamp.
+const KEEP_DATES: [&str; 5] = ["add_months", "date_trunc", "date_bin", "time_bucket", "epoch"];
 
 pub fn cast_to(value: Node, ty: Type) -> Result<Node> {
     let place = value.place.clone();
@@ -61,22 +64,18 @@ impl Compiler<'_> {
                 {
                     return Node::new(NodeKind::Operator(Concat), parts, node.place);
                 } else if types.iter().flatten().all(|ty| ty.tick_nanos().is_none()) {
-                    parts = parts
-                        .into_iter()
-                        .zip(types)
-                        .map(|(part, ty)| numeric(part, ty))
-                        .collect::<Result<_>>()?;
+                    parts = self.as_numbers(parts, relation)?;
                 }
             }
             NodeKind::Operator(Equal | NotEqual | Less | LessOrEqual | Greater | GreaterOrEqual | In) => {
                 let types = types(self, &parts);
                 let has = |test: fn(&Type) -> bool| types.iter().flatten().any(test);
-                if has(Type::is_number) && !has(|ty| ty.tick_nanos().is_some()) {
-                    parts = parts
-                        .into_iter()
-                        .zip(types)
-                        .map(|(part, ty)| numeric(part, ty))
-                        .collect::<Result<_>>()?;
+                // In `region in ('North', 1)` the number is the odd one out, as the binder will say.
+                let is_word =
+                    |part: &Node| matches!(part.kind, NodeKind::Text(_)) && as_number(part).is_none();
+                let is_about_text = types[0] == Some(Type::Text) && parts[1..].iter().any(is_word);
+                if has(Type::is_number) && !has(|ty| ty.tick_nanos().is_some()) && !is_about_text {
+                    parts = self.as_numbers(parts, relation)?;
                 } else if has(Type::is_time) {
                     parts.iter_mut().for_each(dashed_date);
                 }
@@ -143,6 +142,9 @@ impl Compiler<'_> {
                 let parameters = Builtin::named(name).map_or("", |row| row.parameters).split(", ");
                 for (argument, parameter) in arguments.iter_mut().zip(parameters) {
                     match parameter {
+                        "time" if KEEP_DATES.contains(&name) => {
+                            *argument = self.as_date_or_time(argument.clone(), relation)?
+                        }
                         "time" => *argument = self.as_time(argument.clone(), relation)?,
                         "text" | "[fill]" => *argument = self.as_text(argument.clone(), relation)?,
                         _ => {}
@@ -151,6 +153,46 @@ impl Compiler<'_> {
             }
         }
         Ok(())
+    }
+
+    /// Conditions and text, where numbers are needed. A piece of a date or of a code is mostly whole, and is then
+    /// an int.
+    pub(super) fn as_numbers(&mut self, nodes: Vec<Node>, relation: &Relation) -> Result<Vec<Node>> {
+        let as_one = |node: Node| {
+            let is_piece =
+                node.is_call_of(&["strftime", "substr", "substring", "left", "right", "split_part"]);
+            if is_piece && self.always_reads(&node, "try_cast(a as int)", relation)? {
+                return cast_to(node, Type::Int);
+            }
+            let ty = self.type_of(&node, relation);
+            numeric(node, ty)
+        };
+        nodes.into_iter().map(as_one).collect()
+    }
+
+    /// Whether the template `attempt` gives a value for all the text that `node` has in today's rows. A step outlives
+    /// those, so whatever is chosen by this must fail on text that does not fit, and never change it.
+    pub(super) fn always_reads(&mut self, node: &Node, attempt: &str, relation: &Relation) -> Result<bool> {
+        /// `max` and `lag` give values that their argument has.
+        fn by_row(node: &Node) -> Result<Node> {
+            if matches!(node.kind, NodeKind::Over(_)) || takes_window(node) {
+                node.children.first().map_or(Ok(Node::null(&node.place)), by_row)
+            } else {
+                node.with_parts(by_row)
+            }
+        }
+        let (text, mark) = (by_row(node)?, self.stages.mark());
+        let read = filled(attempt, std::slice::from_ref(&text), &node.place)?;
+        let is_constant = text.find(&|part| matches!(part.kind, NodeKind::Column(_))).is_none();
+        let rows = if is_constant { self.one_row()?.id } else { relation.id };
+        let holds =
+            self.holds(rows, &format!("count({}) = count({})", print::expr(&text), print::expr(&read)));
+        self.stages.roll_back(mark);
+        match holds {
+            // The two sides of a join's condition are in no one table yet.
+            Err(error) if error.kind == ErrorKind::Failed => Ok(false),
+            holds => holds,
+        }
     }
 
     /// A number is true unless it is 0.
@@ -241,11 +283,6 @@ fn numeric(node: Node, ty: Option<Type>) -> Result<Node> {
     match (ty, &node.kind) {
         (_, NodeKind::Text(_)) => Ok(as_number(&node).unwrap_or(node)),
         (Some(Type::Bool), _) => cast_to(node, Type::Int),
-        (Some(Type::Text), _)
-            if node.is_call_of(&["strftime", "substr", "substring", "left", "right", "split_part"]) =>
-        {
-            cast_to(node, Type::Int)
-        }
         (Some(Type::Text), _) => cast_to(node, Type::Float),
         _ => Ok(node),
     }

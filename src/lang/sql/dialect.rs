@@ -229,7 +229,7 @@ fn of_ordered_set(parts: &[Node], descending: bool, place: &Place) -> Result<Opt
         .map(Some)
 }
 
-fn takes_window(node: &Node) -> bool {
+pub fn takes_window(node: &Node) -> bool {
     is_aggregate(node)
         || node.is_call_of(&["ratio_to_report"])
         || WINDOW_FUNCTIONS.iter().any(|row| node.is_call_of(row.names))

@@ -1,6 +1,7 @@
 //! A whole query: `with`, recursion, set operations, and the order and limit of what they give.
 
 use super::relation::{Relation, same, stored};
+use super::times::{TRY_DATE, strict_date};
 use super::tree::{Body, Cte, Limit, Query, SetKind, SetOperator};
 use super::{Compiler, Recursion, print};
 use crate::base::error::{Error, Place, Result};
@@ -253,16 +254,15 @@ impl Compiler<'_> {
             let [x, y] = [(left, a), (right, b)]
                 .map(|(side, column)| side.schema.type_of(&column.stored).cloned().unwrap_or(Type::Text));
             let mut spells = |text: &Relation, name: &str, ty: &Type| {
-                let name = print::name(name);
-                let test = format!("count({name}) = count(try_cast({name} as {}))", ty.name());
-                ty.is_time() && self.holds(text.id, &test).unwrap_or(false)
+                let attempt = if *ty == Type::Date { TRY_DATE } else { "try_cast(a as timestamp)" };
+                Ok::<_, Error>(ty.is_time() && self.always_reads(&stored(name, place), attempt, text)?)
             };
             types.push(match x.common(&y) {
                 _ if a.is_null => y,
                 _ if b.is_null => x,
                 Some(ty) => ty,
-                None if x == Type::Text && spells(left, &a.stored, &y) => y,
-                None if y == Type::Text && spells(right, &b.stored, &x) => x,
+                None if x == Type::Text && spells(left, &a.stored, &y)? => y,
+                None if y == Type::Text && spells(right, &b.stored, &x)? => x,
                 None if x == Type::Text || y == Type::Text => Type::Text,
                 None if x == Type::Bool && y.is_number() => y,
                 None if y == Type::Bool && x.is_number() => x,
@@ -291,6 +291,7 @@ impl Compiler<'_> {
             let value = if column.is_null { Node::null(place) } else { stored(&column.stored, place) };
             values.push(match relation.schema.type_of(&column.stored) {
                 Some(own) if own == ty => stored(&column.stored, place),
+                Some(Type::Text) if *ty == Type::Date && !column.is_null => strict_date(value)?,
                 _ => super::coerce::cast_to(value, ty.clone())?,
             });
         }

@@ -1,16 +1,24 @@
 //! Dates and times in SQL: an int counts days, an interval may have any amount, and text may hold a date.
 
+use super::Compiler;
 use super::coerce::{as_number, cast_to};
 use super::dialect::filled;
-use super::grouping::{aggregate_in, window_in};
 use super::relation::Relation;
-use super::{Compiler, print};
 use crate::base::error::{Place, Result};
 use crate::base::time::{Precision, Span, Unit};
 use crate::lang::syntax::{Bound, Node, NodeKind, TypeName};
 use crate::lang::{amount, bind};
 use crate::plan::Function;
 use crate::table::Type;
+
+/// Null where [`strict_date`] would fail.
+pub const TRY_DATE: &str = "try_strptime(a, '%Y-%m-%d')";
+
+/// Text as a date. A `cast` would drop the time of day, if `reload` brought rows that have one.
+pub fn strict_date(text: Node) -> Result<Node> {
+    let place = text.place.clone();
+    filled("date(strptime(a, '%Y-%m-%d'))", &[text], &place)
+}
 
 /// A number that is written out, perhaps with a sign or in quotes.
 fn written_number(node: &Node) -> Option<String> {
@@ -63,31 +71,26 @@ fn product_of(node: &Node) -> Option<(&Node, Span)> {
 
 impl Compiler<'_> {
     /// Text, where a date or a timestamp is needed. SQLite keeps all its times that way.
-    pub(super) fn as_time(&mut self, node: Node, relation: &Relation) -> Result<Node> {
-        let is_date = match &node.kind {
-            NodeKind::Text(text) if text.eq_ignore_ascii_case("now") => {
-                return filled("now()", &[], &node.place);
-            }
-            NodeKind::Text(text) => text.len() <= 10,
+    pub(super) fn as_time(&self, node: Node, relation: &Relation) -> Result<Node> {
+        match &node.kind {
+            NodeKind::Text(text) if text.eq_ignore_ascii_case("now") => filled("now()", &[], &node.place),
+            NodeKind::Text(text) if text.len() <= 10 => cast_to(node, Type::Date),
             // SQL Server's first day.
-            NodeKind::Numeric(zero) if zero == "0" => return filled("date '1900-01-01'", &[], &node.place),
-            _ if self.type_of(&node, relation) != Some(Type::Text) => return Ok(node),
-            _ => {
-                // The longest text of its first column says whether there are times of day.
-                let column = node.find(&|part| {
-                    matches!(part.kind, NodeKind::Column(_))
-                        && self.type_of(part, relation) == Some(Type::Text)
-                });
-                let plain = if aggregate_in(&node).or(window_in(&node)).is_some() {
-                    column.unwrap_or(&node)
-                } else {
-                    &node
-                };
-                self.holds(relation.id, &format!("max(length({})) <= 10", print::expr(plain)))
-                    .unwrap_or(false)
-            }
-        };
-        cast_to(node, if is_date { Type::Date } else { Type::Timestamp(Precision::Micro, None) })
+            NodeKind::Numeric(zero) if zero == "0" => filled("date '1900-01-01'", &[], &node.place),
+            _ if self.type_of(&node, relation) != Some(Type::Text) => Ok(node),
+            _ => cast_to(node, Type::Timestamp(Precision::Micro, None)),
+        }
+    }
+
+    /// As [`Self::as_time`], where the result is to be a date if the text holds only dates.
+    pub(super) fn as_date_or_time(&mut self, node: Node, relation: &Relation) -> Result<Node> {
+        let is_computed_text =
+            !matches!(node.kind, NodeKind::Text(_)) && self.type_of(&node, relation) == Some(Type::Text);
+        if is_computed_text && self.always_reads(&node, TRY_DATE, relation)? {
+            strict_date(node)
+        } else {
+            self.as_time(node, relation)
+        }
     }
 
     /// A sum or a difference in which a date or a timestamp has a part, if it needs spelling out.
@@ -110,12 +113,12 @@ impl Compiler<'_> {
         if !(is_time(ty) || *ty == Some(Type::Text) && (is_span(other) || is_time(other_type))) {
             return Ok(None);
         }
-        let time = self.as_time(time.clone(), relation)?;
+        let time = self.as_date_or_time(time.clone(), relation)?;
         let is_date = self.type_of(&time, relation) == Some(Type::Date);
         let sign = if *function == Function::Add { "+" } else { "-" };
         let mut other = match other_type {
             Some(Type::Text) if spells_time || !matches!(other.kind, NodeKind::Text(_)) => {
-                self.as_time(other.clone(), relation)?
+                self.as_date_or_time(other.clone(), relation)?
             }
             Some(ty) if ty.is_number() => interval(other, Unit::Day, &other.place)?,
             _ => other.clone(),
