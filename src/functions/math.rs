@@ -1,11 +1,11 @@
 //! Functions of numbers.
 
-use super::Takes::{Float, Number, Quantity};
-use super::arrays::arithmetic::{float_map, float_zip};
+use super::Takes::{Float, Int, Number, Quantity};
+use super::arrays::arithmetic::{float_map, float_zip, quotient};
 use super::arrays::lanes::{self, exact_with};
 use super::arrays::rounding::{Rounding, round};
 use super::arrays::{Site, compare};
-use super::spelling::spelled;
+use super::spelling::{all_refused, spelled};
 use super::{Call, Misfit, PlainFunction, Spellings};
 use crate::base::error::Result;
 use crate::table::{Array, Type};
@@ -42,6 +42,12 @@ rows! {
         takes: &[Number], gives: whole,
         body: |x, site| round(&x[0], 0, Rounding::Up, site),
         code: |call| to_whole(call, "ceil", "{0} + pmod(-{0}, 1)"),
+    };
+    DIV = PlainFunction {
+        names: &["div"], parameters: "x, y", summary: "one int over another, exactly, with the fraction cut off",
+        takes: &[Int, Int], gives: whole,
+        body: |x, site| quotient(&x[0], &x[1], site),
+        code: div_code,
     };
     SQRT = PlainFunction {
         names: &["sqrt"], parameters: "x", summary: "the square root",
@@ -91,6 +97,22 @@ fn to_whole(call: &Call, name: &str, in_spark: &str) -> Spellings {
             spelled(pandas + ".astype({type})", polars + ".cast({type})", format!("CAST({sql} AS {{type}})"))
         }
     }
+}
+
+/// Python's `//` rounds down, so it is given a multiple of the divisor.
+fn div_code(call: &Call) -> Spellings {
+    let by = match call.int(1) {
+        Some(0) => return all_refused("would be given a zero divisor", "write `null` for the quotient"),
+        Some(_) => "{1}",
+        None => "{1}.replace(0, pd.NA)",
+    };
+    spelled(
+        format!("({{0}} - np.fmod({{0}}, {by})) // {by}"),
+        "{0}.sign() * ({0}.abs() - {0}.abs() % abs({1})) // {1}",
+        "{0} // nullif({1}, 0)",
+    )
+    .postgres("CAST(div({0}, nullif({1}, 0)) AS {type})")
+    .spark("{0} div nullif({1}, 0)")
 }
 
 fn abs(x: &Array, site: &Site) -> Result<Array> {

@@ -120,6 +120,13 @@ pub fn divide(a: &Array, b: &Array, ty: &Type, site: &Site) -> Result<Array> {
     })
 }
 
+/// Of two ints, cut off towards zero.
+pub fn quotient(a: &Array, b: &Array, site: &Site) -> Result<Array> {
+    // A zero divisor is null by now, and must not send the rest to 128 bits.
+    let narrow = |a: i64, b: i64| if b == 0 { Some(0) } else { a.checked_div(b) };
+    exact_zip([a, &nonzero(a, b, site)], &Type::Int, site, narrow, i128::checked_div)
+}
+
 pub fn remainder(a: &Array, b: &Array, ty: &Type, site: &Site) -> Result<Array> {
     let b = &nonzero(a, b, site);
     if *ty == Type::Float {

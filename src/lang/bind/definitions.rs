@@ -12,7 +12,7 @@ use crate::lang::syntax::{MAX_HEIGHT, Name, Node, NodeKind, admit_nodes, too_dee
 /// Built-in names that a `def` may take, since scripts could define them before they were built in.
 #[rustfmt::skip]
 const YIELDING: &[&str] = &[
-    "add_months", "concat", "covar_pop", "date_diff", "datediff", "dayname", "group_concat", "increase", "initcap",
+    "add_months", "concat", "covar_pop", "date_diff", "datediff", "dayname", "div", "group_concat", "increase", "initcap",
     "instr", "json_extract_string", "kurtosis", "last_day", "left", "listagg", "lpad", "ltrim", "mad", "monthname",
     "rate", "regexp_replace", "regr_intercept", "regr_r2", "regr_slope", "repeat", "reverse", "right", "rpad", "rtrim",
     "skewness", "split_part", "string_agg", "strpos", "strptime", "try_strptime", "twa", "wavg", "weighted_avg",

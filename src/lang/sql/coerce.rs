@@ -112,6 +112,11 @@ impl Compiler<'_> {
                 if let Some(whole) = self.time_function(&call.name.text, &parts, relation, &node.place)? {
                     return Ok(whole);
                 }
+                match (call.name.text.as_str(), parts.len()) {
+                    ("trunc", 1 | 2) => return self.trunc(&parts, relation, &node.place),
+                    ("div", 2) if !call.filtered => return self.div(parts, relation, &node.place),
+                    _ => {}
+                }
             }
             _ => {}
         }

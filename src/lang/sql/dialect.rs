@@ -7,7 +7,7 @@ use super::subquery::row_of;
 use super::tree::Special;
 use crate::base::error::{Error, Place, Result};
 use crate::base::job::Job;
-use crate::lang::bind::{WINDOW_FUNCTIONS, share_of};
+use crate::lang::bind::{Builtin, WINDOW_FUNCTIONS, share_of};
 use crate::lang::parse::{Parser, balanced};
 use crate::lang::syntax::{Call, Name, Node, NodeKind, OrderKey};
 use crate::plan::Function;
@@ -33,15 +33,14 @@ const TEMPLATES: &[(&[&str], usize, &str)] = &[
     (&["nvl2"], 3, "case when a is not null then b else c end"),
     (&["zeroifnull"], 1, "coalesce(a, 0)"),
     (&["is_same"], 2, "a is not distinct from b"),
-    
     (&["count_if", "countif"], 1, "count(case when a then 1 end)"),
     (&["max"], 2, "case when a >= b then a when a < b then b end"),
     (&["min"], 2, "case when a <= b then a when a > b then b end"),
-    (&["div"], 2, "trunc(a / b)::int"),
     (&["safe_divide"], 2, "a / nullif(b, 0)"),
     (&["square"], 1, "a * a"),
-    (&["log2"], 1, "ln(a) / ln(2)"),
-    (&["log"], 2, "ln(b) / ln(a)"),
+    // A quotient of logarithms can fall just short of a whole number, or just past it.
+    (&["log2"], 1, "case when pow(2, round(ln(a) / ln(2))) = a then round(ln(a) / ln(2)) else ln(a) / ln(2) end"),
+    (&["log"], 2, "case when pow(a, round(ln(b) / ln(a))) = b then round(ln(b) / ln(a)) else ln(b) / ln(a) end"),
     (&["from_unixtime", "to_timestamp"], 1, "'1970-01-01'::timestamp + a * 1s"),
     (&["pi"], 0, "3.141592653589793e0"),
     (&["round"], 3, "case when c = 0 then round(a, b) else trunc(a, b) end"),
@@ -65,6 +64,13 @@ const TEMPLATES: &[(&[&str], usize, &str)] = &[
     (&["time_to_sec", "unix_timestamp", "unixepoch"], 1, "floor(epoch(a))::int"),
     (&["to_days"], 1, "date(a)::int + 719528"),
     (&["julianday"], 1, "epoch(a) / 86400 + 2440587.5"),
+];
+
+/// The functions that are spelled by code and not by a template, and that the verbs lack.
+#[rustfmt::skip]
+const SPELLED: &[&str] = &[
+    "trunc", "substring_index", "concat_ws", "decode", "dateadd", "timestampdiff", "timestamp_diff", "date_part",
+    "datepart", "datename", "datetime", "date_format", "format", "str_to_date",
 ];
 
 /// `template`, an expression of the verbs, with `arguments` put in for `a`, `b` and so on.
@@ -112,9 +118,12 @@ pub fn note_differences(node: &Node, job: &Job) {
             "weekday" => job.note("`weekday` is 1 on Monday here; in MySQL it is 0"),
             "dayofweek" => job.note("`dayofweek` is 1 on Sunday here, as in MySQL; in DuckDB it is 0"),
             "week" => job.note("`week` is the ISO week here; MySQL's starts on Sunday and counts from 0"),
-"log" if node.children.len() == 2 => job.note("`log` takes the base first here; SQL Server takes it last"),
-"regexp_replace" if node.children.len() == 3 => job.note("`regexp_replace` replaces every match here, as in MySQL; PostgreSQL and DuckDB replace the first"),
-_ => {} }
+            "log" if node.children.len() == 2 => job.note("`log` takes the base first here; SQL Server takes it last"),
+            "regexp_replace" if node.children.len() == 3 => job.note(
+                "`regexp_replace` replaces every match here, as in MySQL; PostgreSQL and DuckDB replace the first",
+            ),
+            _ => {}
+        }
     }
     patterns::note_differences(node, job);
     node.parts().for_each(|part| note_differences(part, job));
@@ -132,16 +141,11 @@ pub fn rewritten(node: &Node) -> Result<Node> {
             if call.name.text == "count" && call.distinct {
                 return counting_tuples(node);
             }
-            let is_plain = !call.distinct && !call.filtered;
-            let name = call.name.text.clone();
-            let template = TEMPLATES.iter().find(|(names, count, _)| {
-                is_plain && names.contains(&&*name) && *count == node.children.len()
-            });
-            let spelled = match template {
-                Some((.., template)) => Some(filled(template, &node.children, &place)?),
-                None => spelled(&name, &node.children, &place).map_err(|error| error.at(place.clone()))?,
-            };
-            Ok(spelled.unwrap_or(node))
+            let call = call.clone();
+            match respelled(&call, &node).map_err(|error| error.at(place.clone()))? {
+                Some(spelled) => Ok(spelled),
+                None => refuse_misuse(&call, &node).map(|()| node),
+            }
         }
         NodeKind::Sql(Special::Ordered(directions)) => {
             Ok(of_ordered_set(&node.children, directions[0].0, &place)?.unwrap_or(node))
@@ -155,6 +159,43 @@ pub fn rewritten(node: &Node) -> Result<Node> {
             of_rows(function, &node.children, &place)
         }
         _ => Ok(node),
+    }
+}
+
+/// `node`, which is this call, in windrow's own functions if it is another engine's.
+fn respelled(call: &Call, node: &Node) -> Result<Option<Node>> {
+    let (name, (arguments, filter)) = (call.name.text.as_str(), node.arguments());
+    let template =
+        TEMPLATES.iter().find(|(names, count, _)| names.contains(&name) && *count == arguments.len());
+    let own = match template {
+        _ if call.distinct => None,
+        Some((.., template)) => Some(filled(template, arguments, &node.place)?),
+        None => spelled(name, arguments, &node.place)?,
+    };
+    let Some(filter) = filter else { return Ok(own) };
+    let Some(Node { kind: NodeKind::Call(aggregate), mut children, .. }) = own.filter(is_aggregate) else {
+        return Ok(None);
+    };
+    children.push(filter.clone());
+    Node::new(NodeKind::Call(Call { filtered: true, ..aggregate }), children, node.place.clone()).map(Some)
+}
+
+/// Refuses a call of another engine's function that has no spelling here. The binder would deny the function itself.
+fn refuse_misuse(call: &Call, node: &Node) -> Result<()> {
+    let (name, count) = (call.name.text.as_str(), node.arguments().0.len());
+    let is_known = SPELLED.contains(&name) || TEMPLATES.iter().any(|(names, ..)| names.contains(&name));
+    let error =
+        |what: &str| Error::new(format!("{} does not take {what}", call.name.shown())).at(node.place.clone());
+    match (name, count) {
+        _ if !is_known || Builtin::named(name).is_some() => Ok(()),
+        _ if call.distinct => Err(error("`distinct`")),
+        _ if call.filtered => Err(error("`filter`")),
+        // It waits for its argument's type.
+        ("trunc", 1 | 2) => Ok(()),
+        ("log", 1) => {
+            Err(error("one argument, since engines differ on the base").with_hint("write `ln` or `log10`"))
+        }
+        _ => Err(error("these arguments here")),
     }
 }
 

@@ -16,6 +16,7 @@ mod from;
 mod grouping;
 mod join;
 mod lower;
+mod numbers;
 mod output;
 mod patterns;
 mod percentile;

@@ -21,7 +21,7 @@ pub fn strict_date(text: Node) -> Result<Node> {
 }
 
 /// A number that is written out, perhaps with a sign or in quotes.
-fn written_number(node: &Node) -> Option<String> {
+pub fn written_number(node: &Node) -> Option<String> {
     match &node.kind {
         NodeKind::Numeric(digits) => amount::number(digits).map(|_| digits.clone()),
         NodeKind::Text(_) => written_number(&as_number(node)?),
@@ -161,28 +161,6 @@ impl Compiler<'_> {
             }
             ("trunc", 1) if ty(0).is_some_and(|ty| ty.is_time()) => "date(a)",
             ("trunc", 2) if ty(0).is_some_and(|ty| ty.is_time()) => "date_trunc(b, a)",
-            ("trunc", 1) => "case when a < 0 then ceil(a) else floor(a) end",
-            ("trunc", 2) => {
-                let Some(places @ 0..=18) =
-                    written_number(&arguments[1]).and_then(|places| places.parse::<usize>().ok())
-                else {
-                    return Ok(None);
-                };
-                let (up, down) = (
-                    format!("1{}", "0".repeat(places)),
-                    format!("0.{}1", "0".repeat(places.saturating_sub(1))),
-                );
-                let (whole, down) = (
-                    format!("case when a < 0 then ceil(a * {up}) else floor(a * {up}) end"),
-                    if places == 0 { "1" } else { &down },
-                );
-                let template = if ty(0) == Some(Type::Float) {
-                    format!("{whole} / {up}")
-                } else {
-                    format!("{whole} * {down}")
-                };
-                return filled(&template, arguments, place).map(Some);
-            }
             ("date_trunc", 2) if ty(1) == Some(Type::Date) => match &arguments[0].kind {
                 NodeKind::Text(unit) if Unit::named(unit).is_some_and(|unit| unit < Unit::Day) => "b",
                 _ => return Ok(None),
