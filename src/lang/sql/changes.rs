@@ -141,7 +141,7 @@ impl Compiler<'_> {
         }
         let rows = Relation { title: "new_rows".into(), ..rows };
         match on_conflict.filter(|_| !definitions.key.is_empty()) {
-            Some(way) => self.merge(&mut target, rows, &definitions.key, way)?,
+            Some(way) => self.upsert(&mut target, rows, &definitions.key, way)?,
             None => self.append(&mut target, &rows)?,
         }
         // Typed rows go into the table's own stage, so that a thousand statements are not a thousand joins deep.
@@ -156,7 +156,7 @@ impl Compiler<'_> {
 
     /// Appends `rows`, and settles the conflicts that they bring. The key is not enforced, so the old rows may
     /// have some among themselves, and those stay.
-    fn merge(
+    fn upsert(
         &mut self,
         target: &mut Relation,
         mut rows: Relation,
