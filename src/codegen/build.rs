@@ -291,7 +291,7 @@ impl Expr {
     }
 
     pub(super) fn as_exact(&self) -> Option<i128> {
-        if let Value::Exact(value) = self.as_literal()?.value { Some(value) } else { None }
+        self.as_literal()?.as_exact()
     }
 
     pub(super) fn as_text(&self) -> Option<&str> {

@@ -5,12 +5,13 @@
 
 use arrow_buffer::BooleanBuffer;
 
-use super::{GO_ON_FROM_A_FILE, Target, aggregates, build, patterns, refusal};
+use super::probe::any_of;
+use super::{GO_ON_FROM_A_FILE, Target, aggregates, patterns, refusal};
 use crate::base::error::Result;
 use crate::base::time::Precision;
 use crate::base::words;
-use crate::engine::exec::{self, Context, Evaluator, local_time};
-use crate::plan::{Aggregate, AggregateFunction, Cast, Expr, ExprKind, Function, Step, WindowFunction};
+use crate::engine::exec::{Context, Evaluator, local_time};
+use crate::plan::{Aggregate, AggregateFunction, Cast, Expr, ExprKind, Function, WindowFunction};
 use crate::plan::{Analysis, Node, Op};
 use crate::table::{Array, Field, Scalar, Table, Type, Values};
 
@@ -99,10 +100,9 @@ fn check_names(target: Target, table: &Table) -> Result<()> {
     let mut folded = hashbrown::HashSet::new();
     for field in table.schema().fields() {
         let name = &*field.name;
-        let nanos = matches!(field.ty, Type::Timestamp(Precision::Nano, _) | Type::Duration(Precision::Nano));
         check_zone(&field.ty)?;
+        check_precision(target, &field.ty)?;
         let why = match target {
-            _ if nanos && !target.keeps_order() => return Err(no_nanoseconds(target)),
             _ if name.is_empty() || name.contains('\0') => "is empty or holds a zero byte",
             Target::Postgres if name.len() > 63 => "is longer than 63 bytes",
             Target::DuckDb if !folded.insert(name.to_ascii_lowercase()) => {
@@ -123,11 +123,20 @@ fn check_names(target: Target, table: &Table) -> Result<()> {
     Ok(())
 }
 
-pub fn no_nanoseconds(target: Target) -> crate::base::error::Error {
-    refusal(
-        format!("{} keeps times only to the microsecond", target.title()),
-        "use `code pandas` or `code polars`",
-    )
+pub fn check_precision(target: Target, ty: &Type) -> Result<()> {
+    let has_nanos = matches!(ty, Type::Timestamp(Precision::Nano, _) | Type::Duration(Precision::Nano));
+    if has_nanos && !target.keeps_order() {
+        let why = format!("{} keeps times only to the microsecond", target.title());
+        return Err(refusal(why, "use `code pandas` or `code polars`"));
+    }
+    Ok(())
+}
+
+pub fn check_text(target: Target, values: &Array) -> Result<()> {
+    if target == Target::Postgres && any_of(values, |text| text.contains('\0')) {
+        return Err(refusal("PostgreSQL's text cannot hold a zero byte", "use `code duckdb`"));
+    }
+    Ok(())
 }
 
 /// Whether engines differ on NaN or infinity going into or coming out of this.
@@ -228,16 +237,12 @@ impl Checker<'_> {
                 "pandas takes NaN for null",
                 "use `code polars`, or turn NaN into null with `nullif`",
             )),
-            Values::Text(..)
-                if self.target == Target::Postgres && any_of(array, |text| text.contains('\0')) =>
-            {
-                Err(refusal("PostgreSQL's text cannot hold a zero byte", "use `code duckdb`"))
-            }
+            Values::Text(..) => check_text(self.target, array),
             Values::I128(_) if array.ty().tick_nanos().is_some() && largest(array) > i64::MAX.into() => {
                 Err(refusal("a time lies outside what 64 bits of nanoseconds hold", GO_ON_FROM_A_FILE))
             }
             _ if array.ty().is_number() => self.magnitude(array.ty(), largest(array)),
-            Values::Bool(_) | Values::I64(_) | Values::I128(_) | Values::F64(_) | Values::Text(..) => Ok(()),
+            Values::Bool(_) | Values::I64(_) | Values::I128(_) | Values::F64(_) => Ok(()),
         }
     }
 
@@ -314,36 +319,4 @@ fn largest(array: &Array) -> i128 {
 
 fn any_float(array: &Array, test: impl Fn(f64) -> bool) -> bool {
     matches!(array.values(), Values::F64(values) if (0..values.len()).any(|row| test(values[row]) && array.is_valid(row)))
-}
-
-fn any_of(array: &Array, test: impl Fn(&str) -> bool) -> bool {
-    let Values::Text(codes, dictionary) = array.values() else { return false };
-    let found: Vec<bool> = dictionary.iter().map(test).collect();
-    found.contains(&true) && (0..codes.len()).any(|row| found[codes[row] as usize] && array.is_valid(row))
-}
-
-pub fn any_text(table: &Table, test: impl Fn(&str) -> bool) -> Result<bool> {
-    let mut texts = table.columns().iter().filter(|column| *column.ty() == Type::Text);
-    texts.try_fold(false, |found, column| Ok(found || any_of(&column.array()?, &test)))
-}
-
-/// The different values of `expr`, in the order that a pivot gives them columns.
-pub fn distinct_values(table: &Table, expr: &Expr, context: &Context) -> Result<Vec<Scalar>> {
-    let step = Step::Aggregate { by: vec![build::named("value", expr.clone())], outputs: Vec::new() };
-    let values = exec::run(&step, table, context)?.column("value")?.array()?;
-    Ok((0..values.len()).map(|row| values.scalar(row)).collect())
-}
-
-/// The first and last second of the times in `expr`, or else of those in any column of `table`.
-pub fn seconds_spanned(table: &Table, expr: &Expr, context: &Context) -> Option<(i64, i64)> {
-    let span = |array: Array| {
-        let (tick, (first, last)) = (array.ty().tick_nanos()?, array.exact_range()?);
-        Some([first, last].map(|ticks| (ticks * tick / crate::base::time::NANOS_PER_SECOND) as i64).into())
-    };
-    Evaluator::new(table, context).array(expr).map(span).unwrap_or_else(|_| {
-        let times = table.columns().iter().filter(|column| column.ty().is_time());
-        times
-            .filter_map(|column| span(column.array().ok()?))
-            .reduce(|a: (i64, i64), b| (a.0.min(b.0), a.1.max(b.1)))
-    })
 }

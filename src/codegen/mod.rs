@@ -13,6 +13,7 @@ mod layout;
 mod limits;
 mod lower;
 mod patterns;
+mod probe;
 mod program;
 mod python;
 mod source;

@@ -14,7 +14,7 @@ pub struct Program {
     /// The columns of the answer. The last block may have more, which only carry the row order.
     pub columns: Vec<String>,
     pub order: Vec<SortKey>,
-    /// Some exact value outgrows 64 bits.
+    /// Some exact value has more than 18 digits.
     pub wide: bool,
 }
 
@@ -131,7 +131,7 @@ pub fn key_name(key: &Expr) -> &str {
 /// The columns that a `Select` drops, if that is all it does.
 pub fn only_drops<'a>(before: &'a [Field], outputs: &[Named]) -> Option<Vec<&'a str>> {
     let mut kept = outputs.iter().peekable();
-    let is_next = |output: &&Named, name: &str| output.name == name && output.expr.as_column() == Some(name);
+    let is_next = |output: &&Named, name: &str| output.name == name && output.is_kept();
     let names = before.iter().map(|field| &*field.name);
     let dropped = names.filter(|name| kept.next_if(|output| is_next(output, name)).is_none()).collect();
     kept.next().is_none().then_some(dropped)

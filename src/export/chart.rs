@@ -69,7 +69,7 @@ impl ValueFormatter<f64> for Scale {
     }
 }
 
-/// The same axis with a share of its length added at each end, though never past zero.
+/// The same axis with a share of its length added at each end. One that starts at zero still does.
 pub fn padded(axis: &Axis, share: f64) -> Axis {
     let more = (axis.high / 2.0 - axis.low / 2.0) * 2.0 * share;
     let low = if axis.low == 0.0 { 0.0 } else { (axis.low - more).max(f64::MIN) };

@@ -10,7 +10,7 @@ use crate::engine::exec::{Context, Evaluator, Sources};
 use crate::plan::{
     Aggregate, AggregateFunction, Apply, Expr, ExprKind, Ranking, Timed, WindowCall, WindowFunction,
 };
-use crate::table::{Array, Column, Scalar, Table, Type, Value};
+use crate::table::{Array, Column, Scalar, Table, Type};
 
 /// The values that are written out at the start and at the end of a long frame.
 const ENDS: (usize, usize) = (4, 3);
@@ -206,8 +206,7 @@ fn of_call(call: &WindowCall, alone: Option<&Scalar>, own: &Sample, sample: &Sam
 }
 
 fn of_ranking(ranking: Ranking, value: Option<&Scalar>, sample: &Sample) -> String {
-    let place = value
-        .and_then(|value| if let Value::Exact(place) = value.value { Some(place as usize) } else { None });
+    let place = value.and_then(Scalar::as_exact).map(|place| place as usize);
     match (ranking, place) {
         (Ranking::PercentRank, _) if value.is_some() => {
             format!("{} ahead of it / the other rows", sample.size())

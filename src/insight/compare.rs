@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use arrow_buffer::BooleanBuffer;
 
+use super::counting::{count_of_rows, reduced_to};
 use super::neighbours::{self, Neighbour};
-use super::timeline::{count_of_rows, reduced_to};
 use super::{Axis, Narrative, inspectable, last, narrate, rule, spelling};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::job::Job;
@@ -18,7 +18,7 @@ use crate::plan::{Draws, Lineage, Node};
 use crate::table::{Array, Column, Scalar, Schema, Table, Type};
 
 /// Two frames add the same floats in different orders, which is no difference of rule.
-const ROUNDING: f64 = 1e-12;
+pub(super) const ROUNDING: f64 = 1e-12;
 
 /// Empty windows past this many would bury the comparison.
 const MOST_EMPTY: f64 = 1e5;

@@ -3,8 +3,7 @@
 
 use std::sync::Arc;
 
-use super::Comparison;
-
+use super::compare::{Comparison, ROUNDING};
 use crate::base::error::{ErrorKind, Result};
 use crate::engine::exec::{self, Context};
 use crate::plan::{Expr, ExprKind, Function, Named, Node, SortKey, Step};
@@ -126,7 +125,7 @@ impl Dialect {
         }
         let sample = input.take(&rows.into());
         let run = |step: &Step| -> Result<Table> { exec::run(step, &sample, context) };
-        match run(step).and_then(|own| own.has_values_of(&run(&other)?, 1e-12)) {
+        match run(step).and_then(|own| own.has_values_of(&run(&other)?, ROUNDING)) {
             Err(error) if error.kind == ErrorKind::Failed => Ok(false),
             same => Ok(!same?),
         }
@@ -186,7 +185,7 @@ pub fn compare_dialects(stages: &[Arc<Node>], context: &Context) -> Result<Optio
         );
         for (name, column) in own.named_columns() {
             let (base, other) = (column.array()?, theirs.column(&name)?.take(&rows)?);
-            if base.differences(&other, 1e-12).count_set_bits() > 0 {
+            if base.differences(&other, ROUNDING).count_set_bits() > 0 {
                 let (title, rule, who) = dialect.about();
                 let rest = own.named_columns().filter(|(other, _)| *other != name).collect();
                 let others = vec![(title.into(), format!("{rule} ({who})"), other)];

@@ -10,7 +10,7 @@ mod arithmetic;
 mod axis;
 mod cell;
 mod compare;
-
+mod counting;
 mod dialects;
 mod explain;
 mod inspector;

@@ -1,13 +1,13 @@
 //! A few of the last time window's windows, with the times of the rows around them.
 
 use super::axis::Axis;
+use super::counting::{count_of_rows, reduced_to};
 use super::{inspectable, rule, spelling};
 use crate::base::error::{Error, Result, fail};
 use crate::base::memory;
 use crate::engine::exec::{self, Context, Evaluator};
-use crate::plan::Lineage;
-use crate::plan::{Aggregate, AggregateFunction, Expr, Named, SortKey, Step, TimeWindow, WindowOutput};
-use crate::table::{Array, Scalar, Schema, Table, Type};
+use crate::plan::{Expr, Lineage, SortKey, Step, TimeWindow};
+use crate::table::{Array, Scalar, Table};
 
 /// The lines that a timeline takes when nobody says how many there are.
 pub const USUAL_LINES: usize = 18;
@@ -68,21 +68,6 @@ pub struct Bar {
     pub start: f64,
     pub end: f64,
     pub rows: usize,
-}
-
-pub(super) fn count_of_rows() -> Expr {
-    Expr::aggregate(Aggregate::new(AggregateFunction::Count, Vec::new()), Type::Int)
-}
-
-/// The same windows, each with one aggregate. Gives that column's name too.
-pub(super) fn reduced_to(window: &TimeWindow, name: &str, expr: Expr) -> (TimeWindow, String) {
-    let taken = |name: &str| {
-        name == window.start_name || name == window.end_name || window.by.iter().any(|key| key.name == name)
-    };
-    let name = Schema::unique_name(name, taken);
-    let fill = if let WindowOutput::Aggregate { fill, .. } = &window.output { fill.clone() } else { None };
-    let output = WindowOutput::Aggregate { outputs: vec![Named { name: name.clone(), expr }], fill };
-    (TimeWindow { output, ..window.clone() }, name)
 }
 
 fn last_window(lineage: &Lineage) -> Option<(usize, &TimeWindow)> {

@@ -289,6 +289,11 @@ impl Named {
         Field { name: self.name.as_str().into(), ty: self.expr.ty.clone() }
     }
 
+    /// Whether it only passes on the column of its own name.
+    pub fn is_kept(&self) -> bool {
+        self.expr.as_column() == Some(&self.name)
+    }
+
     /// The column that it makes, as a later step reads it.
     pub fn column(&self) -> Expr {
         Expr::column(&self.name, self.expr.ty.clone())

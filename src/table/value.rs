@@ -77,6 +77,11 @@ impl Scalar {
         self.value == Value::Null
     }
 
+    /// The stored count of an int, a decimal or a time.
+    pub fn as_exact(&self) -> Option<i128> {
+        if let Value::Exact(value) = self.value { Some(value) } else { None }
+    }
+
     /// A number's value, or a time's stored count.
     pub fn as_f64(&self) -> Option<f64> {
         match self.value {

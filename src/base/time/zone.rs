@@ -173,6 +173,11 @@ impl Zone {
         self.name().contains(',')
     }
 
+    /// Seconds east of UTC, for UTC itself and for a zone that is only an offset.
+    pub fn fixed_offset(&self) -> Option<i32> {
+        iso::parse_offset(self.name().as_bytes())
+    }
+
     fn definition(&self) -> &Definition {
         self.0.get_or_init(Definition::system)
     }

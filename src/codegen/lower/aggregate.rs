@@ -22,7 +22,7 @@ impl Lowerer<'_> {
         for key in by {
             if rel.column(&key.name).is_err() {
                 self.derive(rel, std::slice::from_ref(key))?;
-            } else if key.expr.as_column() != Some(&key.name) {
+            } else if !key.is_kept() {
                 keys.push(self.copy(rel, &key.expr, "key")?);
                 continue;
             }

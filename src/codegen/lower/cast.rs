@@ -3,8 +3,8 @@
 //! A printer's cast between a plain time and a zone is the engine's own, for UTC and named zones.
 //! What the engine does with a skipped or repeated time is put right here.
 
+use super::Lowerer;
 use super::rel::Rel;
-use super::{Lowerer, grid};
 use crate::base::error::Result;
 use crate::base::time::{NANOS_PER_DAY, NANOS_PER_SECOND, Precision, Span, Unit, Zone};
 use crate::codegen::build::{int, text, tick_unit};
@@ -27,7 +27,7 @@ impl Lowerer<'_> {
         let plain = |ty: &Type| Type::Timestamp(ty.precision(), None);
         let utc = |ty: &Type| Type::Timestamp(ty.precision(), Some(Zone::utc()));
         let offset = |zone: &Zone| {
-            grid::fixed_offset(zone)
+            zone.fixed_offset()
                 .filter(|seconds| *seconds != 0)
                 .map(|seconds| Span::elapsed(i128::from(seconds) * NANOS_PER_SECOND))
         };
@@ -137,7 +137,7 @@ impl Lowerer<'_> {
 
     /// A day earlier the zone's offset is the one from before any change, and windrow goes by that one.
     fn localise(&mut self, rel: &mut Rel, local: &Expr, zone: &Zone, ty: &Type) -> Result<Expr> {
-        if self.target == Target::Spark || grid::fixed_offset(zone).is_some() {
+        if self.target == Target::Spark || zone.fixed_offset().is_some() {
             return Ok(native(self.expr(rel, local)?, ty, Cast::default()));
         }
         self.remark("A time that the clock skips moves forward, and one that it repeats is the first.");

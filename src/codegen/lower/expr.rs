@@ -3,8 +3,8 @@
 //! Constants are worked out by windrow itself, operands get one type, calendar functions see only
 //! plain times, and durations are scaled as counts of ticks.
 
+use super::Lowerer;
 use super::rel::Rel;
-use super::{Lowerer, grid};
 use crate::base::error::Result;
 use crate::base::time::{Precision, Span, Unit};
 use crate::codegen::build::{self, all, case, float, int, null};
@@ -24,17 +24,12 @@ use crate::table::{Array, Scalar, Table, Type, pow10};
 impl Lowerer<'_> {
     /// Lowers `expr`, adding to `rel` any helper columns that it needs.
     pub fn expr(&mut self, rel: &mut Rel, expr: &Expr) -> Result<Expr> {
-        let nanos = matches!(expr.ty, Type::Timestamp(Precision::Nano, _) | Type::Duration(Precision::Nano));
+        limits::check_precision(self.target, &expr.ty)?;
         match &expr.kind {
-            _ if nanos && !self.target.keeps_order() => Err(limits::no_nanoseconds(self.target)),
             ExprKind::Column(_) => Ok(expr.clone()),
-            ExprKind::Literal(_)
-                if self.target == Target::Postgres
-                    && expr.as_text().is_some_and(|text| text.contains('\0')) =>
-            {
-                Err(refusal("PostgreSQL's text cannot hold a zero byte", "use `code duckdb`"))
+            ExprKind::Literal(value) => {
+                limits::check_text(self.target, &value.to_array()).map(|()| expr.clone())
             }
-            ExprKind::Literal(_) => Ok(expr.clone()),
             ExprKind::Window(call) => self.window(rel, call, &expr.ty),
             ExprKind::Aggregate(call) => Ok(self.native_aggregate(rel, call)?.typed(expr.ty.clone())),
             _ if is_constant(expr) => Ok(Expr::literal(self.constant(expr)?)),
@@ -246,7 +241,7 @@ impl Lowerer<'_> {
             (Epoch, [x]) => x.ticks().times(&Expr::literal(Scalar::exact(ty.clone(), 1))),
             (Shift(span), [x]) if is_duration(x) => x.with(Add, &duration(*span)),
             (Shift(span), [x]) if span.months != 0 || span.days != 0 => match x.ty.zone() {
-                Some(zone) if span.months == 0 && grid::fixed_offset(zone).is_some() => {
+                Some(zone) if span.months == 0 && zone.fixed_offset().is_some() => {
                     x.shifted(Span::elapsed(span.rough_nanos()))
                 }
                 Some(zone) => x

@@ -46,7 +46,7 @@ pub fn normalise(call: &mut WindowCall) {
             *bound = None;
         }
         if let Some(RangeBound { distance: Some(Distance::Time(span)), .. }) = bound
-            && key.as_ref().and_then(Type::zone).is_some_and(|zone| grid::fixed_offset(zone).is_some())
+            && key.as_ref().and_then(Type::zone).is_some_and(|zone| zone.fixed_offset().is_some())
         {
             *span = span.fixed_nanos().map_or(*span, Span::elapsed);
         }

@@ -11,18 +11,13 @@ use num_integer::gcd;
 use super::Lowerer;
 use super::rel::Rel;
 use crate::base::error::Result;
-use crate::base::time::{Length, NANOS_PER_DAY, NANOS_PER_SECOND, Span, Unit, Zone, calendar, iso};
+use crate::base::time::{Length, NANOS_PER_DAY, NANOS_PER_SECOND, Span, Unit, Zone, calendar};
 use crate::codegen::build::{float, int};
-use crate::codegen::{GO_ON_FROM_A_FILE, Target, limits, refusal};
+use crate::codegen::{GO_ON_FROM_A_FILE, Target, probe, refusal};
 use crate::engine::Scale;
 use crate::functions::calendar::{DAY, MONTH, YEAR};
 use crate::plan::{Align, Cast, Distance, Expr, Function, Grid, TimeWindow, WindowShape};
 use crate::table::{Scalar, Type, pow10};
-
-/// Seconds east of UTC, for a zone that is only that.
-pub fn fixed_offset(zone: &Zone) -> Option<i32> {
-    iso::parse_offset(zone.name().as_bytes())
-}
 
 /// `value` moved by `distance`, backwards if `sign` is negative.
 pub fn moved(value: &Expr, distance: &Distance, sign: i8) -> Expr {
@@ -318,7 +313,7 @@ impl Lowerer<'_> {
     ) -> Result<()> {
         const YEAR: i64 = 366 * 86_400;
         let second = NANOS_PER_SECOND / lattice.line.tick_nanos().unwrap_or(1);
-        let (first, last) = limits::seconds_spanned(&self.input, time, self.context).unwrap_or_default();
+        let (first, last) = probe::seconds_spanned(&self.input, time, self.context).unwrap_or_default();
         let reach =
             (lattice.ticks(lattice.size, 31).max(lattice.ticks(lattice.step, 31)) / second) as i64 + 1;
         let even = lattice.step.months == 0 && lattice.size.months == 0;

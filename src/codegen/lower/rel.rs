@@ -41,7 +41,7 @@ impl Rel {
 impl Lowerer<'_> {
     pub fn derive(&mut self, rel: &mut Rel, outputs: &[Named]) -> Result<()> {
         let mut outputs = self.outputs(rel, outputs)?;
-        outputs.retain(|output| output.expr.as_column() != Some(&output.name));
+        outputs.retain(|output| !output.is_kept());
         for key in &mut rel.order {
             if outputs.iter().any(|output| output.name == key_name(&key.expr)) {
                 let copy = named(self.helper("order"), key.expr.clone());
@@ -140,7 +140,7 @@ impl Lowerer<'_> {
         // Where the helpers sit among the columns is of no account, so they need not be moved.
         let is_carrier = |name: &str| !self.user_names.contains(&name.to_lowercase());
         let unmoved = outputs.len() == rel.fields().len()
-            && outputs.iter().all(|output| output.expr.as_column() == Some(&output.name))
+            && outputs.iter().all(Named::is_kept)
             && (outputs.iter().map(|output| &*output.name).filter(|name| !is_carrier(name))).eq(rel
                 .fields()
                 .iter()

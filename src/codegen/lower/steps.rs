@@ -5,7 +5,7 @@ use super::rel::Rel;
 use crate::base::error::{Result, fail};
 use crate::codegen::build::{Over, all, ascending, case, column, int, kept, named, null, text};
 use crate::codegen::program::Op;
-use crate::codegen::{GO_ON_FROM_A_FILE, limits, refusal};
+use crate::codegen::{GO_ON_FROM_A_FILE, probe, refusal};
 use crate::plan::{Expr, ExprKind, Function, Named, Others, Pivot, Ranking, Step, Top, Unpivot};
 use crate::table::{Scalar, Schema, Type};
 
@@ -116,7 +116,7 @@ impl Lowerer<'_> {
     /// One aggregate for each value that the column had, since a query's columns are fixed.
     fn pivot(&mut self, rel: &mut Rel, pivot: &Pivot, schema: &Schema) -> Result<()> {
         self.remark("The columns are the values that windrow saw; any other value is left out.");
-        let values = limits::distinct_values(&self.input, &pivot.column, self.context)?;
+        let values = probe::distinct_values(&self.input, &pivot.column, self.context)?;
         let key = self.hold(rel, &pivot.column, "key")?;
         let cell = |(value, name): (Scalar, &str)| {
             let matches = if value.is_null() {

@@ -146,8 +146,7 @@ fn operation(frame: &Body, op: &Op, before: &[Field], after: &[Field]) -> Result
                 [format!("columns={}", dictionary(renamed.into_iter().map(|(old, new)| (old, python(new)))))],
             )],
             _ => {
-                let made: Vec<_> =
-                    outputs.iter().filter(|output| output.expr.as_column() != Some(&output.name)).collect();
+                let made: Vec<_> = outputs.iter().filter(|output| !output.is_kept()).collect();
                 vec![format!("{}{}", if made.is_empty() { String::new() } else { assign(&made)? }, names())]
             }
         },

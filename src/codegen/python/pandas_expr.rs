@@ -351,8 +351,7 @@ fn bin(time: &Code, step: Span, origin: &Scalar, ty: &Type) -> Code {
         return as_type(&time.method("dt.to_period", [python(period)]).then(".dt.start_time"), ty);
     }
     let (count, unit) = whole_units(step.rough_nanos(), &["D", "h", "min", "s", "ms", "us", "ns"]);
-    let offset =
-        Span::elapsed(Expr::literal(origin.clone()).as_exact().unwrap_or(0) * ty.tick_nanos().unwrap_or(1));
+    let offset = Span::elapsed(origin.as_exact().unwrap_or(0) * ty.tick_nanos().unwrap_or(1));
     shifted(&shifted(time, -offset, ty).method("dt.floor", [python(&format!("{count}{unit}"))]), offset, ty)
 }
 

@@ -60,8 +60,7 @@ fn read(file: &File, fields: &[Field]) -> (String, Vec<String>) {
 }
 
 fn outputs(outputs: &[Named]) -> Result<Vec<String>> {
-    let is_kept = |named: &Named| named.expr.as_column() == Some(&named.name);
-    let (kept, rest) = outputs.split_at(outputs.iter().take_while(|named| is_kept(named)).count());
+    let (kept, rest) = outputs.split_at(outputs.iter().take_while(|named| named.is_kept()).count());
     let made = keywords(each(rest, |named| Ok((&*named.name, output(&named.expr)?.to_string())))?);
     Ok(kept.iter().map(|named| python(&named.name)).chain(made).collect())
 }

@@ -4,7 +4,7 @@ use super::{
     AND, NO_ARGUMENTS, OR, PRODUCT, SUM, UNARY, compared, each, function, plain_literal, polars_window,
 };
 use crate::base::error::Result;
-use crate::base::time::{Precision, Span, Zone, iso};
+use crate::base::time::{Precision, Span, Zone};
 use crate::codegen::build::{int, tick_unit};
 use crate::codegen::template::{Language, Template};
 use crate::codegen::{Target, lacking};
@@ -16,7 +16,7 @@ use crate::table::{Scalar, Type, Value};
 
 /// Polars has no zone for a bare offset, so such times are shown in UTC.
 fn zone_name(zone: &Zone) -> String {
-    python(if iso::parse_offset(zone.name().as_bytes()).is_some() { "UTC" } else { zone.name() })
+    python(if zone.fixed_offset().is_some() { "UTC" } else { zone.name() })
 }
 
 pub fn dtype(ty: &Type) -> String {
@@ -223,7 +223,7 @@ fn call(name: &Function, operands: &[Expr], ty: &Type) -> Result<Code> {
         Least => function("pl.min_horizontal", each(operands, expr)?),
         Greatest => function("pl.max_horizontal", each(operands, expr)?),
         Bin { step, origin } => {
-            let nanos = Expr::literal(origin.clone()).as_exact().unwrap_or(0) * ty.tick_nanos().unwrap_or(1);
+            let nanos = origin.as_exact().unwrap_or(0) * ty.tick_nanos().unwrap_or(1);
             let offset = if *ty == Type::Date {
                 Span { days: (nanos / crate::base::time::NANOS_PER_DAY) as i64, ..Span::ZERO }
             } else {

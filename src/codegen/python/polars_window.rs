@@ -114,7 +114,7 @@ fn rolling(extent: &Extent, key: Option<&SortKey>) -> Result<[String; 3]> {
             let ticks =
                 |bound: &Option<RangeBound>| match bound.as_ref().and_then(|bound| bound.distance.as_ref()) {
                     Some(Distance::Time(span)) => span.rough_nanos() / tick.unwrap_or(1),
-                    Some(Distance::Number(number)) => Expr::literal(number.clone()).as_exact().unwrap_or(0),
+                    Some(Distance::Number(number)) => number.as_exact().unwrap_or(0),
                     None => 0,
                 };
             (python(key_name(&key.expr)), tick, ticks(start), ticks(end))

@@ -213,7 +213,7 @@ fn operation(sql: Dialect, op: &Op, before: &[Field]) -> Result<Vec<String>> {
         })
     };
     let aliased = |outputs: &[Named], order: &[SortKey]| {
-        each(outputs, |output| match output.expr.as_column() == Some(&output.name) {
+        each(outputs, |output| match output.is_kept() {
             true => Ok(python(&sql.name(&output.name))),
             false => Ok(text(&format!("{} AS {}", sql.expr(&output.expr, order)?, sql.name(&output.name)))),
         })

@@ -7,7 +7,7 @@ use super::plain::stops_psql;
 use super::{File, Paths, Sources, Start};
 use crate::base::error::Result;
 use crate::codegen::build::{column, named, text};
-use crate::codegen::limits::any_text;
+use crate::codegen::probe::any_text;
 use crate::codegen::program::Input;
 use crate::codegen::{Target, refusal};
 use crate::engine::exec;

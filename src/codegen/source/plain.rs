@@ -9,7 +9,7 @@ use std::path::Path;
 use super::{File, Paths, Sources};
 use crate::base::error::Result;
 use crate::codegen::Target::{self, *};
-use crate::codegen::limits::any_text;
+use crate::codegen::probe::any_text;
 use crate::io::{self, Format, LoadOptions, Loaded, Source};
 use crate::plan::Scan;
 use crate::table::{Field, Table, Type};
@@ -116,7 +116,7 @@ fn obstacle(target: Target, file: &File, table: &Table) -> Result<Option<String>
 }
 
 fn has_bare_offset(field: &Field) -> bool {
-    field.ty.zone().is_some_and(|zone| zone.name().starts_with(['+', '-']))
+    field.ty.zone().is_some_and(|zone| zone.fixed_offset().is_some_and(|seconds| seconds != 0))
 }
 
 /// Half of DuckDB's limit on a line's bytes, since quotes are doubled.

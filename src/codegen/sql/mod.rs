@@ -165,8 +165,7 @@ impl Query<'_> {
     fn apply(&mut self, mut select: Select, op: &Op, after: &[Field]) -> Result<Select> {
         let sql = self.sql;
         let item = |output: &Named, order: &[_]| -> Result<(String, Option<String>)> {
-            let is_kept = output.expr.as_column() == Some(&output.name);
-            let expr = if is_kept { None } else { Some(sql.expr(&output.expr, order)?.to_string()) };
+            let expr = if output.is_kept() { None } else { Some(sql.expr(&output.expr, order)?.to_string()) };
             Ok((output.name.clone(), expr))
         };
         match op {
@@ -267,7 +266,7 @@ fn has_room(select: &Select, op: &Op) -> bool {
     match op {
         Op::Derive(outputs) => open && reads(outputs),
         Op::Select(outputs) => {
-            let keeps_names = outputs.iter().all(|output| output.expr.as_column() == Some(&output.name));
+            let keeps_names = outputs.iter().all(Named::is_kept);
             let movable =
                 |output: &Named| output.expr.as_column().is_some() || select.passes(&output.expr.columns());
             (open && outputs.iter().all(movable))

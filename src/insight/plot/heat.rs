@@ -66,7 +66,7 @@ impl Side {
         let is_ordered = !matches!(array.ty(), Type::Text | Type::Bool);
         let is_binned = is_ordered && firsts.len() > most;
         let (values, places) = if is_binned {
-            let axis = axis_of(&key.name, &array, array.ty())?;
+            let axis = axis_of(&key.name, &array)?;
             let (bins, numbers) = (Bins::on_the_calendar(bins - 1, &axis), array.to_f64());
             let is_drawn = |row: usize| array.is_valid(row) && numbers[row].is_finite();
             let place = |row: usize| {

@@ -6,7 +6,7 @@ use crate::base::words;
 use crate::engine::exec::{Context, Evaluator};
 use crate::insight::axis::Axis;
 use crate::plan::{Lineage, Named};
-use crate::table::{Array, Table, Type};
+use crate::table::{Array, Table};
 
 const USUAL_BINS: usize = 36;
 const MOST_BINS: usize = 10_000;
@@ -112,8 +112,7 @@ pub fn histogram(
         fail!("a histogram has from 1 to {}", words::count(MOST_BINS, "bin"));
     }
     let array = Evaluator::new(table, context).array(&x.expr)?;
-    let ty = if *array.ty() == Type::Bool { &Type::Int } else { array.ty() };
-    let mut axis = axis_of(&x.name, &array, ty)?;
+    let mut axis = axis_of(&x.name, &array)?;
     [axis.low, axis.high] = zoom.unwrap_or([axis.low, axis.high]);
     let usual = || Bins::round((array.len().isqrt() * 2).clamp(6, USUAL_BINS), &axis);
     let bins = bins.map_or_else(usual, |count| Bins::exactly(count, &axis));

@@ -77,7 +77,7 @@ pub fn lines(table: &Table, lineage: &Lineage, wanted: Wanted, context: &Context
         (None, None) => ("row".into(), Column::sequence(1, table.rows()).array()?),
     };
     let (ys, key) = (y.iter().map(evaluate).collect::<Result<Vec<_>>>()?, by.map(evaluate).transpose()?);
-    let mut x_axis = axis_of(&x.0, &x.1, x.1.ty())?;
+    let mut x_axis = axis_of(&x.0, &x.1)?;
     [x_axis.low, x_axis.high] = zoom.unwrap_or([x_axis.low, x_axis.high]);
     let groups = groups(key.as_ref(), (MOST_SERIES / ys.len().max(1)).max(1), context)?;
     let y_type = ys.iter().try_fold(None::<Type>, |common, (name, array)| match common {

@@ -19,7 +19,7 @@ use crate::base::error::{Error, Result, fail};
 use crate::base::words;
 use crate::engine::exec::Context;
 use crate::insight::axis::Axis;
-use crate::insight::timeline::count_of_rows;
+use crate::insight::counting::count_of_rows;
 use crate::insight::{nulls_are_by_design, spelling};
 use crate::plan::{Aggregate, AggregateFunction, Expr, Lineage, Named};
 use crate::table::{Array, Scalar, Schema, Type};
@@ -28,10 +28,6 @@ use crate::table::{Array, Scalar, Schema, Type};
 pub type Zoom = Option<[f64; 2]>;
 
 fn check_placeable(name: &str, array: &Array) -> Result<()> {
-    if *array.ty() == Type::Text {
-        let hint = "`plot bar` counts the values of a text column";
-        return Err(Error::new(format!("`{name}` is text, which has no place on an axis")).with_hint(hint));
-    }
     // Places are floats, which round past 53 bits. A thousand of their steps is enough to draw with.
     let blurs = |(least, greatest): (i128, i128)| {
         let size = least.unsigned_abs().max(greatest.unsigned_abs());
@@ -44,9 +40,9 @@ fn check_placeable(name: &str, array: &Array) -> Result<()> {
     Ok(())
 }
 
-fn axis_of(name: &str, array: &Array, ty: &Type) -> Result<Axis> {
+fn axis_of(name: &str, array: &Array) -> Result<Axis> {
     check_placeable(name, array)?;
-    Axis::spanning(ty, array.finite_range().into_iter().flatten()).ok_or_else(nothing_to_plot)
+    Axis::spanning(array.ty(), array.finite_range().into_iter().flatten()).ok_or_else(nothing_to_plot)
 }
 
 fn nothing_to_plot() -> Error {
