@@ -1,6 +1,6 @@
 //! Polars statements. Every sort, group and join is told to keep the order of the rows.
 
-use super::polars_expr::{dtype, expr, native, output};
+use super::polars_expr::{dtype, expr, native};
 use super::{chain, dictionary, each, keywords, one_or_list};
 use crate::base::error::Result;
 use crate::codegen::lacking;
@@ -61,7 +61,7 @@ fn read(file: &File, fields: &[Field]) -> (String, Vec<String>) {
 
 fn outputs(outputs: &[Named]) -> Result<Vec<String>> {
     let (kept, rest) = outputs.split_at(outputs.iter().take_while(|named| named.is_kept()).count());
-    let made = keywords(each(rest, |named| Ok((&*named.name, output(&named.expr)?.to_string())))?);
+    let made = keywords(each(rest, |named| Ok((&*named.name, expr(&named.expr)?.to_string())))?);
     Ok(kept.iter().map(|named| python(&named.name)).chain(made).collect())
 }
 

@@ -73,16 +73,6 @@ pub fn duration(span: Span) -> String {
     if parts.is_empty() { "0s".into() } else { format!("{sign}{parts}") }
 }
 
-/// A whole column, whose type must be just so.
-pub fn output(value: &Expr) -> Result<Code> {
-    match (&value.kind, &value.ty) {
-        (ExprKind::Case(arms, _), Type::Int) if arms.iter().all(|(_, then)| then.as_literal().is_some()) => {
-            Ok(as_type(&expr(value)?, &Type::Int))
-        }
-        _ => expr(value),
-    }
-}
-
 /// A right-hand operand, where a plain number will do.
 fn operand(value: &Expr) -> Result<Code> {
     match value.as_literal() {
@@ -141,11 +131,12 @@ pub fn expr(value: &Expr) -> Result<Code> {
             for (when, then) in arms {
                 chosen = chosen.method("when", [expr(when)?]).method("then", [operand(then)?]);
             }
-            if otherwise.is_null_literal() {
-                chosen
-            } else {
-                chosen.method("otherwise", [operand(otherwise)?])
+            if !otherwise.is_null_literal() {
+                chosen = chosen.method("otherwise", [operand(otherwise)?]);
             }
+            // Plain numbers alone would make it 32 bits wide.
+            let is_plain = arms.iter().all(|(_, then)| then.as_literal().is_some());
+            if is_plain && value.ty == Type::Int { as_type(&chosen, &value.ty) } else { chosen }
         }
         ExprKind::Call(..) if let Some((x, by)) = value.as_modulo().filter(|_| value.ty == Type::Int) => {
             expr(x)?.infix(PRODUCT, "%", &operand(by)?)

@@ -209,13 +209,13 @@ fn operation(sql: Dialect, op: &Op, before: &[Field]) -> Result<Vec<String>> {
     let expr = |expr: &Expr| -> Result<String> {
         Ok(match expr.as_column() {
             Some(name) => call("F.col", [column(name)]),
-            None => call("F.expr", [text(&sql.expr(expr, &[])?.to_string())]),
+            None => call("F.expr", [text(&sql.output(expr, &[])?.to_string())]),
         })
     };
     let aliased = |outputs: &[Named], order: &[SortKey]| {
         each(outputs, |output| match output.is_kept() {
             true => Ok(python(&sql.name(&output.name))),
-            false => Ok(text(&format!("{} AS {}", sql.expr(&output.expr, order)?, sql.name(&output.name)))),
+            false => Ok(text(&format!("{} AS {}", sql.output(&output.expr, order)?, sql.name(&output.name)))),
         })
     };
     let plain = |names: &[&str]| names.iter().all(|name| !name.contains(['.', '`']));

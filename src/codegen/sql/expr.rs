@@ -95,13 +95,8 @@ impl Dialect {
             _ => function("nullif", [&code[1], &Code::atom("0")]),
         };
         let roomy = || match ty.scale() {
-            Some(_) if target != Postgres && self.wide => self.cast(x, first),
-            Some(0)
-                if *name == Multiply && operands.iter().all(|operand| operand.as_column().is_none())
-                    || self.wide && ty.is_number() =>
-            {
-                self.cast(x, first)
-            }
+            Some(places) if self.wide && (target != Postgres || places == 0) => self.cast(x, first),
+            _ if operands.iter().all(|operand| self.may_be_narrow(operand)) => self.widened(x),
             _ => x.clone(),
         };
         Ok(match name {

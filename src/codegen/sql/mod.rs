@@ -3,6 +3,7 @@
 mod expr;
 mod input;
 mod spelling;
+mod width;
 mod window;
 
 pub use input::values;
@@ -165,7 +166,8 @@ impl Query<'_> {
     fn apply(&mut self, mut select: Select, op: &Op, after: &[Field]) -> Result<Select> {
         let sql = self.sql;
         let item = |output: &Named, order: &[_]| -> Result<(String, Option<String>)> {
-            let expr = if output.is_kept() { None } else { Some(sql.expr(&output.expr, order)?.to_string()) };
+            let expr =
+                if output.is_kept() { None } else { Some(sql.output(&output.expr, order)?.to_string()) };
             Ok((output.name.clone(), expr))
         };
         match op {
