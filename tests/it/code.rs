@@ -159,3 +159,17 @@ fn no_control_character_reaches_the_code() {
         assert!(!code.lines().any(|line| line.trim_start().starts_with(".print")), "{code}");
     }
 }
+
+#[test]
+fn a_guarded_cast_is_judged_by_the_rows_that_reach_it() {
+    let guarded = "load sales.csv; filter s not in ('n/a', 'x') and cast(s as int) > 10";
+    for target in TARGETS {
+        let written = code("s\n12\nn/a\nx\n", guarded, target);
+        assert!(written.contains("[0-9]+"), "{written}");
+    }
+    let untidy = "values (s) ('12'), ('n/a'), (' 7'); filter s != 'n/a' and cast(s as int) > 10";
+    assert!(code("", untidy, "duckdb").contains("would not read ' 7' the same way"));
+    let no_such_day = "values (s, n) ('2024-01-02', 1), ('2024-13-45', 2); let d = case when n = 1 then cast(s as date) end";
+    assert!(code("", no_such_day, "polars").contains("one does not fit date"));
+    assert!(code("", no_such_day, "duckdb").starts_with("WITH"));
+}

@@ -8,10 +8,9 @@ use super::rel::Rel;
 use crate::base::error::Result;
 use crate::base::time::{NANOS_PER_DAY, NANOS_PER_SECOND, Precision, Span, Unit, Zone};
 use crate::codegen::build::{int, text, tick_unit};
-use crate::codegen::{GO_ON_FROM_A_FILE, Target, patterns, refusal};
+use crate::codegen::{GO_ON_FROM_A_FILE, Target, limits, patterns, refusal};
 use crate::engine::Numbered;
 use crate::engine::exec::Evaluator;
-use crate::functions::math::FLOOR;
 use crate::plan::Function::{self, *};
 use crate::plan::{Cast, Expr, ExprKind};
 use crate::table::Type;
@@ -57,12 +56,10 @@ impl Lowerer<'_> {
             _ if from.is_number() && ty.tick_nanos().is_some() && how.format.is_some() => {
                 x.cast(&Type::Text).cast_by(ty, how.clone())
             }
-            (Type::Float | Type::Decimal(_), Type::Int) if how.or_null => x
-                .only_if(&x.test(
-                    Equal,
-                    &x.apply(&FLOOR, if *from == Type::Float { Type::Float } else { Type::Int }),
-                ))
-                .cast(ty),
+            (Type::Float | Type::Decimal(_), Type::Int) => {
+                let x = self.masked(x, ty, how)?;
+                return Ok(native(self.expr(rel, &x)?, ty, Cast::default()));
+            }
             _ if how.or_null && from.is_number() && !ty.is_number() => {
                 return refuse("cannot tell which numbers would not fit", GO_ON_FROM_A_FILE);
             }
@@ -153,15 +150,15 @@ impl Lowerer<'_> {
         })
     }
 
+    /// `x` with null for the values that do not fit the cast, if those must not stop the engine.
+    fn masked(&self, x: &Expr, ty: &Type, how: &Cast) -> Result<Expr> {
+        let fits = limits::fits(self.target, x, ty, how)?.filter(|_| how.or_null || self.masked_casts);
+        Ok(fits.map_or_else(|| x.clone(), |fits| x.only_if(&fits)))
+    }
+
     /// `limits` has seen to it that every value is either in the plainest spelling or meant to be null.
     fn read_text(&mut self, rel: &mut Rel, x: &Expr, ty: &Type, how: &Cast) -> Result<Expr> {
-        let Some(plain) = patterns::plain_spelling(ty, how) else {
-            return Err(refusal(
-                format!("{} reads text as {ty} differently", self.target.title()),
-                GO_ON_FROM_A_FILE,
-            ));
-        };
-        let x = if how.or_null { x.only_if(&x.matching(&plain)) } else { x.clone() };
+        let x = self.masked(x, ty, how)?;
         if *ty == Type::Bool {
             return self.expr(rel, &x.test(Equal, &text("true")));
         }

@@ -47,6 +47,8 @@ struct Lowerer<'a> {
     user_names: HashSet<String>,
     helpers: HashSet<String>,
     wide: bool,
+    /// See [`limits::Needs`]; for the step being lowered.
+    masked_casts: bool,
     /// The result of each node that has been lowered, by its address, since a query may read one many times.
     done: HashMap<usize, Rel>,
 }
@@ -69,6 +71,7 @@ pub fn lower<'a>(
         user_names,
         helpers: HashSet::new(),
         wide: false,
+        masked_casts: false,
         done: HashMap::new(),
     };
     let result = lowerer.plan(plan)?;
@@ -108,7 +111,9 @@ impl Lowerer<'_> {
         run.iter()
             .filter(|node| node.live.is_none())
             .try_for_each(|node| exec::verify(node, self.context))?;
-        self.wide |= limits::check(self.target, stage, self.context)?;
+        let needs = limits::check(self.target, stage, self.context)?;
+        self.wide |= needs.wide;
+        self.masked_casts = needs.masked_casts;
         self.block.comments.extend(run.iter().map(|stage| stage.text.clone()));
         self.input = stage.input().clone();
         let live = previous.iter().chain(&other).flat_map(|rel| rel.fields());

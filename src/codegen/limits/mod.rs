@@ -3,31 +3,46 @@
 //! Engines part ways on very large numbers, NaN, untidy text in a cast and some names. Whether a
 //! step meets any of those depends on its rows, so this is where they are looked at.
 
+mod casts;
+mod guards;
+
 use arrow_buffer::BooleanBuffer;
 
+pub use casts::fits;
+use guards::Rows;
+
 use super::probe::any_of;
-use super::{GO_ON_FROM_A_FILE, Target, aggregates, patterns, refusal};
+use super::{GO_ON_FROM_A_FILE, Target, aggregates, refusal};
 use crate::base::error::Result;
 use crate::base::time::Precision;
 use crate::base::words;
 use crate::engine::exec::{Context, Evaluator, local_time};
-use crate::plan::{Aggregate, AggregateFunction, Cast, Expr, ExprKind, Function, WindowFunction};
+use crate::plan::{Aggregate, AggregateFunction, Expr, ExprKind, Function, Step, WindowFunction};
 use crate::plan::{Analysis, Node, Op};
-use crate::table::{Array, Field, Scalar, Table, Type, Values};
+use crate::table::{Array, Field, Table, Type, Values};
 
 /// Floats hold whole numbers up to here with room to round.
 const FLOAT_EXACT: i128 = 1 << 52;
 /// Below this, SQL's `BIGINT` and `DECIMAL(18)` hold a value.
 const NARROW: i128 = 10i128.pow(18);
 
+/// What a stage's values ask of its code.
+#[derive(Clone, Copy, Default)]
+pub struct Needs {
+    /// Numbers of over 18 digits.
+    pub wide: bool,
+    /// Values that do not fit a cast are made null first, since the engine would cast rows that a guard spares.
+    pub masked_casts: bool,
+}
+
 struct Checker<'a> {
     target: Target,
     evaluator: Evaluator<'a>,
-    wide: bool,
+    needs: Needs,
 }
 
-/// Refuses a stage that `target` would get wrong. Tells whether it needs numbers of over 18 digits.
-pub fn check(target: Target, stage: &Node, context: &Context) -> Result<bool> {
+/// Refuses a stage that `target` would get wrong.
+pub fn check(target: Target, stage: &Node, context: &Context) -> Result<Needs> {
     check_names(target, &stage.table)?;
     if stage.lacks_rows() {
         return Err(refusal(
@@ -35,10 +50,18 @@ pub fn check(target: Target, stage: &Node, context: &Context) -> Result<bool> {
             "`reload` the table first",
         ));
     }
-    let mut checker = Checker { target, evaluator: Evaluator::new(stage.input(), context), wide: false };
+    let mut checker =
+        Checker { target, evaluator: Evaluator::new(stage.input(), context), needs: Needs::default() };
     let Analysis { expressions, makes_values, .. } = stage.analysis();
+    let everywhere = Rows::all(stage.input().rows());
     for expr in &expressions {
-        checker.walk(expr, &BooleanBuffer::new_set(stage.input().rows()))?;
+        let rows = match stage.step() {
+            Some(Step::Update { condition: Some(condition), .. }) if *expr != condition => {
+                checker.passing(condition, &everywhere)
+            }
+            _ => everywhere.clone(),
+        };
+        checker.walk(expr, &rows)?;
     }
     if let Some(other) = stage.other() {
         for (here, there) in columns_that_meet(stage, &other.table) {
@@ -60,7 +83,7 @@ pub fn check(target: Target, stage: &Node, context: &Context) -> Result<bool> {
             }
         }
     }
-    Ok(checker.wide)
+    Ok(checker.needs)
 }
 
 /// The columns of a node's two inputs that are given one type: a join's keys, or those that are stacked.
@@ -161,15 +184,11 @@ fn is_delicate(target: Target, kind: &ExprKind) -> bool {
 
 impl Checker<'_> {
     /// Looks at the values of `expr` and its parts, in the rows that reach them.
-    fn walk(&mut self, expr: &Expr, rows: &BooleanBuffer) -> Result<()> {
-        let everywhere = BooleanBuffer::new_set(rows.len());
-        let is_row_level = |expr: &Expr| {
-            expr.aggregates().is_empty()
-                && expr.columns().iter().all(|name| self.evaluator.table().column(name).is_ok())
-        };
-        let (row_level, delicate) = (is_row_level(expr), is_delicate(self.target, &expr.kind));
+    fn walk(&mut self, expr: &Expr, rows: &Rows) -> Result<()> {
+        let everywhere = BooleanBuffer::new_set(rows.tried.len());
+        let (row_level, delicate) = (self.is_row_level(expr), is_delicate(self.target, &expr.kind));
         let operands: Vec<&Expr> =
-            expr.children().into_iter().filter(|operand| is_row_level(operand)).collect();
+            expr.children().into_iter().filter(|operand| self.is_row_level(operand)).collect();
         if let Some(zoned) = expr.zoned_type() {
             check_zone(zoned)?;
             for plain in operands.iter().filter(|operand| local_time::gains_zone(&operand.ty, zoned)) {
@@ -177,29 +196,21 @@ impl Checker<'_> {
                 check_repeated_hour(&self.value(plain, &everywhere), zoned, table, context)?;
             }
         }
-        if let (ExprKind::Case(arms, otherwise), true) = (&expr.kind, row_level) {
-            let mut undecided = rows.clone();
-            for (when, then) in arms {
-                self.walk(when, &undecided)?;
-                let holds = &self.evaluator.array_where(when, &undecided)?.truths() & &undecided;
-                self.walk(then, &holds)?;
-                undecided = &undecided ^ &holds;
-            }
-            return self.walk(otherwise, &undecided);
+        for (part, rows) in self.parts(expr, rows) {
+            self.walk(part, &rows)?;
         }
-        let rows = if matches!(expr.kind, ExprKind::Window(_) | ExprKind::Aggregate(_)) {
-            &everywhere
-        } else {
-            rows
-        };
-        expr.children().into_iter().try_for_each(|operand| self.walk(operand, rows))?;
+        if let ExprKind::Cast(value, how) = &expr.kind {
+            self.cast(expr, value, how, rows)?;
+        }
+        let is_across_rows = matches!(expr.kind, ExprKind::Window(_) | ExprKind::Aggregate(_));
+        let rows = if is_across_rows { &everywhere } else { &rows.tried };
         for operand in operands.iter().filter(|operand| delicate && operand.ty == Type::Float) {
             self.finite(&self.value(operand, rows))?;
         }
         match &expr.kind {
-            ExprKind::Cast(text, how) if text.ty == Type::Text => {
-                self.text_cast(expr, text, how, rows, row_level)?
-            }
+            // Their values have been looked at already.
+            ExprKind::Cast(text, _) if text.ty == Type::Text => {}
+            ExprKind::Case(..) => {}
             ExprKind::Aggregate(call) if call.function == AggregateFunction::Sum => {
                 self.total(&call.arguments[0], rows)?
             }
@@ -215,20 +226,9 @@ impl Checker<'_> {
                     return Err(self.too_large());
                 }
             }
-            ExprKind::Literal(_)
-            | ExprKind::Call(..)
-            | ExprKind::Case(..)
-            | ExprKind::Cast(..)
-            | ExprKind::Window(_) => {}
+            ExprKind::Literal(_) | ExprKind::Call(..) | ExprKind::Cast(..) | ExprKind::Window(_) => {}
         }
         Ok(())
-    }
-
-    /// Null outside `rows`. A part that fails alone was guarded by `and`, `or` or `coalesce`.
-    fn value(&self, expr: &Expr, rows: &BooleanBuffer) -> Array {
-        let array =
-            self.evaluator.array_where(expr, rows).map(|array| array.masked(Some(&rows.clone().into())));
-        array.unwrap_or_else(|_| Array::repeated(&Scalar::null(expr.ty.clone()), rows.len()))
     }
 
     fn values(&mut self, array: &Array) -> Result<()> {
@@ -247,7 +247,7 @@ impl Checker<'_> {
     }
 
     fn magnitude(&mut self, ty: &Type, size: i128) -> Result<()> {
-        self.wide |= size >= NARROW;
+        self.needs.wide |= size >= NARROW;
         match (self.target, ty) {
             (Target::Pandas, Type::Decimal(_)) if size > FLOAT_EXACT => Err(self.too_large()),
             (Target::Pandas | Target::Polars, Type::Int) if size > i64::MAX.into() => Err(self.too_large()),
@@ -279,36 +279,6 @@ impl Checker<'_> {
                 "`filter` those rows out first, or guard the function with `case`",
             )),
             false => Ok(()),
-        }
-    }
-
-    /// windrow reads many spellings and the engines few, so every value must be in the plainest.
-    fn text_cast(
-        &mut self,
-        cast: &Expr,
-        text: &Expr,
-        how: &Cast,
-        rows: &BooleanBuffer,
-        row_level: bool,
-    ) -> Result<()> {
-        let refuse = |why: String| Err(refusal(why, GO_ON_FROM_A_FILE));
-        let plain = patterns::plain_spelling(&cast.ty, how).filter(|_| row_level);
-        let Some(plain) = plain else {
-            return refuse(format!("{} reads text as {} differently", self.target.title(), cast.ty.name()));
-        };
-        let (written, read) = (self.value(text, rows), self.value(cast, rows));
-        let is_plain = self.value(&text.matching(&plain), rows).truths();
-        let differs = |row: &usize| {
-            written.is_valid(*row)
-                && !(is_plain.value(*row) == read.is_valid(*row) && (how.or_null || read.is_valid(*row)))
-        };
-        match (0..rows.len()).find(differs) {
-            Some(row) => refuse(format!(
-                "{} would not read '{}' the same way",
-                self.target.title(),
-                words::excerpt(&written.scalar(row).to_string())
-            )),
-            None => self.values(&read),
         }
     }
 }
