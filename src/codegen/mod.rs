@@ -60,22 +60,30 @@ pub struct Generated {
     pub copies: Vec<TableCopy>,
 }
 
-/// The code that makes the table of `plan`. `zone` is the local zone.
+/// The code that makes the table of `plan`. `frozen` are the sources whose rows may have come from a file, by no
+/// steps that the plan has. `zone` is the local zone.
 pub fn generate(
     target: &str,
     plan: &Arc<Node>,
+    frozen: &[Arc<Node>],
     to: Destination,
     zone: &Zone,
     job: &Job,
 ) -> Result<Generated> {
     let target = Target::named(target)?;
     let context = Context { local_zone: zone.clone(), ..Context::new(job.muted()) };
-    let sources = Sources::new(target, plan, to, &context);
+    let sources = Sources::new(target, plan, frozen, to, &context);
     let (program, copies) = lower::lower(target, plan, sources, &context)?;
     let code = match target {
         Target::DuckDb | Target::Postgres => sql::script(target, &program)?,
         Target::Pandas | Target::Polars | Target::Spark => python::script(target, &program)?,
     };
+    for source in plan.all().into_iter().filter(|node| source::is_among(node, frozen)) {
+        job.note(format!(
+            "the code holds the rows of `{}` as they are now, and does not work them out again",
+            words::excerpt(&source.text)
+        ));
+    }
     Ok(Generated { code, copies })
 }
 

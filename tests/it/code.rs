@@ -173,3 +173,13 @@ fn a_guarded_cast_is_judged_by_the_rows_that_reach_it() {
     assert!(code("", no_such_day, "polars").contains("one does not fit date"));
     assert!(code("", no_such_day, "duckdb").starts_with("WITH"));
 }
+
+#[test]
+fn rows_that_came_from_a_file_by_no_steps_have_a_comment() {
+    let query =
+        "with recursive r(n) as (select max(v) from 'sales.csv' union all select n - 1 from r where n > 1)
+        select * from r";
+    for target in TARGETS {
+        assert!(code("v\n3\n", query, target).contains("windrow worked these rows out"), "{target}");
+    }
+}

@@ -150,6 +150,11 @@ impl Lowerer<'_> {
 
     fn source(&mut self, stage: &Node) -> Result<Rel> {
         let start = self.sources.start(stage)?;
+        if self.sources.is_frozen(stage) {
+            self.remark(
+                "windrow worked these rows out. They do not change with the data that they came from.",
+            );
+        }
         if let Some(remark) = &start.remark {
             self.remark(remark);
         }

@@ -9,6 +9,7 @@ mod files;
 mod plain;
 
 use std::path::Path;
+use std::sync::Arc;
 
 pub use copy::TableCopy;
 
@@ -65,16 +66,27 @@ pub struct Sources<'a> {
     script: Option<&'a Path>,
     /// The paths and globs that the table's steps load.
     loaded: Vec<&'a Path>,
+    frozen: &'a [Arc<Node>],
     pub copies: Vec<TableCopy>,
 }
 
 impl<'a> Sources<'a> {
-    pub fn new(target: Target, plan: &'a Node, to: Destination<'a>, context: &'a Context) -> Self {
+    pub fn new(
+        target: Target,
+        plan: &'a Node,
+        frozen: &'a [Arc<Node>],
+        to: Destination<'a>,
+        context: &'a Context,
+    ) -> Self {
         let path = |node: &'a Node| {
             if let Source::Path(path) = &node.op.scan()?.source { Some(&**path) } else { None }
         };
         let loaded = plan.all().into_iter().filter_map(path).collect();
-        Self { target, context, folder: to.folder, script: to.script, loaded, copies: Vec::new() }
+        Self { target, context, folder: to.folder, script: to.script, loaded, frozen, copies: Vec::new() }
+    }
+
+    pub fn is_frozen(&self, stage: &Node) -> bool {
+        is_among(stage, self.frozen)
     }
 
     pub fn start(&mut self, stage: &Node) -> Result<Start> {
@@ -109,6 +121,10 @@ impl<'a> Sources<'a> {
         }
         self.copied(table, why)
     }
+}
+
+pub fn is_among(node: &Node, nodes: &[Arc<Node>]) -> bool {
+    nodes.iter().any(|other| std::ptr::eq(node, &**other))
 }
 
 pub fn rows_of(table: &Table) -> Result<Vec<Vec<Scalar>>> {

@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use hashbrown::HashSet;
+
 use super::{load, run, sheets, steps};
 use crate::base::error::{Result, fail};
 use crate::base::job::Job;
@@ -9,6 +11,7 @@ use crate::base::words;
 use crate::codegen;
 use crate::io::{self, Source};
 use crate::lang::{self, Destination, Statement};
+use crate::workspace::catalog::{Origin, VersionId};
 use crate::workspace::{Outcome, Question, Workspace};
 
 pub fn confirm(workspace: &mut Workspace, question: &Question, job: &Job) -> Result<Outcome> {
@@ -73,8 +76,17 @@ pub fn code(
     let (overwrite, to) = (to.is_some_and(|to| to.overwrite), to.map(|to| to.path.as_path()));
     let folder = &workspace.environment.folder.clone();
     let destination = codegen::Destination { folder, script: to };
-    let generated =
-        codegen::generate(target, &workspace.plan()?, destination, &workspace.environment.zone, job)?;
+    let versions = workspace.made_from(workspace.head()?.version).into_iter();
+    let frozen = versions.filter(|id| is_frozen(workspace, *id)).map(|id| workspace.plan_of(id));
+    let frozen = frozen.collect::<Result<Vec<_>>>()?;
+    let generated = codegen::generate(
+        target,
+        &workspace.plan()?,
+        &frozen,
+        destination,
+        &workspace.environment.zone,
+        job,
+    )?;
     let Some(script) = to else { return Ok(Outcome::Text(generated.code)) };
     let mut paths = vec![script];
     paths.extend(generated.copies.iter().map(|copy| copy.path.as_path()));
@@ -92,6 +104,29 @@ pub fn code(
             format!("wrote {}, which reads the loaded rows from {}", script.display(), listed(copies))
         }
     }))
+}
+
+/// Whether a version is a source whose rows may have come from a file, by way of SQL or a report.
+fn is_frozen(workspace: &Workspace, source: VersionId) -> bool {
+    if !matches!(workspace.version(source).origin, Origin::Values | Origin::Sql(_)) {
+        return false;
+    }
+    let (mut seen, mut waiting) = (HashSet::new(), vec![source]);
+    while let Some(id) = waiting.pop() {
+        let version = workspace.version(id);
+        let starts =
+            |word: &str| version.text.get(..word.len()).is_some_and(|own| own.eq_ignore_ascii_case(word));
+        match version.origin {
+            Origin::File(_) => return true,
+            Origin::Values if !starts("values") => return true,
+            // A recursion keeps no record of a file that it names by its path.
+            Origin::Sql(_) if starts("with recursive") => return true,
+            _ => {}
+        }
+        let read = version.sealed().into_iter().flat_map(|sealed| &sealed.tables).map(|(_, id)| *id);
+        waiting.extend(version.inputs().chain(read).filter(|id| seen.insert(*id)));
+    }
+    false
 }
 
 pub fn write_file(workspace: &Workspace, path: &Path, bytes: &[u8]) -> Result<()> {
