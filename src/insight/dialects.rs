@@ -1,16 +1,31 @@
 //! Where PostgreSQL, MySQL, SQLite or SQL Server would give a query another answer: they cut off a division of
 //! ints, or put nulls first. The stage is changed to their rule and run again.
 
+use std::convert::Infallible;
 use std::sync::Arc;
 
 use super::compare::{Comparison, ROUNDING};
 use crate::base::error::{ErrorKind, Result};
+use crate::base::quote::is_word_character;
 use crate::engine::exec::{self, Context};
-use crate::plan::{Expr, ExprKind, Function, Named, Node, SortKey, Step};
+use crate::functions::PlainFunction;
+use crate::functions::arrays::arithmetic::float_map;
+use crate::functions::math::{ABS, FLOOR};
+use crate::plan::{
+    Aggregate, AggregateFunction, Expr, ExprKind, Function, Named, Node, SortKey, Step, WindowFunction,
+};
 use crate::table::{NO_ROW, Table, Type};
 
 /// A stage's first rows say whether a rule matters, so that a large query is not run twice.
 const SAMPLE: usize = 4096;
+
+/// A float without its fraction. It is only ever run, so the rest of its row is of no account.
+static CUT_OFF: PlainFunction = PlainFunction {
+    names: &["trunc"],
+    // Adding zero turns -0 into 0.
+    body: |x, _| Ok(float_map(&x[0], |quotient| quotient.trunc() + 0.0)),
+    ..FLOOR
+};
 
 /// A rule of some other engines.
 #[derive(Clone, Copy, PartialEq)]
@@ -21,7 +36,15 @@ enum Dialect {
 }
 
 impl Dialect {
-    const ALL: [Self; 3] = [Self::CutsOff, Self::NullsLeast, Self::NullsGreatest];
+    /// The rules that a query leaves to the engine. A step does not say whether its `nulls last` was typed.
+    fn open_in(query: &str) -> Vec<Self> {
+        let query = query.to_lowercase();
+        let words = Vec::from_iter(query.split(|c| !is_word_character(c)).filter(|word| !word.is_empty()));
+        match words.windows(2).any(|pair| matches!(pair, ["nulls", "first" | "last"])) {
+            true => vec![Self::CutsOff],
+            false => vec![Self::CutsOff, Self::NullsLeast, Self::NullsGreatest],
+        }
+    }
 
     /// A name for its column in `compare`, its rule, and who follows it.
     fn about(self) -> (&'static str, &'static str, &'static str) {
@@ -47,19 +70,18 @@ impl Dialect {
     /// `expr` by this rule. It keeps its type, so that what is around it still fits.
     fn expr(self, expr: &Expr) -> Expr {
         expr.replacing(&mut |part| {
+            if self == Self::CutsOff && part.arguments_of(&Function::Divide).is_some() && is_whole(part) {
+                let Ok(quotient) = part.with_operands::<Infallible>(|side| Ok(self.expr(side)));
+                return Some(Expr::call(&CUT_OFF, vec![quotient], Type::Float));
+            }
             let mut part = part.clone();
             let inside = match &mut part.kind {
                 ExprKind::Window(call) => {
                     call.order = self.keys(&call.order);
                     call.function.inputs_mut()
                 }
-                ExprKind::Aggregate(aggregate) => aggregate.arguments.iter_mut().collect(),
-                ExprKind::Call(Function::Divide, pair)
-                    if self == Self::CutsOff && pair.iter().all(|side| side.ty == Type::Int) =>
-                {
-                    let rest = Expr::call(Function::Remainder, pair.clone(), Type::Int);
-                    pair[0] = Expr::call(Function::Subtract, vec![pair[0].clone(), rest], Type::Int);
-                    Vec::new()
+                ExprKind::Aggregate(aggregate) => {
+                    aggregate.arguments.iter_mut().chain(&mut aggregate.filter).collect()
                 }
                 ExprKind::Call(..)
                 | ExprKind::Case(..)
@@ -132,11 +154,42 @@ impl Dialect {
     }
 }
 
+/// Whether `expr` is an int in the engines that cut a division off. Here it is a float once it has one.
+fn is_whole(expr: &Expr) -> bool {
+    use AggregateFunction::{Max, Min, Sum};
+    use Function::*;
+    if expr.ty != Type::Float {
+        return expr.ty == Type::Int;
+    }
+    let all = |parts: &[&Expr]| parts.iter().all(|part| part.is_null_literal() || is_whole(part));
+    let of_aggregate =
+        |call: &Aggregate| matches!(call.function, Sum | Min | Max) && is_whole(&call.arguments[0]);
+    match &expr.kind {
+        ExprKind::Call(
+            Add | Subtract | Multiply | Divide | Remainder | Negate | Coalesce | NullIf | Least | Greatest,
+            _,
+        ) => all(&expr.children()),
+        ExprKind::Call(function, _) => *function == Plain(&ABS) && all(&expr.children()),
+        ExprKind::Case(arms, otherwise) => {
+            all(&Vec::from_iter(arms.iter().map(|(_, then)| then).chain([&**otherwise])))
+        }
+        ExprKind::Aggregate(call) => of_aggregate(call),
+        ExprKind::Window(call) => match &call.function {
+            WindowFunction::Framed { aggregate, .. } => of_aggregate(aggregate),
+            WindowFunction::Shift { .. } | WindowFunction::Pick { .. } => all(&call.function.inputs()),
+            WindowFunction::Ranking(_)
+            | WindowFunction::Ewm { .. }
+            | WindowFunction::Fill { .. }
+            | WindowFunction::Concurrent { .. } => false,
+        },
+        ExprKind::Column(_) | ExprKind::Literal(_) | ExprKind::Cast(..) => false,
+    }
+}
+
 /// Notes each rule by which the stages of `query` would give other values.
 pub fn note_dialects(stages: &[Arc<Node>], query: &str, context: &Context) -> Result<()> {
-    let places_nulls = query.to_lowercase().split_whitespace().any(|word| word == "nulls");
     // A window in a `let` only numbers rows for a later stage, so its order of nulls changes nothing.
-    for dialect in Dialect::ALL.into_iter().filter(|dialect| *dialect == Dialect::CutsOff || !places_nulls) {
+    for dialect in Dialect::open_in(query) {
         for stage in stages
             .iter()
             .filter(|stage| dialect == Dialect::CutsOff || !matches!(stage.step(), Some(Step::Derive(_))))
@@ -156,8 +209,10 @@ pub fn note_dialects(stages: &[Arc<Node>], query: &str, context: &Context) -> Re
 
 /// The last of a query's stages that another engine's rule changes, under both rules. A window's nulls are left
 /// to the window's own comparison.
-pub fn compare_dialects(stages: &[Arc<Node>], context: &Context) -> Result<Option<Comparison>> {
-    for (stage, dialect) in stages.iter().rev().flat_map(|stage| Dialect::ALL.map(|dialect| (stage, dialect)))
+pub fn compare_dialects(stages: &[Arc<Node>], query: &str, context: &Context) -> Result<Option<Comparison>> {
+    let dialects = Dialect::open_in(query);
+    for (stage, dialect) in
+        stages.iter().rev().flat_map(|stage| dialects.iter().map(move |dialect| (stage, *dialect)))
     {
         let sorts = matches!(stage.step(), Some(Step::Sort(_) | Step::Top(_)));
         let Some(step) =

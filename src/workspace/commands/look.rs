@@ -31,8 +31,8 @@ pub fn look(workspace: &Workspace, what: Look, job: &Job) -> Result<Outcome> {
         }
         Look::Check(condition) => check(workspace, table?, &condition, job)?,
         Look::Compare(None)
-            if let Some(other) =
-                insight::compare_dialects(&super::sql::current_stages(workspace)?, context)? =>
+            if let (stages, query) = super::sql::current_stages(workspace)?
+                && let Some(other) = insight::compare_dialects(&stages, query, context)? =>
         {
             Outcome::Insight(Box::new(insight::Insight::Comparison(other)))
         }

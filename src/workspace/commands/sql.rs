@@ -61,14 +61,16 @@ fn steps_among(workspace: &Workspace, ids: Range<Id>) -> Result<Vec<Arc<Node>>> 
     ids.filter(|id| workspace.op(*id).step().is_some()).map(|id| workspace.plan_of(id)).collect()
 }
 
-/// The stages of the SQL statement that made the current table, if one did.
-pub fn current_stages(workspace: &Workspace) -> Result<Vec<Arc<Node>>> {
+/// The stages and the text of the SQL statement that made the current table, if one did.
+pub fn current_stages(workspace: &Workspace) -> Result<(Vec<Arc<Node>>, &str)> {
     let last = workspace.head()?.version;
     let number = workspace.version(last).number;
     let first =
         (0..=last).rev().take_while(|id| workspace.version(*id).number == number).last().unwrap_or(last);
-    let is_sql = workspace.catalog.log.get(number as usize - 1).is_some_and(|entry| entry.is_sql());
-    steps_among(workspace, if is_sql { first..last + 1 } else { 0..0 })
+    match workspace.catalog.log.get(number as usize - 1).filter(|entry| entry.is_sql()) {
+        Some(entry) => Ok((steps_among(workspace, first..last + 1)?, &entry.text)),
+        None => Ok((Vec::new(), "")),
+    }
 }
 
 /// Makes the stage `id` the newest version of a table. The statement's own stages start at `first`.
