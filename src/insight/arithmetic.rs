@@ -61,19 +61,20 @@ impl<'a> Sample<'a> {
         else {
             return Ok(None);
         };
-        let count =
-            match alone.filter(|_| aggregate.function != AggregateFunction::Avg).and_then(Scalar::as_f64) {
-                Some(count) => count as usize,
-                None if self.total > COUNTED => return Ok(None),
-                None => evaluated(condition, self.input, &sources.rows(0..self.total), self.context)?
-                    .truths()
-                    .count_set_bits(),
-            };
+        let is_mean = aggregate.function == AggregateFunction::Avg;
+        let in_all = |expr: &Expr| evaluated(expr, self.input, &sources.rows(0..self.total), self.context);
+        let count = match alone.filter(|_| !is_mean).and_then(Scalar::as_f64) {
+            Some(count) => count as usize,
+            None if self.total > COUNTED || alone.is_some_and(Scalar::is_null) => return Ok(None),
+            None => in_all(condition)?.truths().count_set_bits(),
+        };
+        // A mean is a share of the rows that have a value.
+        let nulls = if is_mean { in_all(&aggregate.arguments[0])?.null_count() } else { 0 };
         let verb = if count == 1 { "has" } else { "have" };
         let text = format!(
             "{} of {} {verb} {}",
             words::grouped(count as u128),
-            self.size(),
+            words::count(self.total - nulls, "row"),
             spelling::expression(condition)
         );
         Ok(Some(if alone.is_some() { text } else { format!("({text})") }))
@@ -86,7 +87,13 @@ impl<'a> Sample<'a> {
     /// Each row's values of `exprs`, for the rows that pass `filter`, and `…` for the rows between.
     fn values(&self, exprs: &[Expr], filter: Option<&Expr>) -> Result<Vec<String>> {
         let passing = filter.map(|filter| self.array(filter).map(|array| array.truths())).transpose()?;
-        let arrays = exprs.iter().map(|expr| self.array(expr)).collect::<Result<Vec<_>>>()?;
+        // An operand may fail in a row that does not pass.
+        let guarded = |expr: &Expr| {
+            let Some(filter) = filter else { return self.array(expr) };
+            let (arm, null) = ((filter.clone(), expr.clone()), Expr::literal(Scalar::null(expr.ty.clone())));
+            self.array(&Expr { kind: ExprKind::Case(vec![arm], null.into()), ty: expr.ty.clone() })
+        };
+        let arrays = exprs.iter().map(guarded).collect::<Result<Vec<_>>>()?;
         let mut values = Vec::new();
         for place in 0..self.rows.len() {
             values.extend((place == ENDS.0 && self.total > self.rows.len()).then(|| "…".to_owned()));
@@ -120,6 +127,7 @@ impl<'a> Sample<'a> {
             && !aggregate.distinct
             && aggregate.arguments[0].ty.is_number();
         Ok(match &values[..] {
+            [] => spelling::call(aggregate, &words::count(0, "row")),
             [first, rest @ ..]
                 if alone && is_sum && !rest.is_empty() && !values.iter().any(|value| value == "null") =>
             {

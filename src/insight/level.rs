@@ -9,8 +9,10 @@ use super::{Narrative, inspectable, rule};
 use crate::base::error::{Result, fail};
 use crate::base::{memory, words};
 use crate::engine::exec::{self, Context, Tracer};
-use crate::plan::{Direction, Expr, ExprKind, Join, JoinKind, Node, Op, Others, Step, Unpivot};
-use crate::table::{NO_ROW, RowMap};
+use crate::plan::{
+    Condition, Direction, Expr, ExprKind, Function, Join, JoinKind, Node, Op, Others, Step, Unpivot,
+};
+use crate::table::{NO_ROW, RowMap, Table, Type};
 
 pub struct Level {
     pub narrative: Narrative,
@@ -157,7 +159,7 @@ fn joined(cell: &Cell, join: &Join, base: Level, context: &Context) -> Result<Le
     for (own, theirs) in &join.keys {
         terms.push(format!("{} = {}", words::excerpt(theirs), here(own)?));
     }
-    terms.extend(join.condition.iter().map(|condition| expression(&condition.expr)));
+    terms.extend(join.condition.iter().map(|condition| sought(condition, cell.node.input(), own_row)));
     if let Some(asof) = &join.asof {
         let side = match asof.direction {
             Direction::Backward => "the latest at or before",
@@ -169,7 +171,11 @@ fn joined(cell: &Cell, join: &Join, base: Level, context: &Context) -> Result<Le
     }
     let terms = if terms.is_empty() { String::new() } else { format!(" with {}", terms.join(" and ")) };
     let pairs = join.matched_columns();
-    let (own_keys, their_keys): (Vec<_>, Vec<_>) = pairs.cloned().unzip();
+    let (mut own_keys, mut their_keys): (Vec<_>, Vec<_>) = pairs.cloned().unzip();
+    if let Some(condition) = &join.condition {
+        own_keys.extend(owned(condition.own_columns()));
+        their_keys.extend(condition.theirs.iter().map(|(there, _)| there.clone()));
+    }
     Ok(match there {
         Some(there) => matched(there, &table, format!("the row of {table}{terms}"), their_keys, base),
         None => {
@@ -182,6 +188,19 @@ fn joined(cell: &Cell, join: &Join, base: Level, context: &Context) -> Result<Le
                 ..base
             }
         }
+    })
+}
+
+/// A join's condition with the values of this table's `row`, such as `b.g = 'a' and k > 3`.
+fn sought(condition: &Condition, table: &Table, row: u32) -> String {
+    let theirs_first = condition.expr.replacing(&mut |part| {
+        let (own, theirs) = condition.equality(part)?;
+        Some(Expr::call(Function::Equal, vec![theirs, own], Type::Bool))
+    });
+    let own = condition.own_columns();
+    substituted(&theirs_first, &|part| {
+        let name = part.as_column().filter(|name| own.contains(name))?;
+        rule::cell(table, name, row).ok().as_ref().map(spelling::operand)
     })
 }
 

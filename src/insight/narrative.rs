@@ -94,6 +94,8 @@ impl Inspector {
             .flat_map(Expr::aggregates)
             .find_map(|aggregate| rule::of_timed(aggregate.function));
         let rule = timed.into_iter().fold(rule, |rule, more| format!("{rule}, {more}"));
+        let filters = self.expr.iter().flat_map(Expr::aggregates).filter_map(rule::of_filter);
+        let rule = filters.fold(rule, |rule, more| format!("{rule}; {more}"));
         if !self.lacks_rows {
             return Ok(Narrative { arithmetic, rule });
         }

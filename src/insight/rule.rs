@@ -1,12 +1,12 @@
 //! A window's rule in one sentence, with one row's own keys filled in.
 
-use super::spelling::{expression, moved, value, value_after};
+use super::spelling::{self, expression, moved, value, value_after};
 use crate::base::error::Result;
 use crate::base::time::{NANOS_PER_DAY, calendar};
 use crate::base::words;
 use crate::plan::{
-    AggregateFunction, Decay, Exclude, Expr, Extent, Fill, Frame, Named, Offset, Pick, RangeBound, Ranking,
-    SortKey, TimeWindow, Timed, WindowCall, WindowFunction, WindowShape,
+    Aggregate, AggregateFunction, Decay, Exclude, Expr, Extent, Fill, Frame, Named, Offset, Pick, RangeBound,
+    Ranking, SortKey, TimeWindow, Timed, WindowCall, WindowFunction, WindowShape,
 };
 use crate::table::{Scalar, Table, Value};
 
@@ -19,6 +19,9 @@ pub fn of_call(call: &WindowCall, own: &dyn Fn(&Expr) -> Result<Scalar>) -> Resu
         }
         None => Along::default(),
     };
+    if along.here == "null" && needs_key(&call.function) {
+        return Ok(format!("no rows, since {} is null", along.name));
+    }
     let mut provisos = Vec::new();
     if let Some(key) = call.order.first()
         && call.clone().distances_mut().iter().any(|distance| distance.keeps_month_ends())
@@ -111,6 +114,22 @@ pub fn of_timed(function: AggregateFunction) -> Option<&'static str> {
         Timed::Mean => "each value holding until the next",
         Timed::Increase | Timed::Rate => "each with its step from the value before",
     })
+}
+
+/// Which of a group's rows an aggregate takes, if not all. A count of rows says so in its arithmetic.
+pub fn of_filter(aggregate: &Aggregate) -> Option<String> {
+    let filter = aggregate.filter.as_ref().filter(|_| !aggregate.arguments.is_empty())?;
+    let arguments = Vec::from_iter(aggregate.arguments.iter().map(expression)).join(", ");
+    Some(format!("{} takes only those where {}", spelling::call(aggregate, &arguments), expression(filter)))
+}
+
+/// Whether a row has no sources if its order key is null. Any distance from null reaches just the row's ties.
+fn needs_key(function: &WindowFunction) -> bool {
+    let leaves_out_ties = |frame: &Frame| matches!(&frame.extent, Extent::Range { start: Some(start), end: Some(end) } if !start.inclusive || !end.inclusive);
+    matches!(
+        function,
+        WindowFunction::Shift { offset: Offset::Key(_), .. } | WindowFunction::Concurrent { .. }
+    ) || function.frame().is_some_and(leaves_out_ties)
 }
 
 fn is_month_end(time: &Scalar) -> bool {

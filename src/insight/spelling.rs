@@ -97,7 +97,10 @@ pub fn substituted(expr: &Expr, replace: &dyn Fn(&Expr) -> Option<String>) -> St
             let call = |name: &str| format!("{name}({})", list(arguments));
             let first = || operand(&arguments[0], u8::MAX);
             match function {
-                Function::Negate => format!("-{}", first()),
+                Function::Negate => match first() {
+                    negative if negative.starts_with('-') => format!("-({negative})"),
+                    value => format!("-{value}"),
+                },
                 Function::Not => format!("not {}", first()),
                 Function::IsNull => format!("{} is null", first()),
                 Function::In => format!("{} in ({})", first(), list(&arguments[1..])),
