@@ -21,9 +21,10 @@ impl Picture for Timeline {
     fn heading(&self) -> (String, String) {
         let (shown, all) = (self.shown(), words::count(self.table.rows(), "window"));
         let windows = if shown < self.table.rows() { format!("the first {shown} of {all}") } else { all };
+        let closed = if self.closed_right { " · a bar holds its right end" } else { "" };
         (
             self.command.clone(),
-            format!("{windows} · a dot is a row, and a bar is a window with its count of rows"),
+            format!("{windows} · a dot is a row, and a bar is a window with its count of rows{closed}"),
         )
     }
 

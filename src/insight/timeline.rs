@@ -23,6 +23,8 @@ pub struct Timeline {
     pub command: String,
     /// Their axes are equally long.
     pub stretches: Vec<Stretch>,
+    /// A window holds its end and not its start.
+    pub closed_right: bool,
     /// The windows that start before those shown.
     pub skipped: usize,
     /// Every window: the keys, the bounds and the count of rows.
@@ -130,7 +132,14 @@ impl Timeline {
             stretch.take_out_date();
             stretch.add_dots(window, stage.input(), context)?;
         }
-        Ok(Self { command: stage.text.clone(), stretches, skipped, table, watermark })
+        Ok(Self {
+            command: stage.text.clone(),
+            stretches,
+            closed_right: window.closed_right,
+            skipped,
+            table,
+            watermark,
+        })
     }
 }
 
@@ -191,7 +200,9 @@ impl Stretch {
         let (axis, times) = (&self.axis, input.column(&window.time)?.array()?.widened(&self.axis.ty)?);
         let places = times.to_f64();
         let inside = |row: &u32| {
-            (axis.low..axis.high).contains(&places[*row as usize]) && times.is_valid(*row as usize)
+            let (place, open) =
+                (places[*row as usize], if window.closed_right { axis.low } else { axis.high });
+            (axis.low..=axis.high).contains(&place) && place != open && times.is_valid(*row as usize)
         };
         let rows: Vec<u32> = memory::collect((0..times.len() as u32).filter(inside));
         let near = input.take(&rows.clone().into());

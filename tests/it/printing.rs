@@ -181,6 +181,12 @@ fn timelines() {
 }
 
 #[test]
+fn a_timeline_shows_which_end_a_window_holds() {
+    let drawn = printed("values (t) (1), (5), (10); window t 5 closed right agg count(); timeline", 80);
+    assert_eq!(["•", "(─", "─]", "[─"].map(|mark| drawn.matches(mark).count()), [3, 2, 2, 0], "{drawn}");
+}
+
+#[test]
 fn plots() {
     let drawn = [
         "load sample weather; plot temp_min, temp_max",

@@ -22,7 +22,8 @@ pub fn lines(timeline: &Timeline, room: usize) -> Vec<Line<'static>> {
         .chain(dates)
         .chain(lanes().map(|lane| text::width(&title(lane, room))));
     let counts = bars().map(|bar| words::grouped(bar.rows as u128).len()).max().unwrap_or(0);
-    let layout = Track { room, left: labels.max().unwrap_or(0) + 4, counts };
+    let layout =
+        Track { room, left: labels.max().unwrap_or(0) + 4, counts, closed_right: timeline.closed_right };
 
     let (shown, total) = (timeline.shown(), timeline.table.rows());
     let windows = match shown == total {
@@ -57,14 +58,19 @@ struct Track {
     left: usize,
     /// The width of the counts at the right.
     counts: usize,
+    closed_right: bool,
 }
 
 impl Track {
     fn draw(&self, Stretch { axis, date, lanes }: &Stretch, watermark: Option<f64>) -> Vec<Line<'static>> {
-        let Self { room, left, counts } = *self;
+        let Self { room, left, counts, closed_right } = *self;
         let length = room.saturating_sub(left + counts + 3).max(2);
-        // Rounding down keeps a row that is just before a bound on its left.
-        let column = |place: f64| left + (axis.share(place) * (length - 1) as f64 + 1e-6) as usize;
+        // A row that is just inside a window's open end is rounded away from it.
+        let column = |place: f64| {
+            let cells = axis.share(place) * (length - 1) as f64;
+            left + if closed_right { (cells - 1e-6).ceil() } else { cells + 1e-6 } as usize
+        };
+        let (opening, closing) = if closed_right { ('(', ']') } else { ('[', ')') };
         let height = 1 + lanes.iter().map(|lane| 1 + lane.windows.len()).sum::<usize>();
         let (mut buffer, area) = canvas(room, height);
         for x in labels_along(&mut buffer, area, axis, 0, length, &column) {
@@ -86,7 +92,7 @@ impl Track {
                     &mut buffer,
                     area,
                     (start, y),
-                    &format!("[{})", stroke.repeat(end.saturating_sub(start + 1))),
+                    &format!("{opening}{}{closing}", stroke.repeat(end.saturating_sub(start + 1))),
                     style,
                 );
                 let count = format!("{:>counts$}", words::grouped(bar.rows as u128));
