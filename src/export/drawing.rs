@@ -10,6 +10,7 @@ use super::raster::{self, Raster};
 use super::{Kind, text};
 use crate::base::error::{Error, Result};
 use crate::base::job::Job;
+use crate::insight::Lines;
 
 pub const WIDTH: i32 = 1800;
 pub const MARGIN: i32 = 48;
@@ -26,7 +27,7 @@ pub const RULE: RGBColor = RGBColor(0xe3, 0xe6, 0xea);
 pub const BLUE: RGBColor = RGBColor(0x00, 0x72, 0xb2);
 pub const ORANGE: RGBColor = RGBColor(0xd5, 0x5e, 0x00);
 /// Okabe and Ito's colours, which colour-blind readers can tell apart, with a grey for their yellow.
-pub const SERIES: [RGBColor; 8] = [
+pub const SERIES: [RGBColor; Lines::MOST_SERIES] = [
     BLUE,
     ORANGE,
     RGBColor(0x00, 0x9e, 0x73),

@@ -41,6 +41,17 @@ fn each_picture_has_its_title_axes_and_legend() {
 }
 
 #[test]
+fn a_picture_names_only_the_lines_that_it_draws() {
+    let (desk, names) = (Desk::new(), "a, b, c, d, e, f, g, h, j, k");
+    let commands =
+        format!("values (i, {names}) (1, 1, 2, 3, 4, 5, 6, 7, 8, 900, 1000); plot {names} over i to n.svg");
+    let ran = desk.windrow(&["-c", &commands]);
+    assert!(ran.err.contains("the first 8 of 10 columns are drawn"), "{}", ran.err);
+    let words = lettering(&written(&desk, "n.svg"));
+    assert!(words.starts_with("a, b, c, d, e, f, g, h over i") && !words.contains("00"), "{words}");
+}
+
+#[test]
 fn extreme_and_lone_values_are_drawn() {
     for table in ["values (t, x) (1, 1e308), (2, -1e308), (3, 1e-300)", "values (t, x) (1, 0)"] {
         for plot in ["x over t", "hist x", "bar x by t", "heat x by t, x", "scatter t, x"] {

@@ -12,8 +12,6 @@ use crate::insight::spelling;
 use crate::plan::{Lineage, Named};
 use crate::table::{Array, Column, Scalar, Schema, Table, Type};
 
-const MOST_SERIES: usize = 8;
-
 pub struct Wanted<'a> {
     pub y: &'a [Named],
     pub over: Option<&'a Named>,
@@ -51,6 +49,10 @@ pub struct Series {
     pub(super) key: Option<Scalar>,
 }
 
+impl Lines {
+    pub const MOST_SERIES: usize = 8;
+}
+
 impl Series {
     pub fn points(&self) -> impl DoubleEndedIterator<Item = Point> + '_ {
         self.pieces.iter().flatten().copied()
@@ -79,8 +81,13 @@ pub fn lines(table: &Table, lineage: &Lineage, wanted: Wanted, context: &Context
     let (ys, key) = (y.iter().map(evaluate).collect::<Result<Vec<_>>>()?, by.map(evaluate).transpose()?);
     let mut x_axis = axis_of(&x.0, &x.1)?;
     [x_axis.low, x_axis.high] = zoom.unwrap_or([x_axis.low, x_axis.high]);
-    let groups = groups(key.as_ref(), (MOST_SERIES / ys.len().max(1)).max(1), context)?;
-    let y_type = ys.iter().try_fold(None::<Type>, |common, (name, array)| match common {
+    let count = y.len().min(Lines::MOST_SERIES);
+    if count < y.len() {
+        context.job.note(format!("the first {count} of {} are drawn", words::count(y.len(), "column")));
+    }
+    let (y, drawn) = (&y[..count], &ys[..count]);
+    let groups = groups(key.as_ref(), Lines::MOST_SERIES / count.max(1), context)?;
+    let y_type = drawn.iter().try_fold(None::<Type>, |common, (name, array)| match common {
         None => Ok(Some(array.ty().clone())),
         Some(ty) if ty.tick_nanos() == array.ty().tick_nanos() => {
             Ok(ty.common(array.ty()).or(Some(Type::Float)))
@@ -93,7 +100,7 @@ pub fn lines(table: &Table, lineage: &Lineage, wanted: Wanted, context: &Context
     let column = over.map_or(time.map(|time| &*time.name), |over| over.expr.as_column());
     let windows = column.filter(|_| is_joined).and_then(|column| Windows::along(column, lineage));
     let (mut series, mut left_out) = (Vec::new(), 0);
-    for (value, (name, array)) in ys.iter().enumerate() {
+    for (value, (name, array)) in drawn.iter().enumerate() {
         check_placeable(name, array)?;
         let (lines, missing): (Vec<Vec<Vec<Point>>>, _) = if is_joined {
             let (slivers, missing) = reduce::slivers(&x_axis, [&x.1, array], &groups, &context.job)?;
@@ -140,7 +147,7 @@ pub fn lines(table: &Table, lineage: &Lineage, wanted: Wanted, context: &Context
     let y_type = y_type.unwrap_or(Type::Float);
     let nothing_here = || Axis::spanning(&y_type, zoom.map(|_| 0.0).into_iter());
     let y_axis = Axis::spanning(&y_type, heights).or_else(nothing_here).ok_or_else(nothing_to_plot)?;
-    let names = ys.iter().map(|(name, _)| name.as_str()).collect::<Vec<_>>().join(", ");
+    let names = drawn.iter().map(|(name, _)| name.as_str()).collect::<Vec<_>>().join(", ");
     let title =
         format!("{names} over {}{}", x.0, key.iter().map(|key| format!(" by {}", key.0)).collect::<String>());
     let time = |ticks| Scalar::exact(x.1.ty().clone(), ticks);

@@ -32,6 +32,7 @@ pub mod tree;
 
 pub use rows::view_of;
 
+pub(super) use grouping::aggregate_in;
 pub(super) use select::needs_no_table;
 pub(super) use subquery::row_of;
 

@@ -5,7 +5,8 @@ use crate::lang::Plot;
 use crate::lang::bind::{Binder, Fits, Within};
 use crate::lang::grammar::{Arguments, Part};
 use crate::lang::parse::Parser;
-use crate::lang::syntax::{Item, Name, Node};
+use crate::lang::sql::aggregate_in;
+use crate::lang::syntax::{Item, Name, Node, NodeKind};
 use crate::plan::Named;
 use crate::table::Type;
 
@@ -50,21 +51,26 @@ fn series(parser: &mut Parser) -> Result<Series> {
 }
 
 pub fn plot(binder: &Binder, given: &Arguments) -> Result<Plot> {
+    let name = |node: &Node| match node.kind {
+        NodeKind::Column(_) => binder.default_name(node),
+        _ => Vec::from_iter(binder.typed(&node.place).lines().map(str::trim)).join(" "),
+    };
     let named = |node: &Node, fits| {
-        Ok::<_, Error>(Named {
-            name: binder.default_name(node),
-            expr: binder.expr_of(node, fits, Within::Row)?,
-        })
+        Ok::<_, Error>(Named { name: name(node), expr: binder.expr_of(node, fits, Within::Row)? })
     };
     let optional = |node: Option<&Node>, fits| node.map(|node| named(node, fits)).transpose();
     // A value for each row, which is summed, or else an aggregate.
     let measure = |node: &Node| {
         named(node, Fits::Quantity).or_else(|error| {
-            let aggregate = binder.aggregates(&[Item { node: node.clone(), name: None }], &[]).ok();
-            aggregate
-                .and_then(|mut all| all.pop())
-                .filter(|one| Fits::Quantity.accepts(&one.expr.ty))
-                .ok_or(error)
+            let item = Item { node: node.clone(), name: None };
+            match binder.aggregates(&[item], &[]).map(|mut all| all.pop()) {
+                Ok(Some(one)) => Ok(Named {
+                    name: name(node),
+                    expr: binder.fitted(one.expr, &node.place, Fits::Quantity, "plot")?,
+                }),
+                Err(grouped) if aggregate_in(node).is_some() => Err(grouped),
+                _ => Err(error),
+            }
         })
     };
     let (Series { chart, word, nodes }, keys, over) =
