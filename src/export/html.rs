@@ -20,7 +20,11 @@ th{position:sticky;top:0;background:var(--page);box-shadow:inset 0 -1px var(--fa
 ";
 
 pub fn escaped(words: &str) -> String {
-    text::plain(words).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
+    without_markup(&text::plain(words))
+}
+
+pub fn without_markup(text: &str) -> String {
+    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
 }
 
 /// `title` and `body` are HTML already.

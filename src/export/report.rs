@@ -66,10 +66,7 @@ impl Report {
         }
         body += &format!("<h2>Table</h2>\n<p class=\"faint\">{size}</p>\n{}", sheet.html(|_, _| ""));
         body += &list("Source", &self.sources);
-        body += &format!(
-            "<h2>Steps</h2>\n<pre>{}</pre>\n",
-            Vec::from_iter(self.steps.lines().map(escaped)).join("\n")
-        );
+        body += &format!("<h2>Steps</h2>\n<pre>{}</pre>\n", html::without_markup(&text::script(&self.steps)));
         body += &list("Notes", &self.notes);
         Ok(html::page(&title, &body))
     }
@@ -111,7 +108,7 @@ impl Report {
         page += &list("Source", &self.sources);
         let fence =
             "`".repeat(self.steps.split(|character| character != '`').map(str::len).fold(2, usize::max) + 1);
-        let steps = Vec::from_iter(self.steps.lines().map(text::plain)).join("\n");
+        let steps = text::script(&self.steps);
         page += &format!("\n## Steps\n\n{fence}text\n{steps}\n{fence}\n");
         Ok(page + &list("Notes", &self.notes) + &pictures)
     }

@@ -15,17 +15,28 @@ pub const FAMILIES: &str = "Arial, 'Liberation Sans', Arimo, Helvetica, sans-ser
 /// No label or cell needs more.
 const LONGEST: usize = 2000;
 
-/// `text` on one line, without what XML forbids or what would reorder its neighbours.
-pub fn plain(text: &str) -> String {
-    let fit = |character: char| match character {
+/// A stand-in for what XML forbids, or what would break a line or reorder its neighbours.
+fn fit(character: char) -> char {
+    match character {
         '\t' | '\n' | '\r' | '\u{2028}' | '\u{2029}' => ' ',
         '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}' => {
             char::REPLACEMENT_CHARACTER
         }
         _ if character.is_control() => char::REPLACEMENT_CHARACTER,
         _ => character,
-    };
+    }
+}
+
+/// A label or a cell, on one line.
+pub fn plain(text: &str) -> String {
     text.chars().take(LONGEST).map(fit).chain(text.chars().nth(LONGEST).map(|_| '…')).collect()
+}
+
+/// Commands, whole and with their tabs, so that they still run.
+pub fn script(text: &str) -> String {
+    let line =
+        |line: &str| String::from_iter(line.chars().map(|own| if own == '\t' { own } else { fit(own) }));
+    Vec::from_iter(text.lines().map(line)).join("\n")
 }
 
 /// A character's width, as a share of the font's size. One that the font lacks is taken to be square.

@@ -115,6 +115,13 @@ fn cells_and_names_stay_text() {
 }
 
 #[test]
+fn a_reports_steps_are_whole() {
+    let (desk, step) = (Desk::new(), format!("let s = '{}\tend'", "x".repeat(3000)));
+    answer(&mut desk.workspace(), &format!("values (v) (1); {step}; report to r.html; report to r.md"));
+    assert!(written(&desk, "r.html").contains(&step) && written(&desk, "r.md").contains(&step));
+}
+
+#[test]
 fn a_report_has_the_source_steps_notes_and_plots_of_earlier_sessions() {
     let desk = Desk::new();
     desk.write("t.csv", "Export\n\nt;v;w\n1;1;5\n1;2;6\n2;4;7\n");
