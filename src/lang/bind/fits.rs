@@ -114,25 +114,32 @@ impl Binder<'_> {
 
     /// Gives the literals among `exprs` the type of the others, and finds the type that all share.
     pub fn unified<'n>(&self, exprs: &mut [Expr], nodes: impl IntoIterator<Item = &'n Node>) -> Result<Type> {
-        let is_firm = |expr: &&Expr| !matches!(&expr.kind, ExprKind::Literal(value) if value.is_null() || value.ty == Type::Text);
-        let Some(model) = exprs.iter().find(is_firm).cloned() else {
+        let is_firm = |expr: &Expr| !matches!(&expr.kind, ExprKind::Literal(value) if value.is_null() || value.ty == Type::Text);
+        let Some(first) = exprs.iter().position(is_firm) else {
             exprs
                 .iter_mut()
                 .filter(|expr| expr.ty != Type::Text)
                 .for_each(|null| *null = Expr::literal(Scalar::null(Type::Text)));
             return Ok(Type::Text);
         };
+        let (model, nodes) = (exprs[first].clone(), Vec::from_iter(nodes));
         let mut common = model.ty.clone();
-        for (expr, node) in exprs.iter_mut().zip(nodes) {
+        for (expr, node) in exprs.iter_mut().zip(&nodes) {
             let fitted = coerced(std::mem::replace(expr, Expr::literal(Scalar::bool(false))), &model.ty);
             *expr = fitted.map_err(|error| error.at(node.place.clone()))?;
-            common = common.common(&expr.ty).ok_or_else(|| self.mismatch(&model, expr, &node.place))?;
+            let mismatch = || self.mismatch((&model, &nodes[first].place), (expr, &node.place));
+            common = common.common(&expr.ty).ok_or_else(mismatch)?;
         }
         Ok(common)
     }
 
-    fn mismatch(&self, model: &Expr, expr: &Expr, place: &Place) -> Error {
-        let other = model.as_column().map_or("the other value".into(), shown);
+    fn mismatch(&self, (model, its_place): (&Expr, &Place), (expr, place): (&Expr, &Place)) -> Error {
+        let other = match model.as_column() {
+            // A query may know a column by another name than its table does.
+            Some(_) if its_place != place => shown(self.typed(its_place)),
+            Some(name) => shown(name),
+            None => "the other value".into(),
+        };
         let message = format!(
             "{} is {}, but {other} is {}",
             shown(self.typed(place)),
