@@ -48,7 +48,12 @@ pub fn look(text: &[u8]) -> Look {
     };
     if text.split_first_chunk().is_some_and(is_plain_time) {
         return Look::Time;
-    } else if text.len() > 4 && quick::exact(text, b'.', 9).is_some() {
+    } else if matches!(
+        text,
+        [b'1', b'8' | b'9', b'0'..=b'9', b'0'..=b'9'] | [b'2', b'0' | b'1', b'0'..=b'9', b'0'..=b'9']
+    ) {
+        return Look::Year;
+    } else if quick::exact(text, b'.', 9).is_some() {
         return Look::Number;
     }
     // The order matters only to a date in digits.
@@ -60,11 +65,6 @@ pub fn look(text: &[u8]) -> Look {
         Look::Bool
     } else if !text.iter().any(u8::is_ascii_digit) {
         Look::Text
-    } else if matches!(
-        text,
-        [b'1', b'8' | b'9', b'0'..=b'9', b'0'..=b'9'] | [b'2', b'0' | b'1', b'0'..=b'9', b'0'..=b'9']
-    ) {
-        Look::Year
     } else if b".,".iter().any(|mark| number::parse(text, *mark).is_some()) {
         Look::Number
     } else if (DateOrder::ALL.iter().take(orders))

@@ -72,10 +72,11 @@ impl Affixes {
             }
             let mut cut = |affixes: &[&'static str]| {
                 let rest = |affix: &str| {
-                    if front {
-                        text.strip_prefix(affix.as_bytes())
-                    } else {
-                        text.strip_suffix(affix.as_bytes())
+                    // One byte rules out most, without a call to compare them.
+                    match affix.as_bytes() {
+                        affix if front && affix.first() == Some(&edge) => text.strip_prefix(affix),
+                        affix if !front && affix.last() == Some(&edge) => text.strip_suffix(affix),
+                        _ => None,
                     }
                 };
                 let (affix, rest) = affixes.iter().find_map(|affix| Some((*affix, rest(affix)?)))?;

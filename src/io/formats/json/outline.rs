@@ -29,7 +29,8 @@ fn is_record(line: &[u8]) -> bool {
 /// Whether most of the lines in `head` are objects.
 pub fn is_mostly_records(head: &[u8]) -> bool {
     let lines = || head.split(|byte| *byte == b'\n').filter(|line| !line.trim_ascii().is_empty());
-    2 * lines().filter(|line| is_record(line)).count() > lines().count()
+    memchr::memchr(b'{', head).is_some()
+        && 2 * lines().filter(|line| is_record(line)).count() > lines().count()
 }
 
 /// Whether `text` starts with an array or an object that is sound as far as it goes.
