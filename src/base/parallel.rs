@@ -182,7 +182,9 @@ pub fn collect<U: Copy + Send, I: Iterator<Item = U>>(
 #[inline(always)]
 pub fn word(answers: impl Iterator<Item = bool>) -> u64 {
     let mut bytes = [0; 64];
-    bytes.iter_mut().zip(answers).for_each(|(byte, answer)| *byte = u8::from(answer));
+    for (byte, answer) in bytes.iter_mut().zip(answers) {
+        *byte = u8::from(answer);
+    }
     let eight = |bytes: &[u8; 8]| u64::from_le_bytes(*bytes).wrapping_mul(0x0102_0408_1020_4080) >> 56;
     bytes.as_chunks().0.iter().rfold(0, |word, bytes| word << 8 | eight(bytes))
 }
@@ -192,8 +194,19 @@ pub fn bits<I: Iterator<Item = bool>>(
     len: usize,
     answers: impl Fn(Range<usize>) -> I + Sync,
 ) -> BooleanBuffer {
-    let word = |index: usize| word(answers(index * 64..len.min(index * 64 + 64))).to_le();
-    BooleanBuffer::new(collect(len.div_ceil(64), PIECE / 64, |words| words.map(&word)).into(), 0, len)
+    let fill = |indices: Range<usize>, room: &mut Room<u64>| {
+        // A plain loop, since an iterator's would be left out of line, without the better instructions.
+        dispatch(
+            #[inline(always)]
+            || {
+                for (slot, index) in room.zeros(indices.len()).iter_mut().zip(indices) {
+                    *slot = word(answers(index * 64..len.min(index * 64 + 64))).to_le();
+                }
+            },
+        );
+        Ok(())
+    };
+    BooleanBuffer::new(assemble(len.div_ceil(64), PIECE / 64, &fill).unwrap_or_default().0.into(), 0, len)
 }
 
 pub fn bits_by_row(len: usize, answer: impl Fn(usize) -> bool + Sync) -> BooleanBuffer {
