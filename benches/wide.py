@@ -118,6 +118,18 @@ FEATURES = [
         window_sql("last_value(sparse ignore nulls)", f"partition by product order by time {ROWS}"),
     ),
     table_step(
+        "agg of whole columns",
+        "agg sum(amount) as x, avg(reading), max(qty), count()",
+        lambda t: t.select(reading.mean(), qty.max(), pl.len(), x=amount.sum()),
+        "select sum(amount) x, avg(reading), max(qty), count(*) from t",
+    ),
+    table_step(
+        "median of a whole column",
+        "agg median(reading) as x",
+        lambda t: t.select(x=reading.median()),
+        "select median(reading) x from t",
+    ),
+    table_step(
         "agg by 1,000 keys",
         "agg sum(amount) as x, avg(reading), max(qty), count() by product",
         lambda t: (

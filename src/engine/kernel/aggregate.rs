@@ -125,6 +125,10 @@ impl Request {
                         ids: &Groups::sorted(&self.arguments, value.len(), job)?.ids,
                     };
                     task.with_frames(|frames| frames::reduce(&once, frames, task.valid(), job))?
+                } else if let Over::Groups(Groups { count: 1, .. }) = over
+                    && let Some(found) = quantile.of_column(task.valid(), job)?
+                {
+                    (vec![found], None)
                 } else if let Over::Moving(arrangement, reach) = over
                     && reach.width() <= narrow::WIDEST
                 {

@@ -16,7 +16,7 @@ use crate::base::error::Result;
 use crate::base::job::Job;
 use crate::base::memory;
 use crate::base::parallel::{Parallel, pieces};
-use crate::base::simd::{fetching, prefetch, prefetch_at};
+use crate::base::simd::{dispatch, fetching, prefetch, prefetch_at};
 
 /// Tallies that take more than this are asked for before they are needed.
 const CACHE_BYTES: usize = 2 << 20;
@@ -56,6 +56,12 @@ pub(super) trait Fold: Copy + Sync {
     #[inline(always)]
     fn prepend(&self, item: Self::Item, state: Self::State) -> Self::State {
         self.merge(self.lift(item), state)
+    }
+
+    /// The state of all of `rows`.
+    #[inline(always)]
+    fn of_rows(&self, rows: Range<usize>) -> Self::State {
+        rows.fold(Self::EMPTY, |state, row| self.append(state, self.item(row)))
     }
 
     /// The state of no rows, from which to build the two parts of frames that all hold `anchor`. Only the
@@ -156,6 +162,14 @@ impl<F: Fold> Folding<'_, F> {
     pub fn totals(&self, groups: &Groups, len: usize, size: usize, job: &Job) -> Result<Vec<Vec<Tally<F>>>> {
         let total = |part: Range<usize>| {
             let mut tallies = memory::filled(Self::NONE, groups.count);
+            if let ([only], None) = (&mut tallies[..], self.valid) {
+                let state = dispatch(
+                    #[inline(always)]
+                    || self.fold.of_rows(part.clone()),
+                );
+                *only = (state, part.len() as u32);
+                return job.check().map(|()| tallies);
+            }
             self.scan(groups, part, &mut tallies, job, |_, _| ()).map(|()| tallies)
         };
         let mut totals = pieces(len, size).par_try(total)?;

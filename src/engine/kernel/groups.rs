@@ -37,10 +37,12 @@ impl Groups {
 
     /// A short key is its own id. Longer ones are hashed if there are few, else sorted and numbered.
     fn from_keys(keys: &Keys, len: usize, job: &Job) -> Result<Self> {
-        let (bits, mut ids) = (keys.bits(), parallel::zeros::<u32>(len));
+        let bits = keys.bits();
         if bits == 0 {
-            return Ok(Self { ids: ids.into(), count: 1 });
+            // Few kernels read the ids of one group, so the system may never have to supply these.
+            return Ok(Self { ids: memory::zeroed::<u32>(len).into(), count: 1 });
         }
+        let mut ids = parallel::zeros::<u32>(len);
         if bits <= len.max(1).ilog2() {
             ids.chunks_mut(job.grain()).zip(pieces(len, job.grain())).par_each(|(ids, piece)| {
                 let mut block = Vec::new();

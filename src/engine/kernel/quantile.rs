@@ -1,11 +1,17 @@
 //! Quantiles: by selection for frames that share no row, else from a sliding set of ranks.
 
+use std::ops::Range;
+
+use arrow_buffer::BooleanBuffer;
+
 use super::frames::{Batch, Reducer};
 use super::holistic::{Members, Ranks};
 use super::keys::{ordered, unordered};
 use super::output::Sink;
 use crate::base::error::Result;
+use crate::base::job::Job;
 use crate::base::memory;
+use crate::base::parallel::{self, PIECE, Parallel, pieces};
 use crate::base::simd::{dispatch, fetching, prefetch_at};
 
 /// Ranks in one block of a [`RankSet`].
@@ -120,6 +126,46 @@ impl Quantile<'_> {
         let low = value(set.select(nth));
         Some(if part == 0.0 { low } else { between(low, value(set.after()), part) })
     }
+
+    /// The quantile of all valid rows, from just the values that a sample puts near it (Floyd and Rivest).
+    /// `None` if there are too few to sample, or if the sample misled.
+    pub fn of_column(&self, valid: Option<&BooleanBuffer>, job: &Job) -> Result<Option<f64>> {
+        let (values, counts) = (self.values, |row: usize| valid.is_none_or(|valid| valid.value(row)));
+        let count = valid.map_or(values.len(), BooleanBuffer::count_set_bits) as u32;
+        let is_large = count >= self.min_values.max(job.grain() as u32);
+        let Some((nth, part)) = self.place(count).filter(|_| is_large) else { return Ok(None) };
+
+        let sampled = (0..values.len()).step_by((values.len().isqrt() / 4) | 1).filter(|row| counts(*row));
+        let mut sample = memory::collect(sampled.map(|row| ordered(values[row])));
+        sample.sort_unstable();
+        // Four standard deviations of the quantile's place in the sample, at the least.
+        let (centre, margin) = ((sample.len() as f64 * self.fraction) as usize, 2 * sample.len().isqrt() + 1);
+        let least = centre.checked_sub(margin).map_or(i64::MIN, |at| sample[at]);
+        let greatest = sample.get(centre + margin).copied().unwrap_or(i64::MAX);
+
+        let sift = |rows: Range<usize>| {
+            let own = &values[rows.clone()];
+            let up_to = |greatest: i64| {
+                let is_in = move |value: &f64| (least <= ordered(*value)) & (ordered(*value) <= greatest);
+                let bits = parallel::bits(own.len(), |at| own[at].iter().map(is_in));
+                valid.map(|valid| &bits & &valid.slice(rows.start, rows.len())).unwrap_or(bits)
+            };
+            let near = memory::collect(up_to(greatest).set_indices().map(|at| ordered(own[at])));
+            job.check().map(|()| (up_to(i64::MAX).count_set_bits(), near))
+        };
+        let (not_below, near): (Vec<usize>, Vec<Vec<i64>>) =
+            pieces(values.len(), job.grain().min(PIECE)).par_try(sift)?.into_iter().unzip();
+        let (below, mut near) = (count as usize - not_below.iter().sum::<usize>(), parallel::concat(&near));
+        let nth = (nth as usize).checked_sub(below).filter(|nth| nth + usize::from(part > 0.0) < near.len());
+        Ok(nth.map(|nth| select(&mut near, nth, part)))
+    }
+}
+
+/// The value that lies `part` of the way from the `nth` of these [`ordered`] keys to the next.
+fn select(keys: &mut [i64], nth: usize, part: f64) -> f64 {
+    let (_, low, above) = keys.select_nth_unstable(nth);
+    let high = above.iter().filter(|_| part > 0.0).min();
+    high.map_or(unordered(*low), |high| between(unordered(*low), unordered(*high), part))
 }
 
 #[inline(always)]
@@ -150,9 +196,7 @@ impl Reducer for Quantile<'_> {
             sink.set_all(|frame| {
                 let count = batch.runs[frame].size();
                 let (nth, part) = self.place(count).filter(|_| count >= self.min_values)?;
-                let (_, low, above) = ranks.keys[batch.runs[frame].range()].select_nth_unstable(nth as usize);
-                let high = above.iter().filter(|_| part > 0.0).min();
-                Some(high.map_or(unordered(*low), |high| between(unordered(*low), unordered(*high), part)))
+                Some(select(&mut ranks.keys[batch.runs[frame].range()], nth as usize, part))
             });
             return Ok(());
         }

@@ -1,10 +1,14 @@
 //! Sums of floats in twice the precision, by Knuth's error-free addition. Rounded once at the end, such a
 //! sum is the same however its rows were cut into parts, so a streamed total equals that of the whole table.
 
+use std::ops::Range;
+
 use bytemuck::Pod;
 
 use super::fold::Fold;
 use crate::base::simd::prefetch_at;
+
+const LANES: usize = 8;
 
 /// The sum so far, and all that its additions have rounded off.
 pub(super) type Pair = [f64; 2];
@@ -49,6 +53,21 @@ impl<Out: Pod + Send, Finish: Fn(Pair, u32) -> Out + Copy + Sync> Fold for Twofo
         let sum = a + b;
         let taken = sum - a;
         [sum, a_low + (b_low + ((a - (sum - taken)) + (b - taken)))]
+    }
+
+    /// Several sums side by side, which become one vector.
+    #[inline(always)]
+    fn of_rows(&self, rows: Range<usize>) -> Pair {
+        let (chunks, rest) = self.highs[rows.clone()].as_chunks::<LANES>();
+        let (mut highs, mut lows) = ([0.0; LANES], [0.0; LANES]);
+        for chunk in chunks {
+            for lane in 0..LANES {
+                [highs[lane], lows[lane]] = self.merge([highs[lane], lows[lane]], [chunk[lane], 0.0]);
+            }
+        }
+        let carried = self.lows.map_or(0.0, |lows| lows[rows].iter().sum());
+        let sums = highs.into_iter().zip(lows).map(Pair::from).chain(rest.iter().map(|value| [*value, 0.0]));
+        sums.fold([0.0, carried], |total, sum| self.merge(total, sum))
     }
 
     #[inline(always)]

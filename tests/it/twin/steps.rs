@@ -109,6 +109,32 @@ fn groups_are_sorted_and_aggregated() {
 }
 
 #[test]
+fn whole_columns_are_summed_and_sampled() {
+    use AggregateFunction::{Max, Quantile, Sum};
+    let scattered = |row: usize| (row * 7919 % 2503) as f64 / 8.0;
+    let shapes: [&dyn Fn(usize) -> Value; 5] = [
+        &|row| Value::Float(scattered(row)),
+        &|row| Value::Float(-(row as f64)),
+        &|row| Value::Float((row % 3) as f64),
+        &|row| if row % 5 < 2 { Value::Null } else { Value::Float(scattered(row)) },
+        // Of 2,500 rows every thirteenth is sampled, and here those are all unlike the rest.
+        &|row| Value::Float(if row % 13 == 0 { 1e6 + row as f64 } else { scattered(row) }),
+    ];
+    let rows: Vec<usize> = (0..2500).collect();
+    for shape in shapes {
+        let data = Data(vec![("float", Type::Float, rows.iter().map(|row| shape(*row)).collect())]);
+        for function in [0.0, 0.01, 0.25, 0.5, 0.95, 1.0].map(Quantile).into_iter().chain([Sum, Max]) {
+            let call =
+                Aggregate { function, arguments: vec![data.expr("float")], filter: None, distinct: false };
+            let wanted = aggregates::aggregate(&call, &data, &rows, 0);
+            let expr = Expr { kind: ExprKind::Aggregate(call.into()), ty: Type::Float };
+            let step = Step::Aggregate { by: vec![], outputs: vec![Named { name: "x".into(), expr }] };
+            agree(&run(&step, &data.table(), 100), "x", &[wanted]).unwrap();
+        }
+    }
+}
+
+#[test]
 fn top_keeps_the_first_rows_and_perhaps_their_ties() {
     check(
         200,
