@@ -131,7 +131,11 @@ def start_spark() -> Iterator[Engine]:
     os.environ.update(SPARK_ENVIRONMENT)
     # On a few rows, compiling takes longer than running. Small pieces test the order of the rows.
     quick = {
-        "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
+        # The quick compiler's default cache of 48 MB fills up, and the default heap nearly does.
+        "spark.driver.extraJavaOptions": (
+            "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m -XX:+UseSerialGC"
+        ),
+        "spark.driver.memory": "2g",
         "spark.sql.codegen.wholeStage": "false",
         "spark.sql.codegen.factoryMode": "NO_CODEGEN",
         "spark.shuffle.compress": "false",
